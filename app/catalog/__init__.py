@@ -1,0 +1,1 @@
+"""The catalog as a running process sees and changes it."""

@@ -1,0 +1,73 @@
+"""The one error that callers see, whichever entrance they use."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Code = Literal[
+    "invalid_argument", "permission_denied", "not_found", "conflict", "rate_limited", "internal", "unavailable"
+]
+
+STATUS: dict[Code, int] = {
+    "invalid_argument": 400,
+    "permission_denied": 403,
+    "not_found": 404,
+    "conflict": 409,
+    "rate_limited": 429,
+    "internal": 500,
+    "unavailable": 503,
+}
+
+
+class UpstreamAnswer(Struct):
+    status: int
+    body: Any
+
+
+class ErrorBody(Struct, omit_defaults=True):
+    code: Code
+    message: str
+    retryable: bool
+    upstream: UpstreamAnswer | None = None
+
+
+class BridgeError(Exception):
+    def __init__(
+        self,
+        code: Code,
+        message: str,
+        *,
+        retryable: bool = False,
+        status: int | None = None,
+        headers: dict[str, str] | None = None,
+        upstream: UpstreamAnswer | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.body = ErrorBody(code, message, retryable, upstream)
+        self.status = status or STATUS[code]
+        self.headers = headers or {}
+
+
+def invalid(message: str) -> BridgeError:
+    return BridgeError("invalid_argument", message)
+
+
+def not_found() -> BridgeError:
+    """One answer for what is absent and what is forbidden, so that a key learns nothing of what it may not see."""
+    return BridgeError(
+        "not_found",
+        "Not found, or not open to this key. Read /~help, or find endpoints with the catalog's search.",
+    )
+
+
+def over_limit(what: str, setting: str, value: float) -> str:
+    return f"{what} is over the limit: SPECBRIDGE_{setting.upper()} is {value}."
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or nothing."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    nearest = get_close_matches(name.casefold()[:100], by_folded, n=1)
+    return f" Did you mean `{by_folded[nearest[0]]}`?" if nearest else ""

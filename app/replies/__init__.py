@@ -1,0 +1,1 @@
+"""Reading a large stored reply piece by piece."""

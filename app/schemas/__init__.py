@@ -1,0 +1,1 @@
+"""What callers are shown of an operation, and what they may send to it."""

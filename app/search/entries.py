@@ -1,0 +1,46 @@
+"""What the index is told about the catalog."""
+
+from typing import Protocol
+
+from msgspec import Struct
+
+from ingest.model import Effect
+from ingest.rows import Keywords, Supplier
+
+
+class Hit(Struct, rename="camel"):
+    id: str
+    method: str
+    path: str
+    summary: str
+    tool_path: str
+    tag_id: str
+    tag_name: str
+    collection_id: str
+    collection_title: str
+    spec_id: str
+    spec_domain: str
+
+
+class Entry(Struct):
+    hit: Hit
+    effect: Effect
+    tag_titles: list[str]
+    tag_slugs: list[str]
+    """Of all its tags, for deny rules. The one in its tool path is among them."""
+    original_name: str
+    """Its tool name before `virtualize`, for deny rules."""
+    keywords: Keywords
+    suppliers: list[Supplier]
+    feedback: str = ""
+    """The titles of the best feedback on its node."""
+
+
+class EntrySource(Protocol):
+    """The catalog, as the index reads it. Every change to it raises its sequence number."""
+
+    def changed_since(self, sequence: int) -> tuple[int, list[str]]:
+        """The current sequence number, and the ids of the collections that changed or went after `sequence`."""
+
+    def entries(self, collection_id: str) -> list[Entry]:
+        """Nothing for a collection that is gone or disabled."""

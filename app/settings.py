@@ -1,0 +1,71 @@
+"""Settings of the process. Each field is read from the variable `SPECBRIDGE_<NAME>`; docs/settings.md explains them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+from platformdirs import user_data_dir
+
+from ingest.rows import MEGABYTE, Limits
+
+PREFIX = "SPECBRIDGE_"
+
+Count = Annotated[int, Meta(ge=1)]
+Seconds = Annotated[float, Meta(gt=0)]
+
+
+class SetupError(Exception):
+    """The service cannot start. The message says what to change."""
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    home: str = field(default_factory=lambda: user_data_dir("specbridge"))
+    database_url: str = ""
+    admin_key: str = ""
+    secret_key: str = ""
+    allow_hosts: str = ""
+    allow_origins: str = ""
+    redis_url: str = ""
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    max_upload_bytes: Count = 64 * MEGABYTE
+    max_unpacked_bytes: Count = 256 * MEGABYTE
+    max_unpacked_files: Count = 20_000
+    max_nesting: Count = 256
+    max_alias_expansion: Count = 100
+    max_argument_bytes: Count = 16 * MEGABYTE
+    max_reply_bytes: Count = 32 * MEGABYTE
+    upstream_timeout: Seconds = 30
+    upstream_connections: Count = 64
+    ingest_timeout: Seconds = 300
+
+    inline_reply_bytes: Count = 32 * 1024
+    stored_reply_seconds: Seconds = 3600
+    stored_reply_bytes: Count = 512 * MEGABYTE
+    mcp_endpoint_tools: Annotated[int, Meta(ge=0)] = 40
+    keep_revisions: Count = 50
+    audit_days: Seconds = 30
+    audit_arguments: bool = False
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str]) -> "Settings":
+        values = {}
+        for setting in msgspec.structs.fields(cls):
+            variable = PREFIX + setting.name.upper()
+            if text := environment.get(variable):
+                try:
+                    values[setting.name] = msgspec.convert(text, setting.type, strict=False)
+                except msgspec.ValidationError as error:
+                    raise SetupError(f"{variable} is not valid: {error}") from None
+        return cls(**values)
+
+    @property
+    def home_path(self) -> Path:
+        return Path(self.home).expanduser().absolute()
+
+    @property
+    def ingest_limits(self) -> Limits:
+        return Limits(self.max_unpacked_bytes, self.max_unpacked_files, self.max_nesting, self.max_alias_expansion)

@@ -1,0 +1,1 @@
+"""The builtin tools, each declared once."""

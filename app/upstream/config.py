@@ -1,0 +1,49 @@
+"""The settings of a spec that say how its upstream is reached."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+CredentialType = Literal["apiKey", "bearer", "basic", "digest", "oauth2", "openIdConnect", "hmac"]
+
+DEFAULT_BINDING = "default"
+
+
+class Binding(Struct, rename="camel", omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
+    """Ties a stored secret to a security scheme. Whatever is left out comes from the document's scheme."""
+
+    secret: str | None = None
+    keys: dict[str, str] = {}
+    """Key id to secret name, for keys that act as users of their own."""
+    origins: list[str] = []
+    """The only origins that receive the credential. Filled in when the binding is set."""
+    always: bool = False
+    """Send it with every call, whatever the operation requires: a fixed secret header or cookie."""
+    type: CredentialType | None = None
+    location: Literal["header", "query", "cookie"] | None = field(default=None, name="in")
+    name: str | None = None
+    prefix: str | None = None
+    token_url: str | None = None
+    issuer: str | None = None
+    scopes: list[str] | None = None
+
+
+class Network(Struct, rename="camel", omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
+    proxy: str | None = None
+    proxy_secret: str | None = None
+    ca: str | None = None
+    """Certificates to trust, as PEM."""
+    client_certificate: str | None = None
+    """The name of a secret that holds a certificate and its key, as PEM."""
+    origins: list[str] = []
+    """The only origins that are shown the client certificate. Filled in when it is set."""
+
+
+class UpstreamSettings(Struct, rename="camel", omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
+    base_url: str | None = None
+    servers: dict[str, str] = {}
+    auth: dict[str, Binding] = {}
+    headers: dict[str, str] = {}
+    cookies: dict[str, str] = {}
+    network: Network | None = None
+    timeout: float | None = None

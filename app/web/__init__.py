@@ -1,0 +1,1 @@
+"""The HTTP entrances: the tree, the admin endpoint, MCP and the console."""
