@@ -1,0 +1,75 @@
+"""The objects that a body or reply is about, seen through references, alternatives and envelopes."""
+
+import json
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from ingest.model import REF_PREFIX, Schema, Schemas
+
+_MAX_PARTS = 12
+"""How many references and alternatives are followed for one value. It also ends cycles."""
+_MAX_ENVELOPE_PROPERTIES = 8
+
+
+class Shape(Struct):
+    """A schema with its references and alternatives merged."""
+
+    name: str
+    properties: dict[str, Schema]
+    required: list[str]
+    items: Schema | None
+
+
+class Record(Struct):
+    location: str
+    """As JMESPath: empty for the reply itself, `results[]` for the members of a list in it."""
+    names: tuple[str, str]
+    """What the document calls it: the property that holds it, and its schema's name."""
+    properties: dict[str, Schema]
+
+    def field(self, name: str) -> str:
+        return step(self.location, name)
+
+
+def shape(schema: Schema, schemas: Schemas) -> Shape:
+    merged = Shape("", {}, [], None)
+    parts = [(schema, True)]
+    for part, certain in parts:
+        if reference := part.get("$ref"):
+            name = reference.removeprefix(REF_PREFIX)
+            merged.name = merged.name or name
+            found = [(schemas.get(name, {}), certain)]
+        else:
+            found = []
+        for keyword in ("allOf", "oneOf", "anyOf"):
+            if keyword in part:
+                found += [(each, certain and keyword == "allOf") for each in part[keyword]]
+        parts += [each for each in found if isinstance(each[0], dict)][: _MAX_PARTS - len(parts)]
+        if properties := part.get("properties"):
+            merged.properties = properties | merged.properties if merged.properties else properties
+        if certain:
+            merged.required += part.get("required", ())
+        if merged.items is None and isinstance(part.get("items"), dict):
+            merged.items = part["items"]
+    return merged
+
+
+def records(schema: Schema, schemas: Schemas, location: str = "", holder: str = "", depth: int = 2) -> Iterator[Record]:
+    """The reply's own object, then those that it only wraps, as in `{"data": [...], "next": ...}`."""
+    value = shape(schema, schemas)
+    if value.items is not None:
+        value, location = shape(value.items, schemas), location + "[]"
+    if not value.properties:
+        return
+    yield Record(location, (holder, value.name), value.properties)
+    is_envelope = len(value.properties) <= _MAX_ENVELOPE_PROPERTIES and "id" not in value.properties
+    if depth and is_envelope and not location.endswith("[]"):
+        for name, inner in value.properties.items():
+            if isinstance(inner, dict):
+                yield from records(inner, schemas, step(location, name), name, depth - 1)
+
+
+def step(location: str, name: str) -> str:
+    quoted = name if name.isascii() and name.isidentifier() else json.dumps(name, ensure_ascii=False)
+    return f"{location}.{quoted}" if location else quoted
