@@ -1,0 +1,75 @@
+"""One schema serves requests and responses. `readOnly` and `writeOnly` say what belongs to only one of them."""
+
+from typing import Literal
+
+from app.schemas.walk import as_schema, conjuncts, map_subschemas, ref_name, self_contained, variants
+from ingest.model import Schema, Schemas
+
+Marker = Literal["readOnly", "writeOnly"]
+
+UNSHOWN = frozenset({"xml", "discriminator"})
+"""Hints for writing and reading messages, of no use to a caller."""
+
+_SAME_VALUE = frozenset({"allOf", "anyOf", "oneOf", "then", "else", "dependentSchemas"})
+_NULL = {"type": "null"}
+
+
+def is_marked(schema: Schema | bool, schemas: Schemas, marker: Marker) -> bool:
+    parts = conjuncts(as_schema(schema), schemas)
+    if _NULL in (branches := variants(parts[0])) and len(branches) == 2:
+        parts = parts + [part for branch in branches for part in conjuncts(branch, schemas)]
+    return next((bool(part[marker]) for part in parts if marker in part), False)
+
+
+def marked_names(parts: list[Schema], schemas: Schemas, marker: Marker) -> frozenset[str]:
+    properties = (entry for part in parts for entry in part.get("properties", {}).items())
+    return frozenset(name for name, schema in properties if is_marked(schema, schemas, marker))
+
+
+class Side:
+    """A document's schemas without the properties that `marker` gives to the other side.
+
+    With `tolerant`, those properties stay, and are only no longer required.
+    """
+
+    def __init__(self, schemas: Schemas, marker: Marker, *, tolerant: bool = False) -> None:
+        self._schemas = schemas
+        self._marker = marker
+        self._tolerant = tolerant
+
+    def whole(self, schema: Schema) -> Schema:
+        return self_contained(self._project(schema), lambda name: self._project(self._schemas[name]))
+
+    def _project(
+        self, schema: Schema, inherited: frozenset[str] = frozenset(), inlined: frozenset[str] = frozenset()
+    ) -> Schema:
+        hidden = inherited | marked_names(conjuncts(schema, self._schemas), self._schemas, self._marker)
+        result = {keyword: value for keyword, value in schema.items() if keyword not in UNSHOWN}
+        if "discriminator" in schema and "oneOf" in schema and "anyOf" not in schema:
+            # The discriminator tells the branches apart, so documents seldom trouble to make them exclusive.
+            result["anyOf"] = result.pop("oneOf")
+        if hidden:
+            self._hide(result, hidden)
+            if (name := ref_name(schema)) and name not in inlined and self._asks_for(self._schemas[name], hidden):
+                # Other users of the named schema still need these properties, so this one gets a copy.
+                del result["$ref"]
+                result["allOf"] = [self._schemas[name], *result.get("allOf", ())]
+                inlined |= {name}
+
+        def project(keyword: str, member: Schema) -> Schema:
+            return self._project(member, hidden if keyword in _SAME_VALUE else frozenset(), inlined)
+
+        return map_subschemas(result, project)
+
+    def _hide(self, schema: Schema, hidden: frozenset[str]) -> None:
+        if required := [name for name in schema.pop("required", ()) if name not in hidden]:
+            schema["required"] = required
+        if "properties" in schema and not self._tolerant:
+            schema["properties"] = {name: value for name, value in schema["properties"].items() if name not in hidden}
+
+    def _asks_for(self, target: Schema, hidden: frozenset[str]) -> bool:
+        """Whether `target`, taken alone, would keep or require one of the hidden properties."""
+        parts = conjuncts(target, self._schemas)
+        branches = [part for outer in parts for branch in variants(outer) for part in conjuncts(branch, self._schemas)]
+        foreign = hidden - marked_names(parts, self._schemas, self._marker)
+        return any(foreign & {*part.get("required", ()), *part.get("properties", ())} for part in parts + branches)
