@@ -1,0 +1,89 @@
+"""A value beside what its schema says of it, gathered through `$ref`, `allOf`, `anyOf` and `oneOf`."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ingest.model import REF_PREFIX, Schema, Schemas
+
+TYPE_NAMES: dict[type, set[str]] = {
+    dict: {"object"},
+    list: {"array"},
+    str: {"string"},
+    bool: {"boolean"},
+    int: {"integer", "number"},
+    float: {"integer", "number"},
+    type(None): {"null"},
+}
+
+
+class Shaped:
+    def __init__(self, value: Any, declared: Iterable[Any], schemas: Schemas) -> None:
+        self.value = value
+        self._schemas = schemas
+        self._seen: set[str] = set()
+        self.parts = [part for schema in declared for part in self._gather(schema)]
+        """Every schema that applies, the most specific first."""
+
+    def keyword(self, name: str) -> Any:
+        return next((part[name] for part in self.parts if name in part), None)
+
+    @property
+    def schema_name(self) -> str | None:
+        reference = self.keyword("$ref")
+        return reference.removeprefix(REF_PREFIX) if reference else None
+
+    @property
+    def is_binary(self) -> bool:
+        return isinstance(self.value, str) and any(part.get("format") == "binary" for part in self.parts)
+
+    def members(self) -> Iterator[tuple[str, "Shaped"]]:
+        """An object's members, in the caller's order."""
+        tables = [part["properties"] for part in self.parts if "properties" in part]
+        others = [part["additionalProperties"] for part in self.parts if "additionalProperties" in part]
+        for name, member in self.value.items():
+            yield name, Shaped(member, [table[name] for table in tables if name in table] or others, self._schemas)
+
+    def items(self) -> Iterator["Shaped"]:
+        leading = self.keyword("prefixItems") or []
+        others = [part["items"] for part in self.parts if "items" in part]
+        for index, item in enumerate(self.value):
+            yield Shaped(item, leading[index : index + 1] or others, self._schemas)
+
+    def _gather(self, schema: Any) -> Iterator[Schema]:
+        if not isinstance(schema, dict):
+            return
+        yield schema
+        if (reference := schema.get("$ref")) and reference not in self._seen:
+            self._seen.add(reference)
+            yield from self._gather(self._target(schema))
+        for member in schema.get("allOf", ()):
+            yield from self._gather(member)
+        for keyword in ("oneOf", "anyOf"):
+            for branch in schema.get(keyword, ()):
+                if self._may_fit(branch) and self._may_fit(self._target(branch)):
+                    yield from self._gather(branch)
+
+    def _target(self, schema: Any) -> Any:
+        if isinstance(schema, dict) and "$ref" in schema:
+            return self._schemas.get(schema["$ref"].removeprefix(REF_PREFIX), {})
+        return schema
+
+    def _may_fit(self, branch: Any) -> bool:
+        """Rules out alternatives by type, required members and constants. The value is known to be valid."""
+        if not isinstance(branch, dict):
+            return bool(branch)
+        declared = branch.get("type")
+        if declared and TYPE_NAMES[type(self.value)].isdisjoint([declared] if isinstance(declared, str) else declared):
+            return False
+        if not isinstance(self.value, dict):
+            return _is_listed(self.value, branch)
+        properties = branch.get("properties", {})
+        return all(name in self.value for name in branch.get("required", ())) and all(
+            _is_listed(member, self._target(properties.get(name))) for name, member in self.value.items()
+        )
+
+
+def _is_listed(value: Any, schema: Any) -> bool:
+    return not isinstance(schema, dict) or (
+        schema.get("const", value) == value and value in schema.get("enum", [value])
+    )
