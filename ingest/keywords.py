@@ -1,6 +1,5 @@
 """The text that an endpoint is found by, beyond its summary, path and tags."""
 
-import re
 from itertools import islice
 
 from ingest.model import Operation, Schema, Schemas
@@ -9,7 +8,6 @@ from ingest.rows import Keywords
 
 _MAX_DESCRIPTION = 2000
 _MAX_NAMES = 60
-_MARKUP = re.compile(r"</?[a-zA-Z][^<>]{0,200}>|https?://[^\s)]+")
 
 
 def keywords(operation: Operation, schemas: Schemas) -> Keywords:
@@ -20,9 +18,10 @@ def keywords(operation: Operation, schemas: Schemas) -> Keywords:
     replied = records(success.schema, schemas) if success and success.schema else ()
     return Keywords(
         operation_id=operation.operation_id,
-        description=_MARKUP.sub(" ", operation.description[:_MAX_DESCRIPTION]),
+        description=operation.description[:_MAX_DESCRIPTION],
         parameters=" ".join(dict.fromkeys(arguments)),
         fields=" ".join(islice(dict.fromkeys(name for record in replied for name in record.properties), _MAX_NAMES)),
+        deprecated=operation.deprecated,
     )
 
 

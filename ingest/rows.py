@@ -60,6 +60,8 @@ class Keywords(Struct, omit_defaults=True):
     description: str = ""
     parameters: str = ""
     fields: str = ""
+    """The property names of its reply."""
+    deprecated: bool = False
 
 
 class TagRow(Struct):

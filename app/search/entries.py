@@ -34,6 +34,8 @@ class Entry(Struct):
     suppliers: list[Supplier]
     feedback: str = ""
     """The titles of the best feedback on its node."""
+    tag_ids: list[str] = []
+    """Of all its tags, so that a search can be narrowed by any of them."""
 
 
 class EntrySource(Protocol):

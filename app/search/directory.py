@@ -1,0 +1,123 @@
+"""The index on disk, and how it follows the catalog."""
+
+import logging
+import shutil
+import zlib
+from pathlib import Path
+
+from filelock import FileLock
+from msgspec import DecodeError, json, msgpack
+from tantivy import Document, Index
+
+from app.search.documents import FORMAT, SCHEMA, documents, fact
+from app.search.entries import EntrySource
+from app.search.filters import has
+from app.search.snapshot import Marker, Snapshot
+
+_WRITER_BYTES = 48_000_000
+_READ_BYTES = 1 << 20
+
+logger = logging.getLogger(__name__)
+
+
+class IndexDirectory:
+    """Processes may share it: each takes the lock, then writes whatever nobody has written yet."""
+
+    def __init__(self, path: Path, installation: str, source: EntrySource) -> None:
+        self._lock_file = path / "lock"
+        self._path = path / "tantivy"
+        self._installation = installation
+        self._source = source
+        self._intact: set[tuple[str, int]] = set()
+
+    def synchronize(self) -> Snapshot:
+        """The index as of the catalog's present state."""
+        with FileLock(self._lock_file):
+            index, indexed = self._open()
+            sequence, changed = self._source.changed_since(indexed or 0)
+            if indexed is not None and indexed > sequence:
+                logger.warning("The search index is ahead of the database, and will be rebuilt.")
+                index, indexed = self._create(), None
+                sequence, changed = self._source.changed_since(0)
+            marker = Marker(FORMAT, self._installation, sequence)
+            if indexed != sequence:
+                self._write(index, changed, marker)
+            return Snapshot(index.searcher(), marker)
+
+    def _open(self) -> tuple[Index, int | None]:
+        """The index and its sequence number, or else an empty one and None."""
+        if self._path.exists():
+            try:
+                self._verify_files()
+                index = self._load()
+                marker = _read_marker(index)
+                if marker == Marker(FORMAT, self._installation, marker.sequence):
+                    return index, marker.sequence
+                logger.warning("The search index is of another installation or format, and will be rebuilt.")
+            except (OSError, ValueError, LookupError, TypeError, DecodeError) as error:
+                logger.warning("The search index is incomplete or damaged, and will be rebuilt: %r", error)
+        return self._create(), None
+
+    def _create(self) -> Index:
+        # Searches in progress keep their files, which are mapped into memory.
+        shutil.rmtree(self._path, ignore_errors=True)
+        self._path.mkdir(parents=True, exist_ok=True)
+        return self._load()
+
+    def _load(self) -> Index:
+        index = Index(SCHEMA, str(self._path))
+        index.config_reader("manual")
+        return index
+
+    def _write(self, index: Index, collection_ids: list[str], marker: Marker) -> None:
+        writer = index.writer(_WRITER_BYTES, num_threads=1)
+        try:
+            # A killed writer may have left a file under a name that this commit will want.
+            writer.garbage_collect_files()
+            for collection_id in collection_ids:
+                writer.delete_documents_by_term("facts", fact("collection_id", collection_id))
+                for document in documents(self._source.entries(collection_id)):
+                    writer.add_document(document)
+            writer.delete_documents_by_term("facts", fact("kind", "marker"))
+            writer.add_document(Document(facts=fact("kind", "marker"), stored=msgpack.encode(marker)))
+            writer.commit()
+        finally:
+            writer.wait_merging_threads()
+        index.reload()
+
+    def _verify_files(self) -> None:
+        """Tantivy reads a damaged file without complaint, then panics or answers wrongly."""
+        intact = set()
+        for segment in json.decode((self._path / "meta.json").read_bytes())["segments"]:
+            suffixes = ["idx", "pos", "term", "store", "fast", "fieldnorm"]
+            if segment["deletes"]:
+                suffixes.append(f"{segment['deletes']['opstamp']}.del")
+            for suffix in suffixes:
+                file = self._path / f"{segment['segment_id']}.{suffix}".replace("-", "")
+                version = (file.name, file.stat().st_mtime_ns)
+                if version not in self._intact:
+                    _verify_checksum(file)
+                intact.add(version)
+        self._intact = intact
+
+
+def _read_marker(index: Index) -> Marker:
+    searcher = index.searcher()
+    [(_, address)] = searcher.search(has("kind", "marker"), 2).hits
+    return msgpack.decode(searcher.doc(address)["stored"][0], type=Marker)
+
+
+def _verify_checksum(path: Path) -> None:
+    """A file ends with a JSON footer that holds its CRC-32, the footer's length, and four magic bytes."""
+    with path.open("rb") as file:
+        footer_end = file.seek(-8, 2)
+        footer_length = int.from_bytes(file.read(4), "little")
+        remaining = file.seek(footer_end - footer_length)
+        expected = json.decode(file.read(footer_length))["crc"]
+        file.seek(0)
+        checksum = 0
+        while block := file.read(min(remaining, _READ_BYTES)):
+            checksum = zlib.crc32(block, checksum)
+            remaining -= len(block)
+    if checksum != expected:
+        raise ValueError(f"{path.name} does not match its checksum")

@@ -1,0 +1,62 @@
+"""The search index of one process. It is derived from the catalog, and can always be made again."""
+
+import logging
+from pathlib import Path
+from threading import Lock
+
+from app.errors import BridgeError
+from app.rules import Rules
+from app.search.directory import IndexDirectory
+from app.search.entries import EntrySource, Hit
+from app.search.filters import Narrow, narrowed, visible
+from app.search.ranking import rank
+from app.search.snapshot import Snapshot
+from app.search.syntax import parse
+
+__all__ = ["Narrow", "SearchIndex"]
+
+logger = logging.getLogger(__name__)
+
+
+class SearchIndex:
+    """Safe to share among threads. Searches read the last snapshot, and never wait for a writer."""
+
+    def __init__(self, directory: Path, installation: str, source: EntrySource) -> None:
+        self._directory = IndexDirectory(directory, installation, source)
+        self._lock = Lock()
+        self._snapshot: Snapshot | None = None
+        self._current = range(0)
+
+    def is_current(self, sequence: int) -> bool:
+        # A number lower than one seen before may mean a restored database, so that is checked too.
+        return sequence in self._current
+
+    def catch_up(self, sequence: int) -> None:
+        """Makes searches reflect at least this sequence number of the catalog."""
+        if self.is_current(sequence):
+            return
+        with self._lock:
+            if not self.is_current(sequence):
+                self._snapshot = self._synchronize()
+                self._current = range(sequence, self._snapshot.marker.sequence + 1)
+
+    def _synchronize(self) -> Snapshot:
+        try:
+            return self._directory.synchronize()
+        except (OSError, ValueError) as error:  # Tantivy reports a full disk as a ValueError.
+            logger.exception("The search index could not be written.")
+            message = "The search index could not be written. The service's log has the cause; check its disk."
+            raise BridgeError("unavailable", message, retryable=True) from error
+
+    def snapshot(self) -> Snapshot:
+        if (snapshot := self._snapshot) is None:
+            raise BridgeError("unavailable", "The search index is not open. Try again shortly.", retryable=True)
+        return snapshot
+
+    def search(self, query: str, rules: Rules, narrow: Narrow, limit: int, offset: int = 0) -> list[Hit]:
+        return rank(self.snapshot(), parse(query), visible(rules) + narrowed(narrow), offset + limit)[offset:]
+
+    def close(self) -> None:
+        with self._lock:
+            self._current = range(0)
+            self._snapshot = None

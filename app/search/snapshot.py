@@ -1,0 +1,59 @@
+"""One commit of the index, open for reading. It never changes, so any number of threads may share it."""
+
+from msgspec import Struct, msgpack
+from tantivy import DocAddress, Order, Query, Searcher
+
+from app.search.documents import Card
+
+_TIE_ALLOWANCE = 100
+_CARD = msgpack.Decoder(Card)
+
+
+class Marker(Struct, frozen=True):
+    """What the index reflects. It is a document, so it is committed with the others or not at all."""
+
+    format: int
+    installation: str
+    sequence: int
+
+
+class Match(Struct, gc=False):
+    score: float
+    place: int
+    address: DocAddress
+
+
+class Snapshot:
+    def __init__(self, searcher: Searcher, marker: Marker) -> None:
+        self._searcher = searcher
+        self.marker = marker
+
+    def count(self, query: Query) -> int:
+        return int(self._searcher.search(query, 1, count=True).count)  # type: ignore[attr-defined]
+
+    def leaders(self, query: Query, count: int) -> list[Match]:
+        """The best `count` matches and all that tie with the last of them, by score and then place.
+
+        Tantivy settles ties by where documents happen to lie, which differs between installations.
+        """
+        limit = count + _TIE_ALLOWANCE
+        while True:
+            hits = self._searcher.search(query, min(limit, self._searcher.num_docs), count=False).hits
+            lowest = round(hits[:count][-1][0], 3) if hits else 0
+            if len(hits) < limit or round(hits[-1][0], 3) < lowest:
+                break
+            limit *= 30
+        # Rounded, since the last bits of a sum depend on the order of its terms.
+        hits = [(rounded, address) for score, address in hits if (rounded := round(score, 3)) >= lowest]
+        places = self._searcher.fast_field_values("place", [address for _, address in hits])
+        matches = [Match(score, int(place or 0), address) for (score, address), place in zip(hits, places, strict=True)]
+        return sorted(matches, key=lambda match: (-match.score, match.place))
+
+    def in_order(self, query: Query, count: int) -> list[Match]:
+        """The first matches by place alone."""
+        limit = min(count, self._searcher.num_docs)
+        hits = self._searcher.search(query, limit, count=False, order_by_field="place", order=Order.Asc).hits
+        return [Match(0, place, address) for place, address in hits]
+
+    def card(self, match: Match) -> Card:
+        return _CARD.decode(self._searcher.doc(match.address)["stored"][0])

@@ -1,0 +1,90 @@
+"""Text as search terms. Endpoints and queries both pass through here, so they always agree."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from itertools import chain
+
+from msgspec import Struct
+from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+
+from ingest.words import part_humps
+
+_MAX_WORD_BYTES = 64
+_HIRAGANA = "\u3041-\u3096"
+# Han, katakana, hiragana and hangul. A change of script is the only word boundary that Japanese shows.
+_UNSPACED = re.compile(
+    f"([\u3005\u3400-\u9fff\U00020000-\U000323af]+|[\u30a1-\u30fa\u30fc]+|[{_HIRAGANA}]+|[\uac00-\ud7a3]+)"
+)
+_PARTICLE = re.compile(f"[{_HIRAGANA}]")
+_CONTRACTION = re.compile(r"['’](?:s|m|d|t|re|ve|ll)\b")
+
+_WORDS = (
+    TextAnalyzerBuilder(Tokenizer.simple())
+    .filter(Filter.remove_long(_MAX_WORD_BYTES))
+    .filter(Filter.lowercase())
+    .filter(Filter.ascii_fold())
+    .filter(Filter.lowercase())
+    .build()
+)
+_STEMS = TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.stemmer("english")).build()
+
+
+class Terms(Struct, frozen=True, gc=False):
+    sequence: tuple[str, ...]
+    """Stems, and single characters of unspaced scripts, in order: what a phrase matches."""
+    meaning: tuple[str, ...]
+    """What ranks: stems, pairs of unspaced characters, and compounds (`petid` beside `pet` and `id`)."""
+    spellings: tuple[str, ...]
+    """Words before stemming, for wildcards and typos."""
+
+
+def analyze(text: str) -> Terms:
+    chunks = [_analyze_chunk(chunk) for chunk in text.split()]
+    return Terms(
+        tuple(chain.from_iterable([chunk.sequence for chunk in chunks])),
+        tuple(chain.from_iterable([chunk.meaning for chunk in chunks])),
+        tuple(chain.from_iterable([chunk.spellings for chunk in chunks])),
+    )
+
+
+def stems(words: str) -> frozenset[str]:
+    return frozenset(_STEMS.analyze(words))
+
+
+def fold(word: str) -> str:
+    """A word as it is spelled in the index."""
+    return "".join(_WORDS.analyze(unicodedata.normalize("NFKC", word)))
+
+
+@lru_cache(maxsize=16384)
+def _analyze_chunk(chunk: str) -> Terms:
+    sequence: list[str] = []
+    meaning: list[str] = []
+    spellings: list[str] = []
+    pieces = _UNSPACED.split(_CONTRACTION.sub("", unicodedata.normalize("NFKC", chunk)))
+    for number, piece in enumerate(pieces):
+        if number % 2:
+            sequence += piece
+            meaning += [piece[at : at + 2] for at in range(len(piece) - 1)] or ([] if _PARTICLE.match(piece) else piece)
+            spellings.append(piece[:_MAX_WORD_BYTES])
+        elif words := _WORDS.analyze(part_humps(piece)):
+            count = len(words)
+            if count > 1 and len(compound := "".join(words)) < _MAX_WORD_BYTES:
+                words.append(compound)
+            stemmed = _STEMS.analyze(" ".join(words))
+            sequence += stemmed[:count]
+            meaning += stemmed
+            spellings += [word for word, stem in zip(words, stemmed, strict=True) if word != stem]
+    return Terms(tuple(sequence), tuple(meaning), tuple(spellings))
+
+
+def trigrams(text: str) -> str:
+    """Every three characters of each distinct word, in order, so that a phrase of them finds any part of a word."""
+    return " ".join(map(_chunk_trigrams, dict.fromkeys(text.lower().split())))
+
+
+@lru_cache(maxsize=16384)
+def _chunk_trigrams(chunk: str) -> str:
+    # The two short ones at the end let a one- or two-letter term be found as a prefix.
+    return " ".join([chunk[at : at + 3] for at in range(len(chunk))])
