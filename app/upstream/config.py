@@ -25,7 +25,13 @@ class Binding(Struct, rename="camel", omit_defaults=True, forbid_unknown_fields=
     prefix: str | None = None
     token_url: str | None = None
     issuer: str | None = None
+    token_origins: list[str] = []
+    """Where the document's token and discovery URLs may be, besides `origins`. Filled in when the binding is set."""
     scopes: list[str] | None = None
+    client_auth: Literal["basic", "body"] | None = None
+    request_format: Literal["form", "json"] = "form"
+    recv_window: int | None = None
+    """For `hmac`: the milliseconds for which a signed request stays valid."""
 
 
 class Network(Struct, rename="camel", omit_defaults=True, forbid_unknown_fields=True, kw_only=True):

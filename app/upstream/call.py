@@ -1,0 +1,137 @@
+"""One call to an upstream, through its token renewal and its redirects."""
+
+import re
+
+from multidict import CIMultiDict
+from yarl import URL
+
+from app.errors import BridgeError
+from app.upstream import credentials
+from app.upstream.addresses import origin_of, web_url
+from app.upstream.bindings import Credential
+from app.upstream.masking import MASK, Mask, is_credential_name
+from app.upstream.outgoing import Outgoing, query_pairs, with_query
+from app.upstream.routing import Route
+from app.upstream.secrets import Secret
+from app.upstream.tokens import Tokens, plan_grant
+from app.upstream.transport import Answer, Budget, Transport
+
+MAX_REDIRECTS = 5
+
+_REDIRECTS = frozenset({301, 302, 303, 307, 308})
+_DIGEST_RESPONSE = re.compile(r'response="(\w+)"')
+
+
+class Call:
+    def __init__(
+        self,
+        transport: Transport,
+        tokens: Tokens,
+        route: Route,
+        secrets: list[tuple[Credential, Secret]],
+        budget: Budget,
+    ) -> None:
+        self._transport = transport
+        self._tokens = tokens
+        self._route = route
+        self._secrets = secrets
+        self._budget = budget
+        self._hidden: list[str] = []
+        self._sent_tokens: list[str] = []
+        self._refused_tokens: list[str] = []
+
+    @property
+    def mask(self) -> Mask:
+        """Hides every credential used so far."""
+        return Mask(self._hidden)
+
+    async def run(self, request: Outgoing) -> tuple[Answer, URL]:
+        """The last answer, and the URL that gave it."""
+        home = origin_of(request.url)
+        at_home = True
+        for _ in range(MAX_REDIRECTS + 1):
+            if at_home:
+                answer = await self._ask_with_credentials(request, home in self._route.trusted)
+            else:
+                answer = await self._transport.exchange(request.copy(), False, self._route.network, self._budget)
+            following = _redirected(request, answer) if answer.response.status in _REDIRECTS else None
+            if following and origin_of(following.url) != home:
+                at_home = False
+                following = self._for_strangers(following)
+            if following is None:
+                return answer, request.url
+            request = following
+        raise BridgeError("unavailable", f"{home} redirected more than {MAX_REDIRECTS} times. Check its URL.")
+
+    def without_credentials(self, url: URL) -> URL:
+        mask = self.mask
+        return with_query(url, query_pairs(url, lambda pair: mask.in_text(pair) == pair))
+
+    async def _ask_with_credentials(self, plain: Outgoing, trusted: bool) -> Answer:
+        request = await self._dress(plain)
+        answer = await self._transport.exchange(request, trusted, self._route.network, self._budget)
+        if answer.response.status == 401 and self._sent_tokens and not self._refused_tokens:
+            self._refused_tokens = self._sent_tokens.copy()
+            return await self._ask_with_credentials(plain, trusted)
+        if request.digest_login:
+            self._hidden += _DIGEST_RESPONSE.findall(answer.response.request_info.headers.get("Authorization", ""))
+        return answer
+
+    async def _dress(self, plain: Outgoing) -> Outgoing:
+        request = plain.copy()
+        self._hidden += add_fixed_values(request, self._route)
+        for credential, secret in self._secrets:
+            if grant := plan_grant(credential, secret):
+                token = await self._tokens.get(
+                    grant, credential, secret, self._route, self._budget, self._refused_tokens
+                )
+                self._sent_tokens.append(token)
+                self._hidden += grant.hidden
+                secret = Secret(secret.name, token, {})
+            self._hidden += credentials.apply(request, credential, secret)
+        return request
+
+    def _for_strangers(self, request: Outgoing) -> Outgoing | None:
+        """A Location often repeats the query that it answers, key and all. None if the path holds one."""
+        if self.mask.in_text(request.url.raw_path) != request.url.raw_path:
+            return None
+        request.url = self.without_credentials(request.url)
+        request.headers = CIMultiDict(
+            (name, value) for name, value in request.headers.items() if not is_credential_name(name)
+        )
+        return request
+
+
+def add_fixed_values(request: Outgoing, route: Route, *, masked: bool = False) -> list[str]:
+    """Adds the spec's `headers` and `cookies`, and returns the values that the reply must not show."""
+    hidden = []
+    for name, value in route.default_headers.items():
+        request.headers.setdefault(name, value)
+    for name, value in route.headers.items():
+        request.headers[name] = value
+        if is_credential_name(name):
+            hidden += [value, value.rpartition(" ")[2]]
+            if masked:
+                request.headers[name] = MASK
+    if route.cookies:
+        request.put_cookies(dict.fromkeys(route.cookies, MASK) if masked else route.cookies)
+        hidden += route.cookies.values()
+    return hidden
+
+
+def _redirected(request: Outgoing, answer: Answer) -> Outgoing | None:
+    """The request that a browser would make next."""
+    location = answer.response.headers.get("Location")
+    # A well-formed Location may be signed, so it is kept byte for byte.
+    url = location and web_url(location, request.url, encoded=location.isascii() and " " not in location)
+    if not isinstance(url, URL):
+        return None
+    following = request.copy()
+    following.url = url
+    following.redirected = True
+    status = answer.response.status
+    if (status == 303 and request.method != "HEAD") or (status in (301, 302) and request.method == "POST"):
+        following.method, following.body = "GET", None
+        for name in ("Content-Type", "Content-Encoding", "Content-Language", "Content-Location"):
+            following.headers.popall(name, None)
+    return following

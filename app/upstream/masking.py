@@ -1,0 +1,84 @@
+"""Hiding credentials that an upstream echoes."""
+
+import json
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+MASK = "***"
+
+# A shorter value turns up in honest data all the time, and hiding it there would hide nothing.
+SHORTEST_MASKED = 4
+_SHORTEST_MASKED_INSIDE_WORDS = 8
+
+_CREDENTIAL_NAME = re.compile(r"auth(?!or\b)|token|secret|passw|key|cookie|session|signature|credential|jwt", re.I)
+_LETTERS_AND_DIGITS = re.compile(rb"[A-Za-z0-9]+")
+_ESCAPED_LETTER_OR_DIGIT = re.compile(rb"\\u00(?:3[0-9]|[46][1-9a-fA-F]|[57][0-9aA])")
+_JSON_SCALAR = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[-0-9][-+.0-9eE]*')
+_ENTITIES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
+
+
+def is_credential_name(header: str) -> bool:
+    return _CREDENTIAL_NAME.search(header) is not None
+
+
+class Mask:
+    """Finds values as they are, percent-encoded, JSON-escaped or HTML-escaped, in any mixture."""
+
+    def __init__(self, values: Iterable[str]) -> None:
+        self._values = {value for value in values if len(value) >= SHORTEST_MASKED}
+        # Encodings leave letters and digits alone, so one substring search clears nearly every reply.
+        self._clues = [max(_LETTERS_AND_DIGITS.findall(value.encode()), key=len, default=b"") for value in self._values]
+
+    def suspects(self, content: bytes) -> bool:
+        return any(map(content.__contains__, self._clues))
+
+    def in_bytes(self, content: bytes) -> bytes:
+        return self._pattern.sub(MASK.encode(), content) if self.suspects(content) else content
+
+    def in_text(self, text: str) -> str:
+        return self.in_bytes(text.encode(errors="replace")).decode()
+
+    def in_json(self, content: bytes) -> bytes:
+        """Changes only the strings and numbers that hold a value, so the rest keeps its bytes and all stays valid."""
+        if self.suspects(content) or (self._clues and _ESCAPED_LETTER_OR_DIGIT.search(content)):
+            return _JSON_SCALAR.sub(self._in_scalar, content)
+        return content
+
+    def _in_scalar(self, match: re.Match[bytes]) -> bytes:
+        scalar = match[0]
+        if b"\\" not in scalar and not self.suspects(scalar):
+            return scalar
+        text = json.loads(scalar) if scalar.startswith(b'"') else scalar.decode()
+        masked = self.in_text(text)
+        return scalar if masked == text else json.dumps(masked, ensure_ascii=False).encode()
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[bytes]:
+        longest_first = sorted(self._values, key=len, reverse=True)
+        return re.compile("|".join(map(_value_pattern, longest_first)).encode())
+
+
+def _value_pattern(value: str) -> str:
+    pattern = "".join(map(_character_pattern, value))
+    if len(value) >= _SHORTEST_MASKED_INSIDE_WORDS:
+        return pattern
+    return f"(?:(?<![A-Za-z0-9])|(?<=%[0-9A-Fa-f]{{2}})){pattern}(?![A-Za-z0-9])"
+
+
+def _character_pattern(character: str) -> str:
+    if character.isascii() and character.isalnum():
+        return character
+    units = character.encode("utf-16-be").hex(" ", 2).split()
+    spellings = [
+        "".join(f"%(?:25)?{byte:02x}" for byte in character.encode()),
+        "".join(rf"\\u{unit}" for unit in units),
+        f"&#0*{ord(character)};|&#x0*{ord(character):x};",
+        re.escape(json.dumps(character)[1:-1]),
+        re.escape(character),
+    ]
+    if character in _ENTITIES:
+        spellings.insert(0, f"&{_ENTITIES[character]};")
+    if character in " /":
+        spellings.append(r"\+" if character == " " else r"\\/")
+    return f"(?i:{'|'.join(dict.fromkeys(spellings))})"

@@ -1,0 +1,209 @@
+"""From a spec's settings and its document to where an operation's calls go, and what goes with them."""
+
+import re
+import ssl
+from collections.abc import Iterable, Mapping
+
+from msgspec import Struct, structs
+from yarl import URL
+
+from app.errors import invalid
+from app.upstream.addresses import origin_of, origins_of, web_url
+from app.upstream.bindings import OAUTH_TYPES, Credential, bound_alternatives, complete, document_token_urls
+from app.upstream.config import Binding, Network, UpstreamSettings
+from app.upstream.masking import is_credential_name
+from app.upstream.outgoing import COOKIE_VALUE, FRAMING_HEADERS, HEADER_VALUE, split_cookies
+from ingest.model import Operation, Outline, SecurityScheme
+from ingest.rows import Usage
+
+_TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
+_LONGEST_TIMEOUT = 24 * 3600
+
+
+class Route(Struct, frozen=True, kw_only=True):
+    base_url: str | None
+    """Percent-encoded, with no slash at the end. None if there is no usable server."""
+    trusted: frozenset[str] = frozenset()
+    """The origins that an admin named. Any other must have a public address."""
+    alternatives: tuple[tuple[Credential, ...], ...] = ()
+    always: tuple[Credential, ...] = ()
+    headers: Mapping[str, str] = {}
+    default_headers: Mapping[str, str] = {}
+    """Fixed headers that give way to the request's own."""
+    cookies: Mapping[str, str] = {}
+    network: Network | None = None
+    timeout: float | None = None
+
+    def credentials(self, key_id: str) -> list[Credential]:
+        """The first alternative that is wholly bound for this key, and whatever goes with every call."""
+        chosen = [credential for credential in self.always if credential.secret_name(key_id)]
+        for alternative in self.alternatives:
+            if all(credential.secret_name(key_id) for credential in alternative):
+                return chosen + [credential for credential in alternative if not credential.binding.always]
+        return chosen
+
+
+def plan_route(operation: Operation, outline: Outline, settings: UpstreamSettings, source_url: str | None) -> Route:
+    base_url = choose_base_url(operation.servers, outline, settings, source_url)
+
+    def credential(name: str, scopes: Iterable[str] = ()) -> Credential:
+        return plan_credential(name, outline, settings, base_url, scopes)
+
+    headers = {name: value for name, value in settings.headers.items() if name.lower() != "cookie"}
+    cookie_header = "; ".join(value for name, value in settings.headers.items() if name not in headers)
+    # A body's type is part of the body: a fixed one would break forms and uploads.
+    callers = {"content-type", *(each.name.lower() for each in operation.parameters if each.location == "header")}
+    defaults = {name for name in headers if name.lower() in callers and not is_credential_name(name)}
+    return Route(
+        base_url=base_url,
+        trusted=trusted_origins(settings, source_url),
+        alternatives=tuple(
+            tuple(credential(name, scopes) for name, scopes in alternative.items())
+            for alternative in bound_alternatives(operation.security, outline, settings)
+        ),
+        always=tuple(credential(name) for name, binding in settings.auth.items() if binding.always),
+        headers={name: value for name, value in headers.items() if name not in defaults},
+        default_headers={name: value for name, value in headers.items() if name in defaults},
+        cookies=split_cookies(cookie_header) | settings.cookies,
+        network=settings.network,
+        timeout=settings.timeout,
+    )
+
+
+def plan_credential(
+    name: str, outline: Outline, settings: UpstreamSettings, base_url: str | None, scopes: Iterable[str] = ()
+) -> Credential:
+    def locate(token_url: str) -> str:
+        url = web_url(token_url, base_url and f"{base_url}/")
+        return _mapped(url, settings) if url else token_url
+
+    return complete(name, settings.auth[name], outline.security_schemes.get(name), scopes, locate)
+
+
+def choose_base_url(
+    own_servers: Iterable[str], outline: Outline, settings: UpstreamSettings, source_url: str | None
+) -> str | None:
+    if settings.base_url:
+        url = web_url(settings.base_url)
+        return str(url).rstrip("/") if url else None
+    for server in [*filter(None, own_servers), *outline.servers] or ["/"]:
+        # The made-up base gives `//host/path` a scheme, and leaves other relative servers without a host.
+        if "{" not in server and (url := web_url(server, source_url or "https:")):
+            return _mapped(url.with_query(None), settings).rstrip("/")
+    return None
+
+
+def _mapped(url: URL, settings: UpstreamSettings) -> str:
+    for theirs, ours in settings.servers.items():
+        if origins_of(theirs) == [origin_of(url)]:
+            return str(web_url(ours)).rstrip("/") + url.raw_path_qs
+    return str(url)
+
+
+def trusted_origins(settings: UpstreamSettings, source_url: str | None) -> frozenset[str]:
+    token_urls = [url for binding in settings.auth.values() for url in (binding.token_url, binding.issuer)]
+    return frozenset(origins_of(settings.base_url, source_url, *settings.servers.values(), *token_urls))
+
+
+def base_origins(outline: Outline, usage: Usage, settings: UpstreamSettings, source_url: str | None) -> list[str]:
+    """The origins that calls go to now."""
+    return origins_of(*(choose_base_url([server], outline, settings, source_url) for server in usage.servers or [""]))
+
+
+def pin_binding(binding: Binding, scheme: SecurityScheme | None, origins: Iterable[str]) -> Binding:
+    """Fills in where a binding's secret may go, so that no later document or `baseUrl` can send it elsewhere."""
+    own_endpoint = binding.token_url or binding.issuer
+    token_urls = () if own_endpoint else document_token_urls(scheme).values()
+    return structs.replace(
+        binding,
+        origins=origins_of(*(binding.origins or origins)),
+        token_origins=origins_of(*(binding.token_origins or token_urls)),
+    )
+
+
+def check_settings(settings: UpstreamSettings) -> None:
+    """Refuses what could never work. Messages quote no value, since one may be a credential."""
+    _check_url("baseUrl", settings.base_url)
+    _check_origins("The keys of `servers`", settings.servers)
+    for ours in settings.servers.values():
+        _check_url("servers", ours)
+    for name, value in settings.headers.items():
+        _check_name("headers", name, "header")
+        if not HEADER_VALUE.fullmatch(value):
+            raise invalid(f"`headers.{name}` has a line break or another control character. Remove it.")
+    for name, value in settings.cookies.items():
+        _check_name("cookies", name, "cookie")
+        if not COOKIE_VALUE.fullmatch(value):
+            raise invalid(f"`cookies.{name}` has a semicolon or a control character. Percent-encode it.")
+    if settings.timeout is not None and not 0 < settings.timeout <= _LONGEST_TIMEOUT:
+        raise invalid(f"`timeout` is in seconds, above 0 and at most {_LONGEST_TIMEOUT}.")
+    for name, binding in settings.auth.items():
+        _check_binding(f"auth.{name}", binding)
+    if settings.network:
+        _check_network(settings.network)
+
+
+def _check_binding(field: str, binding: Binding) -> None:
+    if not (binding.secret or binding.keys) or not all(binding.keys.values()):
+        raise invalid(f"`{field}` needs `secret`, the name of a stored secret, or such a name for each of its `keys`.")
+    _check_origins(f"`{field}.origins`", binding.origins)
+    _check_origins(f"`{field}.tokenOrigins`", binding.token_origins)
+    _check_url(f"{field}.tokenUrl", binding.token_url, query=True)
+    _check_url(f"{field}.issuer", binding.issuer)
+    if (binding.token_url or binding.issuer) and binding.type not in (None, *OAUTH_TYPES):
+        raise invalid(f"`{field}` is of type {binding.type}, which fetches no token. Remove `tokenUrl` and `issuer`.")
+    if binding.name is not None and binding.location != "query":
+        _check_name(f"{field}.name", binding.name, binding.location or "header")
+    if binding.prefix and not COOKIE_VALUE.fullmatch(binding.prefix):
+        raise invalid(f"`{field}.prefix` has a semicolon or a control character. Remove it.")
+    if binding.recv_window is not None and binding.recv_window <= 0:
+        raise invalid(f"`{field}.recvWindow` is in milliseconds, above 0.")
+    if field == "auth.default" or binding.always:
+        _check_self_contained(field, binding)
+
+
+def _check_self_contained(field: str, binding: Binding) -> None:
+    """A binding that has no scheme to draw on must say everything itself."""
+    if binding.type == "apiKey" and not binding.name:
+        raise invalid(f"`{field}` needs `name`: the header, query parameter or cookie that carries the key.")
+    if binding.type in OAUTH_TYPES and not (binding.token_url or binding.issuer):
+        raise invalid(f"`{field}` needs `tokenUrl` or `issuer`. For a ready token, use the type `bearer`.")
+
+
+def _check_network(network: Network) -> None:
+    if network.proxy is not None:
+        _check_origins("`network.proxy`", [network.proxy])
+    elif network.proxy_secret:
+        raise invalid("`network.proxySecret` needs `network.proxy`.")
+    _check_origins("`network.origins`", network.origins)
+    if network.ca is not None:
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=network.ca)
+        except (ssl.SSLError, ValueError, TypeError):
+            raise invalid("`network.ca` must be PEM text, from `-----BEGIN CERTIFICATE-----` on.") from None
+        if "PRIVATE KEY" in network.ca:
+            raise invalid("`network.ca` holds a private key. Give certificates only.")
+
+
+def _check_url(field: str, text: str | None, *, query: bool = False) -> None:
+    if text is None:
+        return
+    url = web_url(text)
+    if url is None or "{" in text:
+        raise invalid(f"`{field}` must be a whole http or https URL, such as https://api.example.com/v1.")
+    if "@" in URL(text.strip()).raw_authority or (url.raw_query_string and not query):
+        raise invalid(f"`{field}` takes no user, password or query. Store a credential as a secret; bind it in `auth`.")
+
+
+def _check_origins(subject: str, texts: Iterable[str]) -> None:
+    for text in texts:
+        url = web_url(text)
+        if url is None or url.raw_path_qs != "/" or "@" in text:
+            raise invalid(f"{subject}: give scheme, host and port only, such as https://api.example.com:8443.")
+
+
+def _check_name(field: str, name: str, kind: str) -> None:
+    if not _TOKEN.fullmatch(name):
+        raise invalid(f"`{field}` has a name that no {kind} can have. Use letters, digits, `-` and `_`.")
+    if kind == "header" and name.lower() in FRAMING_HEADERS:
+        raise invalid(f"`{field}` cannot set {name}, which belongs to the connection. Remove it.")
