@@ -1,0 +1,79 @@
+"""An operation's parameters become a tool's arguments, whatever the dialect."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from ingest.model import Parameter, Security, SecurityScheme
+
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+TRANSPORT_HEADERS = frozenset({"content-length", "host", "connection", "transfer-encoding", "accept-encoding"})
+"""Set by the HTTP client, which a caller's value could only confuse."""
+RESERVED_HEADERS = frozenset({"accept", "content-type", "authorization"})
+HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+METHOD = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
+
+# `{+name}`, `{*rest}`, `{proxy+}` and `{name=shelves/*}` stand for several segments.
+_SPANS_SEGMENTS = re.compile(r"^[+*]|[+*]$|=.*/")
+
+
+def key_of(name: str, location: str) -> tuple[str, str]:
+    return name.lower() if location == "header" else name, location
+
+
+def match_placeholders(path: str, declared: list[Parameter], warn: Callable[[str], None]) -> list[Parameter]:
+    """Exactly one path parameter for each placeholder, under the placeholder's name, and then the other parameters."""
+    route, _, query = path.partition("#")[0].partition("?")
+    in_route = PLACEHOLDER.findall(route)
+    placeholders = dict.fromkeys(in_route + PLACEHOLDER.findall(query))
+    unused = {parameter.name: parameter for parameter in declared if parameter.location == "path"}
+    others = {(p.name, p.location): p for p in declared if p.location != "path"}
+    matched = []
+    for name in placeholders:
+        parameter = unused.pop(name, None)
+        if parameter is None and name not in in_route and (parameter := others.pop((name, "query"), None)):
+            parameter = replace(parameter, location="path", style="simple", explode=False)
+        if parameter is None:
+            near = next((other for other in unused if other not in placeholders and _bare(other) == _bare(name)), None)
+            if near is None:
+                warn(f"The placeholder {{{name}}} is not declared as a path parameter. It is read as a string.")
+                parameter = Parameter(name, "path", name, "simple", False, {"type": "string"})
+            else:
+                warn(f"The path parameter {near!r} is taken to be the placeholder {{{name}}}.")
+                parameter = unused.pop(near)
+        reserved = parameter.allow_reserved or bool(_SPANS_SEGMENTS.search(name))
+        matched.append(replace(parameter, name=name, argument=name, required=True, allow_reserved=reserved))
+    for name in unused:
+        warn(f"The path parameter {name!r} is not in the path, so it is dropped.")
+    return [*matched, *others.values()]
+
+
+def without_credentials(
+    parameters: list[Parameter], security: Security | None, schemes: dict[str, SecurityScheme]
+) -> list[Parameter]:
+    """Leave out what one of the operation's security schemes supplies."""
+    names = schemes if security is None else {name for alternative in security for name in alternative}
+    supplied = {
+        key_of(scheme.name or "Authorization", scheme.location or "header")
+        for name in names
+        if (scheme := schemes.get(name))
+    }
+    return [parameter for parameter in parameters if key_of(parameter.name, parameter.location) not in supplied]
+
+
+def name_arguments(parameters: list[Parameter]) -> list[Parameter]:
+    """Write `<location>.<name>` where the name alone would be ambiguous."""
+    uses = Counter(parameter.name for parameter in parameters)
+    qualified = {f"{parameter.location}.{parameter.name}" for parameter in parameters}
+    return [
+        replace(p, argument=f"{p.location}.{p.name}")
+        if uses[p.name] > 1 or p.name == "body" or p.name.startswith("~") or p.name in qualified
+        else p
+        for p in parameters
+    ]
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", re.split("[:=]", name)[0]).lower()

@@ -1,0 +1,34 @@
+"""An upload becomes one parsed document."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ingest.bundle import bundle, may_refer_to_files
+from ingest.dialects import Dialect, detect, unwrapped
+from ingest.findings import Findings
+from ingest.limits import over_limit
+from ingest.parse import check_nesting
+from ingest.rows import Limits, MissingFiles
+from ingest.upload import Upload
+
+
+def load(upload: Upload, findings: Findings) -> tuple[dict[str, Any], Dialect]:
+    root, text = upload.open_root()
+    document = unwrapped(root.value)
+    dialect = detect(document)
+    if dialect.family != "postman" and may_refer_to_files(text):
+        document = bundle(upload, root, dialect.family == "swagger", findings)
+        if upload.missing:
+            raise MissingFiles(list(upload.missing))
+        check_nesting(document, upload.limits)
+    return document, dialect
+
+
+@contextmanager
+def bounded_depth(limits: Limits) -> Iterator[None]:
+    """Files that each keep to the nesting limit can still include one another to any depth."""
+    try:
+        yield
+    except RecursionError as error:
+        raise over_limit("The description is nested too deeply", limits, "max_nesting") from error

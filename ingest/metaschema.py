@@ -1,0 +1,60 @@
+"""The quick check that every upload gets: openapi-spec-validator's schema for the document's version."""
+
+import json
+from collections.abc import Iterator
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path as FilePath
+from typing import Any
+
+import jsonschema_rs
+
+from ingest.findings import Findings
+from ingest.values import Path
+
+
+def check_structure(root: Any, release: str, findings: Findings) -> None:
+    try:
+        errors = list(_validator(release).iter_errors(root))
+    except ValueError as error:
+        findings.add("warning", (), f"The document's structure could not be checked: {error}.")
+        return
+    for found in errors:
+        for cause in _causes(found):
+            findings.add_from_validator(_path(cause), _message(cause))
+
+
+@cache
+def _validator(release: str) -> jsonschema_rs.Validator:
+    # The package would compile this file with the same library, but importing it takes longer than most ingests.
+    package = find_spec("openapi_spec_validator")
+    assert package and package.origin
+    schema = json.loads((FilePath(package.origin).parent / f"resources/schemas/v{release}/schema.json").read_bytes())
+    return jsonschema_rs.validator_for(schema, validate_formats=False, offline=True, mask="The value")
+
+
+def _causes(error: jsonschema_rs.ValidationError) -> Iterator[jsonschema_rs.ValidationError]:
+    """For "fits none of the alternatives", the errors of the alternative that the author most likely meant."""
+    alternatives = [errors for errors in getattr(error.kind, "context", ()) if errors]
+    if not alternatives:
+        yield error
+        return
+    for inner in min(alternatives, key=_distance):
+        yield from _causes(inner)
+
+
+def _distance(errors: list[jsonschema_rs.ValidationError]) -> tuple[bool, int, int, int]:
+    wants_reference = any(getattr(error.kind, "property", None) == "$ref" for error in errors)
+    wrong_kind = sum(error.instance_path[-1:] in (["in"], ["type"]) for error in errors)
+    return wants_reference, wrong_kind, -min(len(error.instance_path) for error in errors), len(errors)
+
+
+def _path(error: jsonschema_rs.ValidationError) -> Path:
+    return tuple(map(str, error.instance_path))
+
+
+def _message(error: jsonschema_rs.ValidationError) -> str:
+    value = error.instance
+    if type(value) in (dict, list) or not error.message.startswith("The value"):
+        return f"{error.message}."
+    return f"{json.dumps(value, ensure_ascii=False)[:80]}{error.message.removeprefix('The value')}."

@@ -1,0 +1,94 @@
+"""One file's bytes become a JSON value."""
+
+import json
+import re
+from typing import Any
+
+import yaml
+
+from ingest import yaml_values
+from ingest.limits import over_limit
+from ingest.rows import IngestError, Limits
+
+_HTML = re.compile(r"\s*<(!doctype html|html|head|body|script|meta|!--)", re.IGNORECASE)
+_JSON_START = re.compile(r"\s*[{\[]")
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_LONE_ESCAPE_IN_JSON = re.compile(
+    r"\\u(?:0000|[dD][89abAB]..(?!\\u[dD][c-fC-F])|(?<![^\\]\\u[dD][89abAB]..\\u)[dD][c-fC-F])"
+)
+_RISKY_ESCAPE_IN_YAML = re.compile(r"\\(?:0|x00|(?:u|U0000)(?:0000|[dD][89a-fA-F]))")
+
+
+def decode(content: bytes) -> str:
+    """UTF-8, or UTF-16 or UTF-32 as told by the first bytes."""
+    if content.startswith(b"\x1f\x8b"):
+        raise IngestError("The file is compressed with gzip. Unpack it, and upload the document or a ZIP.")
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise IngestError(
+            f"The file is not {error.encoding.upper()} text: line {line} has the byte {error.object[error.start]:#04x}."
+            " If it is in another encoding, such as Windows-1252, save it as UTF-8."
+        ) from error
+
+
+def parse(text: str, limits: Limits) -> Any:
+    """Read JSON or YAML. The result holds no NUL, lone surrogate or infinite number, which could not be stored."""
+    if not text or text.isspace():
+        raise IngestError("The file is empty. Upload an OpenAPI document, a Postman collection or a ZIP.")
+    if _HTML.match(text):
+        raise IngestError(
+            "The file is an HTML page. Use the address of the raw JSON or YAML, and any sign-in it needs."
+        )
+    try:
+        value = json.loads(
+            text, strict=False, parse_int=yaml_values.integer, parse_float=yaml_values.decimal, parse_constant=str
+        )
+        needs_scrubbing = "\x00" in text or _LONE_ESCAPE_IN_JSON.search(text)
+    except RecursionError as error:
+        raise over_limit("The document is nested too deeply", limits, "max_nesting") from error
+    except json.JSONDecodeError as error:
+        value = _parse_yaml(text, limits, error)
+        needs_scrubbing = _RISKY_ESCAPE_IN_YAML.search(text)
+    check_nesting(value, limits)
+    return _scrubbed(value) if needs_scrubbing else value
+
+
+def check_nesting(value: Any, limits: Limits) -> None:
+    level = [value] if type(value) in (dict, list) else []
+    for _ in range(limits.max_nesting):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) is dict or type(child) is list
+        ]
+        if not level:
+            return
+    raise over_limit("The document is nested too deeply", limits, "max_nesting")
+
+
+def _parse_yaml(text: str, limits: Limits, as_json: json.JSONDecodeError) -> Any:
+    try:
+        return yaml_values.load(text, limits)
+    except yaml.MarkedYAMLError as error:
+        if _JSON_START.match(text):
+            where = f"line {as_json.lineno}, column {as_json.colno}"
+            raise IngestError(f"Broken JSON at {where}: {as_json.msg.removesuffix(' at')}.") from as_json
+        mark, start = error.problem_mark, error.context_mark
+        where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+        context = f" ({error.context} that starts at line {start.line + 1})" if start else ""
+        raise IngestError(f"Broken YAML{where}: {error.problem}{context}.") from error
+
+
+def _scrubbed(value: Any, key: str = "") -> Any:
+    if type(value) is dict:
+        return {_scrubbed(name): _scrubbed(item, name) for name, item in value.items()}
+    if type(value) is list:
+        return [_scrubbed(item) for item in value]
+    if type(value) is not str or not _UNSTORABLE.search(value):
+        return value
+    paired = value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+    # In a pattern such a character is often the end of a range, which an escape keeps intact.
+    return _UNSTORABLE.sub(lambda found: f"\\u{ord(found[0]):04x}" if key == "pattern" else "\ufffd", paired)

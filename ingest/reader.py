@@ -1,0 +1,47 @@
+"""What every part of reading an OpenAPI or Swagger document needs."""
+
+from typing import Any
+
+from ingest.dialects import Dialect
+from ingest.findings import Findings
+from ingest.references import Dangling, Place, Resolver
+from ingest.schemas import SchemaConverter
+from ingest.values import Path, mapping
+
+Node = dict[str, Any]
+
+_MAX_EXAMPLES = 3
+
+
+class Reader:
+    def __init__(self, root: Node, dialect: Dialect, url: str | None, findings: Findings) -> None:
+        self.root = root
+        self.url = url
+        self.findings = findings
+        self.is_swagger = dialect.family == "swagger"
+        self.resolver = Resolver(Place("", (), root))
+        self.schemas = SchemaConverter(self.resolver, findings, references_have_siblings=dialect.release >= "3.1")
+
+    def follow(self, value: Any, at: Path) -> tuple[Node, Path]:
+        """An object and its place, after any references. What stands beside a reference wins over its target."""
+        node = mapping(value)
+        if "$ref" not in node:
+            return node, at
+        beside = {key: item for key, item in node.items() if key != "$ref"}
+        try:
+            place = self.resolver.follow(Place("", at, node))
+        except Dangling as reason:
+            self.findings.dangling(at, node["$ref"], str(reason))
+            return beside, at
+        return (mapping(place.value) | beside if beside else mapping(place.value)), place.path
+
+    def examples(self, node: Node, at: Path, most: int = _MAX_EXAMPLES) -> list[Any]:
+        """The first example values of a parameter or a media type."""
+        found = [node["example"]] if node.get("example") is not None else []
+        for name, item in mapping(node.get("examples")).items():
+            if len(found) >= most:
+                break
+            example, _ = self.follow(item, (*at, "examples", name))
+            if (value := example.get("dataValue", example.get("value"))) is not None:
+                found.append(value)
+        return found

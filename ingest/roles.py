@@ -1,0 +1,37 @@
+"""What a value in an OpenAPI document is, which decides what a `$ref` in it means."""
+
+from typing import Any, Literal
+
+Role = Literal["object", "objects", "schema", "schemas", "extension", "data"]
+"""`objects` and `schemas` hold several, under names that the author chose. In `data`, a `$ref` is just data."""
+
+_IN_OBJECT: dict[str, Role] = {
+    **dict.fromkeys(("schema", "itemSchema", "items"), "schema"),
+    **dict.fromkeys(("schemas", "definitions"), "schemas"),
+    **dict.fromkeys(("example", "x-example", "value", "dataValue", "default", "enum"), "data"),
+    **dict.fromkeys(("paths", "x-ms-paths", "webhooks", "pathItems", "additionalOperations", "callbacks"), "objects"),
+    **dict.fromkeys(("parameters", "requestBodies", "responses", "headers", "links", "examples"), "objects"),
+    **dict.fromkeys(("content", "mediaTypes", "encoding", "securitySchemes", "securityDefinitions"), "objects"),
+}
+_IN_SCHEMA: dict[str, Role] = {
+    **dict.fromkeys(("properties", "patternProperties", "dependentSchemas", "$defs", "definitions"), "schemas"),
+    **dict.fromkeys(("example", "examples", "x-example", "default", "enum", "const"), "data"),
+    **dict.fromkeys(("description", "discriminator", "xml", "externalDocs", "required"), "object"),
+}
+
+
+def role_of_member(role: Role, key: str, value: Any) -> Role:
+    if role == "data" or role == "extension":
+        return role
+    if role == "schemas":
+        return "schema"
+    if role == "objects":
+        # Swagger keys a response's examples by media type, and they are the data itself.
+        is_example = "/" in key and key[0] != "/" and type(value) is dict and _is_bare_example(value)
+        return "data" if is_example else "object"
+    known = (_IN_SCHEMA if role == "schema" else _IN_OBJECT).get(key)
+    return known or ("extension" if key.startswith("x-") else role)
+
+
+def _is_bare_example(value: dict[str, Any]) -> bool:
+    return value.keys().isdisjoint(("schema", "itemSchema", "examples", "encoding", "$ref"))
