@@ -85,9 +85,8 @@ def _document(entry: Entry, place: int) -> Document:
     ]
     description = _description(entry)
     document = Document()
-    _add_terms(document, "text", [terms for terms, _, _ in parts])
-    # Repeated so that the index's own BM25, which picks the candidates, favours them as ranking will.
-    document.add_text("text", " ".join((summary.meaning + route.meaning) * 2))
+    # Two parts are repeated so that the index's own BM25, which picks the candidates, favours them as ranking will.
+    _add_terms(document, "text", [terms for terms, _, _ in parts] + [summary, route] * 2)
     _add_terms(document, "summary", [summary])
     _add_terms(document, "collection_title", [title])
     for field, text in zip(TREE_FIELDS, (entry.feedback, description, node, name), strict=True):

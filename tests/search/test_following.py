@@ -1,0 +1,169 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from msgspec import msgpack
+from tantivy import Document, Index, SchemaBuilder
+
+from app.errors import BridgeError
+from app.search.documents import SCHEMA, fact
+from app.search.index import SearchIndex
+from app.search.snapshot import Marker
+from tests.search.catalog import MemoryCatalog, document, found
+
+CATS = document({"GET /cats": "List cats"})
+DOGS = document({"GET /dogs": "List dogs"})
+
+
+@pytest.fixture
+def catalog():
+    catalog = MemoryCatalog()
+    catalog.put(CATS)
+    return catalog
+
+
+def test_an_empty_catalog_has_no_hits(tmp_path):
+    index = MemoryCatalog().index(tmp_path)
+    assert found(index, "cats") == found(index, "*") == []
+
+
+def test_follows_uploads_and_deletes(catalog, tmp_path):
+    index = catalog.index(tmp_path)
+    catalog.put(DOGS)
+    assert not index.is_current(catalog.sequence)
+    index.catch_up(catalog.sequence)
+    assert index.is_current(catalog.sequence)
+    assert found(index, "*") == ["GET /dogs"]
+    catalog.remove()
+    index.catch_up(catalog.sequence)
+    assert found(index, "*") == []
+
+
+def test_workers_write_each_change_once(catalog, tmp_path):
+    workers = [catalog.index(tmp_path) for _ in range(4)]
+    catalog.put(DOGS, name="other")
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda worker: worker.catch_up(catalog.sequence), workers * 2))
+    assert [found(worker, "dogs") for worker in workers] == [["GET /dogs"]] * 4
+    assert catalog.reads == 2
+
+
+def test_a_restart_reads_nothing_again(catalog, tmp_path):
+    catalog.put(DOGS, name="other")
+    index = catalog.index(tmp_path)
+    catalog.remove(name="other")
+    index.catch_up(catalog.sequence)
+    index.close()
+    catalog.reads = 0
+    assert found(catalog.index(tmp_path), "*") == ["GET /cats"]
+    assert catalog.reads == 0
+
+
+def test_survives_losing_its_directory_while_running(catalog, tmp_path):
+    index = catalog.index(tmp_path / "index")
+    shutil.rmtree(tmp_path / "index")
+    assert found(index, "cats") == ["GET /cats"]
+    catalog.put(DOGS, name="other")
+    index.catch_up(catalog.sequence)
+    assert set(found(index, "list")) == {"GET /cats", "GET /dogs"}
+
+
+def flip_first_byte(file):
+    content = file.read_bytes()
+    file.write_bytes(bytes([content[0] ^ 255]) + content[1:])
+
+
+@pytest.mark.parametrize("pattern", ["meta.json", ".managed.json", "*.term", "*.store", "*.idx"])
+@pytest.mark.parametrize("damage", [os.remove, flip_first_byte, lambda file: file.write_bytes(b"")])
+def test_a_damaged_index_is_rebuilt(catalog, tmp_path, pattern, damage):
+    catalog.index(tmp_path).close()
+    damage(next(tmp_path.rglob(pattern)))
+    assert found(catalog.index(tmp_path), "cats") == ["GET /cats"]
+
+
+def test_another_installations_index_is_rebuilt(catalog, tmp_path):
+    other = MemoryCatalog()
+    other.put(DOGS)
+    other.index(tmp_path, "other")
+    assert found(catalog.index(tmp_path), "*") == ["GET /cats"]
+
+
+def test_an_older_format_is_rebuilt(catalog, tmp_path):
+    (tmp_path / "tantivy").mkdir()
+    with Index(SCHEMA, str(tmp_path / "tantivy")).writer(num_threads=1) as writer:
+        writer.add_document(Document(facts=fact("kind", "marker"), stored=msgpack.encode(Marker(0, "one", 1))))
+    assert found(catalog.index(tmp_path), "*") == ["GET /cats"]
+
+
+def test_another_schema_is_rebuilt(catalog, tmp_path):
+    (tmp_path / "tantivy").mkdir()
+    Index(SchemaBuilder().add_text_field("old").build(), str(tmp_path / "tantivy"))
+    assert found(catalog.index(tmp_path), "*") == ["GET /cats"]
+
+
+def test_follows_a_database_that_is_restored_while_running(catalog, tmp_path):
+    backup = (catalog.sequence, dict(catalog.changed_at))
+    catalog.put(DOGS, name="other")
+    index = catalog.index(tmp_path)
+    catalog.sequence, catalog.changed_at = backup
+    index.catch_up(catalog.sequence)
+    assert found(index, "*") == ["GET /cats"]
+
+
+def test_a_failed_read_changes_nothing(catalog, tmp_path):
+    index = catalog.index(tmp_path)
+    catalog.put(DOGS)
+    catalog.changed_at["unreadable"] = catalog.sequence
+    with pytest.raises(KeyError):
+        index.catch_up(catalog.sequence)
+    assert found(index, "*") == ["GET /cats"]
+    del catalog.changed_at["unreadable"]
+    index.catch_up(catalog.sequence)
+    assert found(index, "*") == ["GET /dogs"]
+
+
+def test_a_directory_that_cannot_be_written_is_unavailable(catalog, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(BridgeError) as refusal:
+        SearchIndex(tmp_path / "file" / "index", "one", catalog).catch_up(catalog.sequence)
+    assert refusal.value.body.code == "unavailable"
+
+
+KILLED_WRITER = """
+import os, pathlib, signal, sys
+from tests.search.catalog import MemoryCatalog, document
+
+class Doomed(MemoryCatalog):
+    def entries(self, collection_id):
+        return super().entries(collection_id) or os.kill(os.getpid(), signal.SIGKILL)
+
+catalog = Doomed()
+catalog.sequence = 1
+catalog.put(document({"GET /dogs": "List dogs"}))
+catalog.remove(name="other")
+catalog.index(pathlib.Path(sys.argv[1]))
+"""
+
+
+def test_a_killed_writer_leaves_the_last_commit_and_no_lock(catalog, tmp_path, pytestconfig):
+    catalog.index(tmp_path).close()
+    writer = subprocess.run([sys.executable, "-c", KILLED_WRITER, tmp_path], cwd=pytestconfig.rootpath)
+    assert writer.returncode == -signal.SIGKILL
+    index = catalog.index(tmp_path)
+    assert (found(index, "*"), catalog.reads) == (["GET /cats"], 1)
+    catalog.put(DOGS)
+    index.catch_up(catalog.sequence)
+    assert found(index, "*") == ["GET /dogs"]
+
+
+def test_segments_are_merged(catalog, tmp_path):
+    index = catalog.index(tmp_path)
+    for number in range(20):
+        catalog.put(DOGS, name=f"dogs-{number}")
+        index.catch_up(catalog.sequence)
+    assert len(found(index, "dogs")) == 20
+    assert len(list(tmp_path.rglob("*.store"))) < 10
