@@ -2,6 +2,7 @@
 
 from app.schemas.sides import Side
 from app.schemas.walk import flatten, possible_types, variants
+from app.upstream.media import kind_of
 from ingest.model import Body, Operation, Parameter, Schema, Schemas
 
 BODY = "body"
@@ -46,14 +47,11 @@ def _parameter_schema(parameter: Parameter) -> Schema:
 
 def body_schema(body: Body, schemas: Schemas) -> Schema:
     schema = body.schema
-    if _is_xml(body.media_type) and "string" not in possible_types(flatten(schema, schemas), schemas, implied=True):
+    is_xml = kind_of(body.media_type) == "xml"
+    if is_xml and "string" not in possible_types(flatten(schema, schemas), schemas, implied=True):
         schema = {"anyOf": [schema, {"type": "string", "description": "The XML document itself."}]}
     notes = {"description": body.description, "examples": body.examples}
     return schema | {keyword: value for keyword, value in notes.items() if value}
-
-
-def _is_xml(media_type: str) -> bool:
-    return media_type.partition(";")[0].strip().lower().endswith(("/xml", "+xml"))
 
 
 def asked_body(operation: Operation, schemas: Schemas) -> Body | None:

@@ -2,21 +2,15 @@
 
 from typing import Literal
 
-from app.schemas.walk import as_schema, conjuncts, map_subschemas, ref_name, self_contained, variants
+from app.schemas.walk import NULL, SAME_VALUE, as_schema, conjuncts, map_subschemas, ref_name, self_contained, variants
 from ingest.model import Schema, Schemas
 
 Marker = Literal["readOnly", "writeOnly"]
 
-UNSHOWN = frozenset({"xml", "discriminator"})
-"""Hints for writing and reading messages, of no use to a caller."""
-
-_SAME_VALUE = frozenset({"allOf", "anyOf", "oneOf", "then", "else", "dependentSchemas"})
-_NULL = {"type": "null"}
-
 
 def is_marked(schema: Schema | bool, schemas: Schemas, marker: Marker) -> bool:
     parts = conjuncts(as_schema(schema), schemas)
-    if _NULL in (branches := variants(parts[0])) and len(branches) == 2:
+    if NULL in (branches := variants(parts[0])) and len(branches) == 2:
         parts = parts + [part for branch in branches for part in conjuncts(branch, schemas)]
     return next((bool(part[marker]) for part in parts if marker in part), False)
 
@@ -44,10 +38,7 @@ class Side:
         self, schema: Schema, inherited: frozenset[str] = frozenset(), inlined: frozenset[str] = frozenset()
     ) -> Schema:
         hidden = inherited | marked_names(conjuncts(schema, self._schemas), self._schemas, self._marker)
-        result = {keyword: value for keyword, value in schema.items() if keyword not in UNSHOWN}
-        if "discriminator" in schema and "oneOf" in schema and "anyOf" not in schema:
-            # The discriminator tells the branches apart, so documents seldom trouble to make them exclusive.
-            result["anyOf"] = result.pop("oneOf")
+        result = {keyword: value for keyword, value in schema.items() if keyword != "xml"}
         if hidden:
             self._hide(result, hidden)
             if (name := ref_name(schema)) and name not in inlined and self._asks_for(self._schemas[name], hidden):
@@ -57,7 +48,7 @@ class Side:
                 inlined |= {name}
 
         def project(keyword: str, member: Schema) -> Schema:
-            return self._project(member, hidden if keyword in _SAME_VALUE else frozenset(), inlined)
+            return self._project(member, hidden if keyword in SAME_VALUE else frozenset(), inlined)
 
         return map_subschemas(result, project)
 

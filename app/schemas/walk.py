@@ -14,7 +14,10 @@ ONE_SCHEMA = frozenset(
 SCHEMA_LISTS = frozenset({"allOf", "anyOf", "oneOf", "prefixItems"})
 SCHEMA_MAPS = frozenset({"properties", "patternProperties", "dependentSchemas"})
 APPLICATORS = ONE_SCHEMA | SCHEMA_LISTS | SCHEMA_MAPS
+SAME_VALUE = frozenset({"allOf", "anyOf", "oneOf", "then", "else", "dependentSchemas"})
+"""The applicators whose subschemas describe the value itself, and not a member of it."""
 UNIONS = ("oneOf", "anyOf")
+NULL = {"type": "null"}
 ALL_TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 
 _TYPE_OF = {dict: "object", list: "array", str: "string", int: "integer", float: "number", bool: "boolean"}
@@ -104,12 +107,10 @@ def merge(parts: list[Schema]) -> Schema:
         for keyword, value in part.items():
             if keyword in ("$ref", "allOf"):
                 continue
-            if keyword not in merged:
-                merged[keyword] = value
-            elif keyword in UNIONS:
+            if keyword in UNIONS and not merged.keys().isdisjoint(UNIONS):
                 merged["allOf"] = [*merged.get("allOf", ()), {keyword: value}]
             else:
-                merged[keyword] = _both(keyword, merged[keyword], value)
+                merged[keyword] = _both(keyword, merged[keyword], value) if keyword in merged else value
     return merged
 
 
@@ -135,7 +136,7 @@ def flatten(schema: Schema | bool, schemas: Schemas) -> Schema:
 
 
 def variants(schema: Schema) -> list[Schema]:
-    """The branches of a flat schema's first union."""
+    """The branches of a flat schema's union."""
     return [as_schema(branch) for branch in schema.get("oneOf") or schema.get("anyOf") or ()]
 
 
