@@ -1,0 +1,166 @@
+"""What a large reply holds, in about 2 KB whatever its size."""
+
+from collections.abc import Iterator
+from heapq import heappop, heappush
+from itertools import count, islice
+from typing import Any
+
+from msgspec import Struct
+
+from app.replies.lines import measure
+from app.replies.paths import arrays_in, write_path
+from app.replies.values import decoded, fitting, item_type, shorten, size_of, text_of, type_name
+
+# Bytes of JSON that each part may take.
+STRUCTURE_BYTES = 750
+SCHEMA_HINT_BYTES = 330
+KEYS_BYTES = 150
+TOP_LEVEL_BYTES = 170
+ARRAYS_BYTES = 220
+
+SAMPLE_CHARACTERS = 32
+HINT_WIDTHS = (40, 20, 12, 6, 3, 1)
+
+
+class Node(Struct, rename="camel", omit_defaults=True):
+    type: str
+    value: str | None = None
+    key_count: int | None = None
+    structure: dict[str, "Node"] = {}
+    item_count: int | None = None
+    item_type: str | None = None
+    sample_items: list["Node"] = []
+
+
+class TopLevelPath(Struct):
+    path: str
+    type: str
+
+
+class ArrayPath(Struct, rename="camel", omit_defaults=True):
+    path: str
+    length: int
+    item_type: str | None = None
+
+
+class NavigationHints(Struct, rename="camel"):
+    top_level_paths: list[TopLevelPath]
+    array_paths: list[ArrayPath]
+
+
+class ReplyOutline(Struct, rename="camel", omit_defaults=True, kw_only=True):
+    type: str
+    size: int
+    line_count: int
+    depth: int
+    structure: Node
+    schema_hint: str
+    keys: list[str] = []
+    item_count: int | None = None
+    item_type: str | None = None
+    compression_hints: list[str]
+    navigation_hints: NavigationHints
+
+
+class OutlineResult(Struct):
+    outline: ReplyOutline
+
+
+def outline(content: bytes, max_depth: int = 3, max_array_items: int = 5) -> OutlineResult:
+    with decoded(content) as root:
+        line_count, depth = measure(root)
+        structure = _structure(root, max_depth, max_array_items)
+        members = root if isinstance(root, dict) else {}
+        top_level = (TopLevelPath(write_path([key]), type_name(member)) for key, member in members.items())
+        arrays = (ArrayPath(write_path(steps), len(items), item_type(items)) for steps, items in arrays_in(root))
+        navigation = NavigationHints(fitting(top_level, TOP_LEVEL_BYTES), fitting(arrays, ARRAYS_BYTES))
+        return OutlineResult(
+            ReplyOutline(
+                type=structure.type,
+                size=len(content),
+                line_count=line_count,
+                depth=depth,
+                structure=structure,
+                schema_hint=_schema_hint(root),
+                keys=fitting(members, KEYS_BYTES),
+                item_count=structure.item_count,
+                item_type=structure.item_type,
+                compression_hints=_advice(root, navigation),
+                navigation_hints=navigation,
+            )
+        )
+
+
+def _structure(root: Any, max_depth: int, max_array_items: int) -> Node:
+    """Spends the budget from the top down, and on an array's first item before its others, which mostly repeat it."""
+    top = _node(root)
+    room = STRUCTURE_BYTES - size_of(top)
+    order = count()
+    queue = [(False, 0, next(order), top, root)]
+    while queue:
+        repeats, depth, _, node, value = heappop(queue)
+        if depth >= max_depth:
+            continue
+        for position, (key, member) in enumerate(_members(value, max_array_items)):
+            child = _node(member)
+            cost = size_of(child) + size_of(key or "") + 2 + (0 if position else len(',"sampleItems":[]'))
+            if cost > room:
+                break
+            room -= cost
+            if key is None:
+                node.sample_items.append(child)
+            else:
+                node.structure[key] = child
+            heappush(queue, (repeats or (key is None and position > 0), depth + 1, next(order), child, member))
+    return top
+
+
+def _members(value: Any, max_array_items: int) -> Iterator[tuple[str | None, Any]]:
+    if isinstance(value, dict):
+        yield from ((shorten(key, 60), member) for key, member in value.items())
+    elif isinstance(value, list):
+        yield from ((None, item) for item in islice(value, max_array_items))
+
+
+def _node(value: Any) -> Node:
+    if isinstance(value, dict):
+        return Node("object", key_count=len(value))
+    if isinstance(value, list):
+        return Node("array", item_count=len(value), item_type=item_type(value))
+    return Node(type_name(value), None if value is None else shorten(text_of(value), SAMPLE_CHARACTERS))
+
+
+def _schema_hint(root: Any) -> str:
+    """Names alone, as `{total,items:[{id,name}]}`, which fit several times as many keys as the structure does."""
+    sketches = (_sketch(root, depth, width) for width in HINT_WIDTHS for depth in (3, 2))
+    return next((sketch for sketch in sketches if size_of(sketch) <= SCHEMA_HINT_BYTES), type_name(root))
+
+
+def _sketch(value: Any, depth: int, width: int) -> str:
+    """`depth` counts objects and arrays of arrays, so that wrapping items in an array costs nothing."""
+    if isinstance(value, list):
+        if not value or depth < 0:
+            return "[...]" if value else "[]"
+        return f"[{_sketch(value[0], depth - isinstance(value[0], list), width)}]"
+    if not isinstance(value, dict):
+        return type_name(value)
+    if depth <= 0:
+        return "{...}"
+    members = [
+        shorten(key, 40) + (f":{_sketch(member, depth - 1, width)}" if isinstance(member, list | dict) else "")
+        for key, member in islice(value.items(), width)
+    ]
+    if len(value) > width:
+        members.append(f"+{len(value) - width} more")
+    return "{" + ",".join(members) + "}"
+
+
+def _advice(root: Any, navigation: NavigationHints) -> list[str]:
+    if isinstance(root, str):
+        return ["Read lines with response_slice (range), or find them with response_filter (search)."]
+    if any(array.length > 1 for array in navigation.array_paths):
+        return [
+            "With a jsonPath from arrayPaths: response_filter pages and searches items; "
+            "response_compress (select_keys, sample_array) keeps some keys or items."
+        ]
+    return ["response_slice reads one jsonPath; response_compress (keys_only, truncate_strings) shrinks the whole."]

@@ -1,0 +1,72 @@
+"""Decoding a stored reply, and describing its values within a size."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import msgspec
+
+from app.errors import invalid
+
+T = TypeVar("T")
+
+TYPE_NAMES: dict[type, str] = {
+    dict: "object",
+    list: "array",
+    str: "string",
+    int: "number",
+    float: "number",
+    bool: "bool",
+    type(None): "null",
+}
+
+
+@contextmanager
+def decoded(content: bytes) -> Iterator[Any]:
+    """The reply's value. Nesting that is too deep for the decoder, or for the work done on it, is one clear error."""
+    try:
+        yield msgspec.json.decode(content)
+    except RecursionError:
+        raise invalid("The reply is nested too deeply to be read in parts. Ask the endpoint for less.") from None
+    except msgspec.DecodeError as error:
+        raise invalid(f"The reply cannot be read in parts: {error}. Ask the endpoint for less.") from None
+
+
+def type_name(value: Any) -> str:
+    return TYPE_NAMES[type(value)]
+
+
+def item_type(items: list[Any]) -> str | None:
+    names = {TYPE_NAMES[kind] for kind in set(map(type, items))}
+    return "mixed" if len(names) > 1 else next(iter(names), None)
+
+
+def size_of(value: Any) -> int:
+    return len(msgspec.json.encode(value))
+
+
+def text_of(value: Any) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else text[:length] + "..."
+
+
+def fitting(items: Iterable[T], budget: int) -> list[T]:
+    """The leading items that take at most `budget` bytes as JSON."""
+    kept = []
+    for item in items:
+        budget -= size_of(item) + 1
+        if budget < 0:
+            break
+        kept.append(item)
+    return kept
+
+
+def listing(names: Iterable[str]) -> str:
+    """Names for an error message, however many there are."""
+    names = list(names)
+    shown = fitting((f"`{shorten(name, 80)}`" for name in names), 600)
+    more = f" and {len(names) - len(shown)} more" if len(shown) < len(names) else ""
+    return ", ".join(shown) + more or "none"
