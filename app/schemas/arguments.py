@@ -25,7 +25,7 @@ class ArgumentChecker:
 
     def __init__(self, operation: Operation, schemas: Schemas) -> None:
         self._operation = operation
-        schema = Side(schemas, "readOnly", tolerant=True).whole(arguments_schema(operation, schemas))
+        schema = Side(schemas, "readOnly", tolerant=True).arguments(arguments_schema(operation, schemas))
         self._validator = compile_schema(schema | {"additionalProperties": False})
         self._definitions: Schemas = schema.get("$defs", {})
         self._properties: Schemas = schema["properties"]

@@ -227,7 +227,11 @@ def _facts(node: Node) -> tuple[Schema, Schema]:
     for keyword, value in node.flat.items():
         if keyword in _FACTS and json_size(value) <= _SMALL_BYTES:
             facts[keyword] = value
-        elif keyword not in _NOT_EXTRAS and not (keyword == "examples" and "enum" in node.flat):
+        elif (
+            keyword not in _NOT_EXTRAS
+            and keyword != node.marker
+            and not (keyword == "examples" and "enum" in node.flat)
+        ):
             extras[keyword] = value
     return facts, extras
 

@@ -12,7 +12,7 @@ CONTROL_FIELDS: Schemas = {"~dry_run": {"type": "boolean"}, "~select": {"type": 
 
 def input_schema(operation: Operation, schemas: Schemas) -> Schema:
     """The whole, self-contained `inputSchema`."""
-    return Side(schemas, "readOnly").whole(closed(arguments_schema(operation, schemas)))
+    return Side(schemas, "readOnly").arguments(closed(arguments_schema(operation, schemas)))
 
 
 def closed(arguments: Schema) -> Schema:

@@ -1,17 +1,19 @@
 """The reply of a spec in mock mode."""
 
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 from msgspec import UNSET
 
+from app.errors import BridgeError
 from app.schemas.samples import Sampler
 from app.schemas.walk import flatten, json_size
 from app.upstream.decoding import as_binary, classify
 from app.upstream.media import write_text
 from app.upstream.messages import Reply
 from app.upstream.shapes import Shaped
-from ingest.model import Operation, Response, Schemas
+from ingest.model import Operation, Response, Schema, Schemas
 
 _FULL_DEPTH = 4
 _MADE_BYTES = 24_000
@@ -33,19 +35,25 @@ def mock_reply(operation: Operation, schemas: Schemas) -> Reply:
     if kind == "binary" or (is_file and kind == "unknown"):
         body: Any = as_binary(b"example", media_type)
     elif kind in ("json", "unknown"):
-        body = _value(success, schemas)
+        body = success.examples[0] if success.examples else _made(success.schema or {}, schemas)
     else:
-        value = "example" if is_file else _value(success, schemas)
-        body = write_text(Shaped(value, [success.schema or {}], schemas), media_type)
+        body = "example" if is_file else _text(success, schemas, media_type)
     return Reply(status, {"content-type": media_type}, msgspec.json.encode(body))
 
 
-def _value(response: Response, schemas: Schemas) -> Any:
-    if response.examples:
-        return response.examples[0]
+def _text(response: Response, schemas: Schemas, media_type: str) -> str:
+    schema = response.schema or {}
+    for value in (*response.examples, _made(schema, schemas)):
+        # Not every value can be written as XML.
+        with suppress(BridgeError):
+            return write_text(Shaped(value, [schema], schemas), media_type)
+    return ""
+
+
+def _made(schema: Schema, schemas: Schemas) -> Any:
     for depth in range(_FULL_DEPTH, -1, -1):
         sampler = Sampler(schemas, "writeOnly", full_depth=depth)
-        value = sampler.sample(response.schema or {})
+        value = sampler.sample(schema)
         if value is not UNSET and not sampler.is_exhausted and (depth <= 1 or json_size(value) <= _MADE_BYTES):
             return value
     return {}

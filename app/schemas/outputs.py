@@ -1,9 +1,11 @@
 """The schemas that tool help shows: whole if they fit in 16 KB, and otherwise cut."""
 
+from itertools import accumulate, chain
+
 from app.schemas.cut import MORE, VIEW_BYTES, Cutter, Step
-from app.schemas.inputs import arguments_schema, asked_body, closed, needs_body, with_body
+from app.schemas.inputs import arguments_schema, asked_body, closed, input_schema, needs_body, with_body
 from app.schemas.roots import body_node, parameters_node, response_node
-from app.schemas.sides import Marker, Side
+from app.schemas.sides import Side
 from app.schemas.walk import json_size, reached
 from ingest.model import Operation, Schema, Schemas
 
@@ -19,8 +21,10 @@ def output_schema(operation: Operation, schemas: Schemas) -> Schema | None:
     success = operation.success
     if success is None or success.schema is None:
         return None
-    if (whole := _whole_if_small(success.schema, schemas, "writeOnly")) is not None:
-        return whole
+    if _may_fit(success.schema, schemas):
+        whole = Side(schemas, "writeOnly").whole(success.schema)
+        if json_size(whole) <= VIEW_BYTES:
+            return whole
     cutter, steps = Cutter(validating=True), list[Step]()
     view = cutter.stub(response_node(operation, success, schemas), steps)
     cutter.begin(view, steps)
@@ -30,8 +34,10 @@ def output_schema(operation: Operation, schemas: Schemas) -> Schema | None:
 
 def brief_input_schema(operation: Operation, schemas: Schemas) -> Schema:
     """The `inputSchema` for views that models read."""
-    if (whole := _whole_if_small(closed(arguments_schema(operation, schemas)), schemas, "readOnly")) is not None:
-        return whole
+    if _may_fit(arguments_schema(operation, schemas), schemas):
+        whole = input_schema(operation, schemas)
+        if json_size(whole) <= VIEW_BYTES:
+            return whole
     cutter = Cutter(validating=True)
     view = cut_arguments(cutter, operation, schemas, VIEW_BYTES - _FRAME_BYTES)
     return _noted(view if MORE in view else closed(view), cutter, "parameters/<name> or body/<field>")
@@ -48,16 +54,10 @@ def cut_arguments(cutter: Cutter, operation: Operation, schemas: Schemas, limit:
     return parameters if body is None else with_body(parameters, body, required=needs_body(operation, schemas))
 
 
-def _whole_if_small(schema: Schema, schemas: Schemas, marker: Marker) -> Schema | None:
-    # Hiding properties makes a schema smaller, so give up only when it is far too large.
-    room = 2 * VIEW_BYTES - json_size(schema)
-    if room < 0:
-        return None
-    for _, target in reached(schema, schemas.__getitem__):
-        if (room := room - json_size(target)) < 0:
-            return None
-    whole = Side(schemas, marker).whole(schema)
-    return whole if json_size(whole) <= VIEW_BYTES else None
+def _may_fit(schema: Schema, schemas: Schemas) -> bool:
+    """False as soon as the schema and those it reaches are so large that hiding properties is unlikely to do."""
+    sizes = chain([json_size(schema)], (json_size(target) for _, target in reached(schema, schemas.__getitem__)))
+    return all(total <= 2 * VIEW_BYTES for total in accumulate(sizes))
 
 
 def _noted(view: Schema, cutter: Cutter, example: str) -> Schema:

@@ -32,13 +32,20 @@ class Side:
         self._tolerant = tolerant
 
     def whole(self, schema: Schema) -> Schema:
-        return self_contained(self._project(schema), lambda name: self._project(self._schemas[name]))
+        return self_contained(self._project(schema), self._named)
+
+    def arguments(self, schema: Schema) -> Schema:
+        """Like `whole`, for a tool's arguments. An id that is `readOnly` in a body is still asked for in a path."""
+        return self_contained(map_subschemas(schema, lambda _, member: self._project(member)), self._named)
+
+    def _named(self, name: str) -> Schema:
+        return self._project(self._schemas[name])
 
     def _project(
         self, schema: Schema, inherited: frozenset[str] = frozenset(), inlined: frozenset[str] = frozenset()
     ) -> Schema:
         hidden = inherited | marked_names(conjuncts(schema, self._schemas), self._schemas, self._marker)
-        result = {keyword: value for keyword, value in schema.items() if keyword != "xml"}
+        result = {keyword: value for keyword, value in schema.items() if keyword not in ("xml", self._marker)}
         if hidden:
             self._hide(result, hidden)
             if (name := ref_name(schema)) and name not in inlined and self._asks_for(self._schemas[name], hidden):
