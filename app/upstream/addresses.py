@@ -33,6 +33,10 @@ def web_url(text: str, base: str | URL | None = None, *, encoded: bool = False) 
         return None
 
 
+def has_login(text: str) -> bool:
+    return "@" in URL(text.strip()).raw_authority
+
+
 def origin_of(url: URL) -> str:
     return f"{url.scheme}://{url.host_port_subcomponent}".lower()
 

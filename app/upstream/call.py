@@ -9,12 +9,13 @@ from app.errors import BridgeError
 from app.upstream import credentials
 from app.upstream.addresses import origin_of, web_url
 from app.upstream.bindings import Credential
+from app.upstream.grants import plan_grant
 from app.upstream.masking import MASK, Mask, is_credential_name
-from app.upstream.outgoing import Outgoing, query_pairs, with_query
+from app.upstream.outgoing import Answer, Budget, Outgoing, query_pairs, with_query
 from app.upstream.routing import Route
-from app.upstream.secrets import Secret
-from app.upstream.tokens import Tokens, plan_grant
-from app.upstream.transport import Answer, Budget, Transport
+from app.upstream.secrets import Secret, login_values
+from app.upstream.tokens import Tokens
+from app.upstream.transport import Transport
 
 MAX_REDIRECTS = 5
 
@@ -36,7 +37,9 @@ class Call:
         self._route = route
         self._secrets = secrets
         self._budget = budget
-        self._hidden: list[str] = []
+        # A proxy's error page may quote the request that it was sent.
+        proxy_login = transport.proxy_login(route.network)
+        self._hidden = login_values(*proxy_login) if proxy_login else []
         self._sent_tokens: list[str] = []
         self._refused_tokens: list[str] = []
 

@@ -6,20 +6,21 @@ from yarl import URL
 
 from app.errors import BridgeError, over_limit
 from app.settings import Settings
-from app.upstream.addresses import origin_of, origins_of, web_url
+from app.upstream.addresses import has_login, origin_of, origins_of, web_url
 from app.upstream.bindings import Credential, complete, unbound_origin
 from app.upstream.call import Call, add_fixed_values
 from app.upstream.config import DEFAULT_BINDING, Binding, Network
 from app.upstream.credentials import apply_masked
 from app.upstream.decoding import as_binary, classify, decode_body, decode_headers, is_text
 from app.upstream.failures import upstream_answer
+from app.upstream.faults import Blocked, TooLarge, Unfinished
 from app.upstream.masking import Mask
 from app.upstream.messages import Preview, Reply, Request
-from app.upstream.outgoing import FRAMING_HEADERS, IDEMPOTENT_METHODS, Outgoing
+from app.upstream.outgoing import IDEMPOTENT_METHODS, Answer, Outgoing
 from app.upstream.routing import Route
 from app.upstream.secrets import Secret, SecretReader, read_secret
 from app.upstream.tokens import RotationHandler, Tokens
-from app.upstream.transport import Answer, Blocked, TooLarge, Transport, Unfinished
+from app.upstream.transport import Transport
 
 _DOCUMENT_TYPES = "application/json, application/yaml, */*;q=0.8"
 
@@ -78,7 +79,7 @@ class Upstreams:
         network: Network | None = None,
     ) -> Download:
         target = web_url(url)
-        if target is None or "@" in URL(url.strip()).raw_authority:
+        if target is None or has_login(url):
             message = "The URL to download must be http or https, with no user or password: those go in a secret."
             raise DownloadError(BridgeError("invalid_argument", message), lasting=True)
         shown = target.with_query(None)
@@ -138,11 +139,7 @@ class Upstreams:
 
 
 def _outgoing(request: Request) -> Outgoing:
-    headers = CIMultiDict(request.headers)
-    # A document may declare these as parameters. Host could hand a credential to another site at the same address.
-    for name in (*FRAMING_HEADERS, "host"):
-        headers.popall(name, None)
-    url = URL(request.url, encoded=True)
+    url, headers = URL(request.url, encoded=True), CIMultiDict(request.headers)
     return Outgoing(request.method, url, headers, request.body, repeatable=request.method in IDEMPOTENT_METHODS)
 
 

@@ -6,14 +6,12 @@ from collections.abc import Callable
 
 from app.upstream.bindings import Credential
 from app.upstream.masking import MASK
-from app.upstream.outgoing import COOKIE_VALUE, HEADER_VALUE, Outgoing, pair_name, query_pairs, with_query
+from app.upstream.outgoing import Outgoing, can_carry, pair_name, query_pairs, with_query
 from app.upstream.secrets import Secret, basic_token, login_values
-
-Applier = Callable[[Outgoing, Credential, Secret], list[str]]
-"""Adds a credential to the request, and returns the values that the reply must not show."""
 
 
 def apply(request: Outgoing, credential: Credential, secret: Secret) -> list[str]:
+    """Adds the credential to the request, and returns the values that the reply must not show."""
     return _APPLIERS.get(credential.type, _apply_token)(request, credential, secret)
 
 
@@ -65,10 +63,13 @@ def _sign(request: Outgoing, credential: Credential, signer: Callable[[bytes], s
 
 
 def _put(request: Outgoing, credential: Credential, secret: Secret, value: str) -> None:
-    allowed = COOKIE_VALUE if credential.location == "cookie" else HEADER_VALUE
-    if not value or not allowed.fullmatch(value):
+    if not value or not can_carry(credential.location, credential.prefix + value):
         raise secret.unusable(f"one line of text that a {credential.location} can carry")
     request.put(credential.location, credential.name, credential.prefix + value)
 
 
-_APPLIERS: dict[str, Applier] = {"basic": _apply_basic, "digest": _apply_digest, "hmac": _apply_hmac}
+_APPLIERS: dict[str, Callable[[Outgoing, Credential, Secret], list[str]]] = {
+    "basic": _apply_basic,
+    "digest": _apply_digest,
+    "hmac": _apply_hmac,
+}

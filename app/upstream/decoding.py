@@ -47,7 +47,7 @@ def decode_body(content: bytes, content_type: str, mask: Mask, max_nesting: int)
         return b'""'
     kind, charset = classify(content_type)
     if kind == "binary" or (kind == "unknown" and not is_text(content)):
-        return _encode(as_binary(mask.in_bytes(content), content_type))
+        return _encode(as_binary(mask.in_bytes(content), mask.in_text(content_type)))
     content = _as_utf8(content, charset)
     if kind in ("json", "unknown") and (valid := _valid_json(content, max_nesting)):
         return mask.in_json(valid)

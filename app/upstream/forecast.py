@@ -10,9 +10,9 @@ from app.upstream.addresses import AllowedHosts, origins_of
 from app.upstream.bindings import OAUTH_TYPES, Credential, bound_alternatives, unbound_origin
 from app.upstream.config import DEFAULT_BINDING, UpstreamSettings
 from app.upstream.failures import one_line
+from app.upstream.faults import blocked_host
+from app.upstream.grants import token_origins, unbound_token_url
 from app.upstream.routing import base_origins, choose_base_url, plan_credential, trusted_origins
-from app.upstream.tokens import token_origins, unbound_token_url
-from app.upstream.transport import blocked_host
 from ingest.model import Outline, Problem, Security
 from ingest.rows import Usage
 
@@ -28,11 +28,15 @@ def forecast(
     origins = base_origins(outline, usage, settings, source_url)
     trusted = trusted_origins(settings, source_url)
     base_url = choose_base_url([], outline, settings, source_url)
-    credentials = [plan_credential(name, outline, settings, base_url) for name in settings.auth]
+    required = {name for alternatives, _ in usage.requirements for names in alternatives for name in names}
+    sent = [
+        name for name, binding in settings.auth.items() if name in required or name == DEFAULT_BINDING or binding.always
+    ]
+    credentials = [plan_credential(name, outline, settings, base_url) for name in sent]
     servers = [*_server_warnings(outline, usage, settings, source_url), *_blocked(origins, trusted, allow_hosts)]
     security = [
         *_unbound_schemes(outline, usage, settings),
-        *_stray_bindings(outline, usage, settings),
+        *(_stray_binding(name, outline) for name in settings.auth if name not in sent),
         *_missing_secrets(settings, secret_names),
         *_unbound_origins(credentials, settings, origins),
         *(warning for each in credentials for warning in _token_warnings(each, trusted, allow_hosts)),
@@ -85,18 +89,13 @@ def _unbound_schemes(outline: Outline, usage: Usage, settings: UpstreamSettings)
         )
 
 
-def _stray_bindings(outline: Outline, usage: Usage, settings: UpstreamSettings) -> Iterator[str]:
-    required = {name for alternatives, _ in usage.requirements for names in alternatives for name in names}
-    for name, binding in settings.auth.items():
-        if name == DEFAULT_BINDING or binding.always or name in required:
-            continue
-        if name in outline.security_schemes:
-            yield f"No operation requires `{name}`, so `auth.{name}` is never sent. Set its `always` to true."
-        else:
-            yield (
-                f"`auth.{name}` names no security scheme of this document, so it is never sent. Rename it to a "
-                f"scheme or to `default`, or set its `always` to true.{suggestion(name, required)}"
-            )
+def _stray_binding(name: str, outline: Outline) -> str:
+    if name in outline.security_schemes:
+        return f"No operation requires `{name}`, so `auth.{name}` is never sent. Set its `always` to true."
+    return (
+        f"`auth.{name}` names no security scheme of this document, so it is never sent. Rename it to a scheme "
+        f"or to `default`, or set its `always` to true.{suggestion(name, outline.security_schemes)}"
+    )
 
 
 def _missing_secrets(settings: UpstreamSettings, stored: Container[str]) -> Iterator[str]:

@@ -1,16 +1,14 @@
-"""A request on its way out, to which fixed values and credentials are added."""
+"""One exchange: the request as credentials are added to it, what it may take, and the raw answer."""
 
-import re
 from collections.abc import Callable, Mapping
 from urllib.parse import quote, unquote_plus
 
+from aiohttp import ClientResponse
 from msgspec import Struct
 from multidict import CIMultiDict
 from yarl import URL
 
-HEADER_VALUE = re.compile(r"[^\x00-\x08\x0a-\x1f\x7f]*")
-COOKIE_VALUE = re.compile(r"[^\x00-\x1f\x7f;]*")
-FRAMING_HEADERS = frozenset({"content-length", "transfer-encoding", "connection", "upgrade"})
+from app.upstream.headers import CONTROL
 
 IDEMPOTENT_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "QUERY", "PUT", "DELETE"})
 
@@ -42,6 +40,25 @@ class Outgoing(Struct):
         present = [pair.strip() for pair in self.headers.get("Cookie", "").split(";")]
         others = [pair for pair in present if pair and pair.partition("=")[0] not in cookies]
         self.headers["Cookie"] = "; ".join([*others, *map("=".join, cookies.items())])
+
+
+class Budget(Struct, frozen=True):
+    """What one call may take, over all its token requests and redirects."""
+
+    deadline: float
+    """By the event loop's clock."""
+    time_limit: str
+    """The setting behind the deadline, in words."""
+    size: int
+
+
+class Answer(Struct):
+    response: ClientResponse
+    content: bytes
+
+
+def can_carry(location: str, value: str) -> bool:
+    return not CONTROL.search(value) and not (location == "cookie" and ";" in value)
 
 
 def split_cookies(header: str) -> dict[str, str]:

@@ -8,21 +8,24 @@ from msgspec import Struct, structs
 from yarl import URL
 
 from app.errors import invalid
-from app.upstream.addresses import origin_of, origins_of, web_url
+from app.upstream.addresses import has_login, origin_of, origins_of, web_url
 from app.upstream.bindings import OAUTH_TYPES, Credential, bound_alternatives, complete, document_token_urls
-from app.upstream.config import Binding, Network, UpstreamSettings
+from app.upstream.config import DEFAULT_BINDING, Binding, Network, UpstreamSettings
 from app.upstream.masking import is_credential_name
-from app.upstream.outgoing import COOKIE_VALUE, FRAMING_HEADERS, HEADER_VALUE, split_cookies
+from app.upstream.outgoing import can_carry, split_cookies
+from ingest.arguments import TRANSPORT_HEADERS
 from ingest.model import Operation, Outline, SecurityScheme
 from ingest.rows import Usage
 
-_TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
+_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
+# An admin may turn compression off for a server that gets it wrong.
+_CONNECTION_HEADERS = TRANSPORT_HEADERS - {"accept-encoding"}
 _LONGEST_TIMEOUT = 24 * 3600
 
 
 class Route(Struct, frozen=True, kw_only=True):
     base_url: str | None
-    """Percent-encoded, with no slash at the end. None if there is no usable server."""
+    """Percent-encoded, with no slash at the end of its path. None if there is no usable server."""
     trusted: frozenset[str] = frozenset()
     """The origins that an admin named. Any other must have a public address."""
     alternatives: tuple[tuple[Credential, ...], ...] = ()
@@ -74,8 +77,8 @@ def plan_credential(
     name: str, outline: Outline, settings: UpstreamSettings, base_url: str | None, scopes: Iterable[str] = ()
 ) -> Credential:
     def locate(token_url: str) -> str:
-        url = web_url(token_url, base_url and f"{base_url}/")
-        return _mapped(url, settings) if url else token_url
+        url = web_url(token_url, base_url and URL(base_url) / "")
+        return str(_mapped(url, settings)) if url else token_url
 
     return complete(name, settings.auth[name], outline.security_schemes.get(name), scopes, locate)
 
@@ -85,19 +88,24 @@ def choose_base_url(
 ) -> str | None:
     if settings.base_url:
         url = web_url(settings.base_url)
-        return str(url).rstrip("/") if url else None
+        return _without_last_slash(url) if url else None
     for server in [*filter(None, own_servers), *outline.servers] or ["/"]:
-        # The made-up base gives `//host/path` a scheme, and leaves other relative servers without a host.
+        # A bare scheme as the base completes `//host/path`, and leaves other relative servers without a host.
         if "{" not in server and (url := web_url(server, source_url or "https:")):
-            return _mapped(url.with_query(None), settings).rstrip("/")
+            return _without_last_slash(_mapped(url, settings))
     return None
 
 
-def _mapped(url: URL, settings: UpstreamSettings) -> str:
+def _without_last_slash(url: URL) -> str:
+    path, mark, query = str(url).partition("?")
+    return path.rstrip("/") + mark + query
+
+
+def _mapped(url: URL, settings: UpstreamSettings) -> URL:
     for theirs, ours in settings.servers.items():
         if origins_of(theirs) == [origin_of(url)]:
-            return str(web_url(ours)).rstrip("/") + url.raw_path_qs
-    return str(url)
+            return URL(str(web_url(ours)).rstrip("/") + url.raw_path_qs, encoded=True)
+    return url
 
 
 def trusted_origins(settings: UpstreamSettings, source_url: str | None) -> frozenset[str]:
@@ -123,17 +131,17 @@ def pin_binding(binding: Binding, scheme: SecurityScheme | None, origins: Iterab
 
 def check_settings(settings: UpstreamSettings) -> None:
     """Refuses what could never work. Messages quote no value, since one may be a credential."""
-    _check_url("baseUrl", settings.base_url)
+    _check_url("baseUrl", settings.base_url, query=True)
     _check_origins("The keys of `servers`", settings.servers)
     for ours in settings.servers.values():
         _check_url("servers", ours)
     for name, value in settings.headers.items():
         _check_name("headers", name, "header")
-        if not HEADER_VALUE.fullmatch(value):
+        if not can_carry("header", value):
             raise invalid(f"`headers.{name}` has a line break or another control character. Remove it.")
     for name, value in settings.cookies.items():
         _check_name("cookies", name, "cookie")
-        if not COOKIE_VALUE.fullmatch(value):
+        if not can_carry("cookie", value):
             raise invalid(f"`cookies.{name}` has a semicolon or a control character. Percent-encode it.")
     if settings.timeout is not None and not 0 < settings.timeout <= _LONGEST_TIMEOUT:
         raise invalid(f"`timeout` is in seconds, above 0 and at most {_LONGEST_TIMEOUT}.")
@@ -154,11 +162,11 @@ def _check_binding(field: str, binding: Binding) -> None:
         raise invalid(f"`{field}` is of type {binding.type}, which fetches no token. Remove `tokenUrl` and `issuer`.")
     if binding.name is not None and binding.location != "query":
         _check_name(f"{field}.name", binding.name, binding.location or "header")
-    if binding.prefix and not COOKIE_VALUE.fullmatch(binding.prefix):
-        raise invalid(f"`{field}.prefix` has a semicolon or a control character. Remove it.")
+    if binding.prefix and not can_carry("header", binding.prefix):
+        raise invalid(f"`{field}.prefix` has a line break or another control character. Remove it.")
     if binding.recv_window is not None and binding.recv_window <= 0:
         raise invalid(f"`{field}.recvWindow` is in milliseconds, above 0.")
-    if field == "auth.default" or binding.always:
+    if field == f"auth.{DEFAULT_BINDING}":
         _check_self_contained(field, binding)
 
 
@@ -191,19 +199,21 @@ def _check_url(field: str, text: str | None, *, query: bool = False) -> None:
     url = web_url(text)
     if url is None or "{" in text:
         raise invalid(f"`{field}` must be a whole http or https URL, such as https://api.example.com/v1.")
-    if "@" in URL(text.strip()).raw_authority or (url.raw_query_string and not query):
-        raise invalid(f"`{field}` takes no user, password or query. Store a credential as a secret; bind it in `auth`.")
+    if has_login(text):
+        raise invalid(f"`{field}` takes no user or password. Store them as a secret, and bind it in `auth`.")
+    if url.raw_query_string and not query:
+        raise invalid(f"`{field}` takes no query. Remove it.")
 
 
 def _check_origins(subject: str, texts: Iterable[str]) -> None:
     for text in texts:
         url = web_url(text)
-        if url is None or url.raw_path_qs != "/" or "@" in text:
+        if url is None or url.raw_path_qs != "/" or has_login(text):
             raise invalid(f"{subject}: give scheme, host and port only, such as https://api.example.com:8443.")
 
 
 def _check_name(field: str, name: str, kind: str) -> None:
-    if not _TOKEN.fullmatch(name):
+    if not _NAME.fullmatch(name):
         raise invalid(f"`{field}` has a name that no {kind} can have. Use letters, digits, `-` and `_`.")
-    if kind == "header" and name.lower() in FRAMING_HEADERS:
+    if kind == "header" and name.lower() in _CONNECTION_HEADERS:
         raise invalid(f"`{field}` cannot set {name}, which belongs to the connection. Remove it.")
