@@ -7,117 +7,67 @@ about the same kind of thing (`/search/pets`). A wrong supplier costs an agent a
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
 
 from msgspec import Struct
 
-from ingest.model import Operation, Schema, Schemas
-from ingest.records import Record, records, shape, step
+from ingest.model import Operation, Schemas
+from ingest.needs import OPAQUE_KEYS, Need, needs, route
+from ingest.records import Record, records, step
 from ingest.rows import Supplier
-from ingest.words import singular_words
-
-Words = tuple[str, ...]
+from ingest.words import Words, singular_words
 
 _PER_ARGUMENT = 3
 _MAX_CANDIDATES = 20
 """Per kind of thing, which keeps the work linear in the number of operations."""
-_KEYS = ("id", "gid", "uuid", "guid", "sid", "uid", "key", "slug", "number", "code", "name", "login", "sha")
-"""What identifiers are called, likeliest first."""
-_OPAQUE_KEYS = _KEYS[:6]
-_LOOKUPS = frozenset({"search", "find", "lookup", "list", "query"})
-_PLACEHOLDER = re.compile(r"\{[^{}]*\}")
-
-
-class _Need(Struct, frozen=True):
-    argument: str
-    words: Words
-    kind: Words
-    """What it identifies: `("pet",)`."""
-    keys: Words
-    """The fields of such a thing that may hold it."""
-    collection: str | None
-    """For a path parameter, the route before it."""
+_SUPPLYING_METHODS = ("GET", "QUERY", "POST")
+_LOOKUPS = frozenset({"search", "find", "lookup", "query"})
+_ANY_LIST = frozenset(singular_words("items results data values records entries objects content list hits rows"))
+"""Names of a reply's list that say nothing of its members."""
 
 
 class _Endpoint(Struct):
     id: str
     operation: Operation
     route: str
-    """Its path with anonymous placeholders."""
-    needs: list[_Need]
+    needs: list[Need]
     records: list[Record]
     is_lookup: bool
+
+
+class _Offer(Struct):
+    endpoint: _Endpoint
+    record: Record
 
 
 def find_suppliers(operations: list[Operation], ids: list[str], schemas: Schemas) -> list[list[Supplier]]:
     """For each operation, the suppliers of its arguments, best first."""
     endpoints = [_endpoint(id, operation, schemas) for id, operation in zip(ids, operations, strict=True)]
-    offers = _Offers(endpoints)
+    offers = _Offers(endpoints, schemas)
     linked = _linked(endpoints)
     found = []
     for endpoint in endpoints:
         by_argument = linked.get(endpoint.id, {})
+        at_hand = frozenset(need.kind for need in endpoint.needs)
         for need in endpoint.needs:
             if need.argument not in by_argument:
-                by_argument[need.argument] = offers.suppliers(need, endpoint)
+                by_argument[need.argument] = offers.suppliers(need, at_hand)
         found.append([supplier for suppliers in by_argument.values() for supplier in suppliers[:_PER_ARGUMENT]])
     return found
 
 
 def _endpoint(id: str, operation: Operation, schemas: Schemas) -> _Endpoint:
-    path = re.split(r"[?#]", operation.path)[0].rstrip("/")
-    last_step = path.rpartition("}")[2]
-    success = operation.success
-    may_supply = operation.method in ("GET", "POST", "QUERY") and success and success.schema
+    path = re.split(r"[?#]", operation.path)[0]
+    success = operation.success if operation.method in _SUPPLYING_METHODS else None
+    replied = records(success.schema, schemas) if success and success.schema else ()
     return _Endpoint(
         id=id,
         operation=operation,
-        route=_PLACEHOLDER.sub("{}", path),
-        needs=list(_needs(operation, path, schemas)),
-        records=list(records(success.schema, schemas)) if may_supply and success and success.schema else [],
-        is_lookup=not _LOOKUPS.isdisjoint(singular_words(last_step)),
+        route=route(path),
+        needs=list(needs(operation, path, schemas)),
+        # A listing is about its members, and a creation about the one thing that it made.
+        records=sorted(replied, key=lambda record: record.is_listed == (operation.method == "POST")),
+        is_lookup=not _LOOKUPS.isdisjoint(singular_words(path.rpartition("}")[2])),
     )
-
-
-def _needs(operation: Operation, path: str, schemas: Schemas) -> Iterator[_Need]:
-    in_path = [parameter for parameter in operation.parameters if parameter.location == "path"]
-    # The last placeholder comes first, as the value that a caller is least likely to have.
-    for parameter in sorted(in_path, key=lambda parameter: -path.find(f"{{{parameter.name}}}")):
-        if "enum" not in parameter.schema and (words := singular_words(parameter.name)):
-            collection = _PLACEHOLDER.sub("{}", path.partition(f"{{{parameter.name}}}")[0]).rstrip("/")
-            yield _path_need(parameter.argument, words, parameter.description, collection)
-    named = [
-        (each.argument, each.name, each.schema)
-        for each in operation.parameters
-        if each.required and each.location == "query"
-    ]
-    if operation.body:
-        body = shape(operation.body.schema, schemas)
-        named += [(f"body.{name}", name, body.properties.get(name, {})) for name in body.required]
-    for argument, name, schema in named:
-        if need := _named_need(argument, singular_words(name), schema):
-            yield need
-
-
-def _path_need(argument: str, words: Words, description: str, collection: str) -> _Need:
-    if words[-1] in _KEYS:
-        kind = words[:-1] or singular_words(collection.rpartition("/")[2])
-        return _Need(argument, words, kind, _OPAQUE_KEYS if words[-1] == "id" else words[-1:], collection)
-    # `{repo}` does not say which of a repository's fields it takes, but "The name of the repository" does.
-    hinted = [word for word in singular_words(description[:60]) if word in _KEYS]
-    if hinted[:1] == ["name"] or words[-1].endswith("name"):
-        return _Need(argument, words, words, ("login", "name", "slug"), collection)
-    return _Need(argument, words, words, (*hinted[:1], *_OPAQUE_KEYS), collection)
-
-
-def _named_need(argument: str, words: Words, schema: Schema) -> _Need | None:
-    if len(words) > 1 and words[-1] in _OPAQUE_KEYS:
-        return _Need(argument, words, words[:-1], _OPAQUE_KEYS, None)
-    if words and isinstance(schema, dict) and "enum" not in schema:
-        described = singular_words(schema.get("description", "")[:60])
-        if schema.get("type") == "string" and ("id" in described or "identifier" in described):
-            return _Need(argument, words, words, _OPAQUE_KEYS, None)
-    return None
 
 
 def _linked(endpoints: list[_Endpoint]) -> dict[str, dict[str, list[Supplier]]]:
@@ -152,86 +102,120 @@ def _linked_field(expression: str) -> str:
 class _Offers:
     """The endpoints that may supply values, by their route and by the kind of thing that they return."""
 
-    def __init__(self, endpoints: list[_Endpoint]) -> None:
+    def __init__(self, endpoints: list[_Endpoint], schemas: Schemas) -> None:
         self._by_route: dict[str, list[_Endpoint]] = defaultdict(list)
-        self._by_kind: dict[Words, list[tuple[_Endpoint, Record]]] = defaultdict(list)
+        self._by_kind: dict[Words, list[_Offer]] = defaultdict(list)
+        self._found: dict[tuple[Need, frozenset[Words]], list[Supplier]] = {}
         wanted = {need.kind for endpoint in endpoints for need in endpoint.needs}
-        for endpoint in sorted(endpoints, key=_preference):
-            if endpoint.operation.method in ("GET", "POST", "QUERY"):
-                self._by_route[endpoint.route].append(endpoint)
-            for kind, record in _kinds(endpoint, wanted).items():
-                if len(self._by_kind[kind]) < _MAX_CANDIDATES:
-                    self._by_kind[kind].append((endpoint, record))
+        supplying = sorted((each for each in endpoints if each.operation.method in _SUPPLYING_METHODS), key=_preference)
+        for endpoint in supplying:
+            self._by_route[endpoint.route].append(endpoint)
+            self._offer(endpoint, _subjects(endpoint, wanted))
+        for endpoint in supplying:
+            self._offer(endpoint, _members(endpoint, wanted, schemas))
 
-    def suppliers(self, need: _Need, consumer: _Endpoint) -> list[Supplier]:
-        fields: dict[str, str] = {}
-        collection = [each for each in self._by_route.get(need.collection or "?", ()) if each is not consumer]
-        for endpoint in collection[:_PER_ARGUMENT]:
-            field = _collection_field(endpoint, need)
-            if field is not None:
-                fields[endpoint.id] = field
-        is_listed = any(each.id in fields and each.operation.method == "GET" for each in collection)
-        for endpoint, record in islice(self._same_kind(need, consumer, is_listed), _PER_ARGUMENT):
-            fields.setdefault(endpoint.id, _field(record, need))
-        return [Supplier(need.argument, id, field) for id, field in fields.items()]
+    def _offer(self, endpoint: _Endpoint, kinds: dict[Words, Record]) -> None:
+        for kind, record in kinds.items():
+            if len(self._by_kind[kind]) < _MAX_CANDIDATES:
+                self._by_kind[kind].append(_Offer(endpoint, record))
 
-    def _same_kind(self, need: _Need, consumer: _Endpoint, is_listed: bool) -> Iterator[tuple[_Endpoint, Record]]:
-        at_hand = {other.kind for other in consumer.needs} - {need.kind}
-        for endpoint, record in self._by_kind.get(need.kind, ()):
-            # Beside a collection's own listing, another list of "comments" is likely to hold other things.
-            if endpoint is consumer or (is_listed and not endpoint.is_lookup):
-                continue
-            if all(other.kind in at_hand for other in endpoint.needs) and _field(record, need):
-                yield endpoint, record
+    def suppliers(self, need: Need, at_hand: frozenset[Words]) -> list[Supplier]:
+        """`at_hand` is the kinds of identifier that the caller has to find anyway."""
+        if (need, at_hand) not in self._found:
+            fields = dict(self._in_collection(need))
+            for offer in self._elsewhere(need, at_hand, lookups_only=bool(fields)):
+                fields.setdefault(offer.endpoint.id, need.field_in(offer.record))
+            self._found[need, at_hand] = [Supplier(need.argument, id, field) for id, field in fields.items()]
+        return self._found[need, at_hand]
+
+    def _in_collection(self, need: Need) -> Iterator[tuple[str, str]]:
+        if not need.collection or need.collection.endswith("}"):
+            return
+        for endpoint in sorted(self._by_route.get(need.collection, [])[:_PER_ARGUMENT], key=_is_post):
+            field = next(filter(None, map(need.field_in, endpoint.records)), "")
+            success = endpoint.operation.success
+            is_undescribed = not endpoint.records and (success is None or success.status != "204")
+            is_listing = not _is_post(endpoint) and any(record.is_listed for record in endpoint.records)
+            if (field or is_undescribed or is_listing) and _can_precede(endpoint, need):
+                yield endpoint.id, field
+
+    def _elsewhere(self, need: Need, at_hand: frozenset[Words], *, lookups_only: bool) -> list[_Offer]:
+        """Beside a collection's own endpoints, another list of "comments" is likely to hold other things."""
+        offers = [
+            offer
+            for offer in self._by_kind.get(need.kind, ())
+            if (offer.endpoint.is_lookup or not lookups_only)
+            and _can_precede(offer.endpoint, need)
+            and need.is_key_of(offer.record)
+        ]
+        ready = [offer for offer in offers if all(other.kind in at_hand for other in offer.endpoint.needs)]
+        # A bare word such as `{version}` is too little evidence to send a caller after further values.
+        if ready or lookups_only or need.kind == need.words:
+            return _alike(ready)
+        return _alike([offer for offer in offers if not _is_post(offer.endpoint)])
+
+
+def _is_post(endpoint: _Endpoint) -> bool:
+    return endpoint.operation.method == "POST"
 
 
 def _preference(endpoint: _Endpoint) -> tuple[int, bool, bool, int]:
     """What needs nothing itself, then look-ups, then reads, then short paths."""
-    return len(endpoint.needs), not endpoint.is_lookup, endpoint.operation.method != "GET", endpoint.route.count("/")
+    return len(endpoint.needs), not endpoint.is_lookup, _is_post(endpoint), endpoint.route.count("/")
 
 
-def _kinds(endpoint: _Endpoint, wanted: set[Words]) -> dict[Words, Record]:
-    """The wanted kinds of thing that the endpoint's reply holds, going by its path and by the names in the reply."""
-    steps = [singular_words(segment) for segment in endpoint.route.rpartition("{}")[2].split("/")]
-    subject = next((words for words in reversed(steps) if words in wanted), None)
+def _can_precede(endpoint: _Endpoint, need: Need) -> bool:
+    """Not if it needs the very value. Two `{id}` in one path are told apart by the route before them."""
+    return all(other.kind != need.kind or _is_above(other, need) for other in endpoint.needs)
+
+
+def _is_above(other: Need, need: Need) -> bool:
+    return bool(other.collection and need.collection and need.collection.startswith(other.collection + "/"))
+
+
+def _alike(offers: list[_Offer]) -> list[_Offer]:
+    """Those that return the best one's schema, since one word may name several kinds. Look-ups have their own."""
+    best = next((offer.record.schema_name for offer in offers if not offer.endpoint.is_lookup), "")
+    return [offer for offer in offers if offer.endpoint.is_lookup or offer.record.schema_name == best]
+
+
+def _subjects(endpoint: _Endpoint, wanted: set[Words]) -> dict[Words, Record]:
+    """The wanted kinds of thing that the reply is about, going by its path and by the names in the reply."""
+    segments = [singular_words(segment) for segment in endpoint.route.rpartition("}")[2].split("/")]
+    subject = next((words for words in reversed(segments) if words in wanted), ())
     # `POST /pets` makes a pet, and `GET /pets/popular` lists some. `POST /pets/import` may do anything.
-    is_direct = subject == steps[-1] or endpoint.is_lookup
+    is_direct = bool(subject) and subject == segments[-1]
+    lists_things = endpoint.is_lookup or not _is_post(endpoint)
     kinds: dict[Words, Record] = {}
-    for record in _lists_first(endpoint.records):
-        is_list = record.location.endswith("[]")
-        if not is_list and not is_direct:
-            continue
-        named = [singular_words(name) for name in record.names if name]
-        if subject and (is_direct or endpoint.operation.method == "GET") and wanted.isdisjoint(named[:1]):
-            named.append(subject)
-        for kind in wanted.intersection(named):
-            kinds.setdefault(kind, record)
+    for record in endpoint.records:
+        # The `id` at the top of `GET /pets/{id}/visits` is likely to be the pet's.
+        is_own = is_direct and (_is_post(endpoint) or not endpoint.needs or bool(record.location))
+        if is_own or (record.is_listed and lists_things):
+            holder = singular_words(record.holder)
+            named = [holder] if not _ANY_LIST.issuperset(holder) else []
+            if not named or holder[-1:] == subject[-1:]:
+                named.append(subject)
+            for kind in wanted.intersection([*named, singular_words(record.schema_name), _self_named(record)]):
+                kinds.setdefault(kind, record)
     return kinds
 
 
-def _lists_first(found: list[Record]) -> list[Record]:
-    return sorted(found, key=lambda record: not record.location.endswith("[]"))
+def _self_named(record: Record) -> Words:
+    """`("pet",)` for a record that opens with `petId` and has no other id of its own."""
+    first = singular_words(next(iter(record.properties)))
+    return first[:-1] if first[-1:] == ("id",) and record.properties.keys().isdisjoint(OPAQUE_KEYS) else ()
 
 
-def _collection_field(endpoint: _Endpoint, need: _Need) -> str | None:
-    """Empty if the reply is not described, and None if it is described without the value."""
-    if endpoint.route.endswith("{}") or any(other.kind == need.kind for other in endpoint.needs):
-        return None
-    if not endpoint.records:
-        success = endpoint.operation.success
-        return "" if success is None or (success.schema is None and success.status != "204") else None
-    return next(filter(None, (_field(record, need) for record in _lists_first(endpoint.records))), None)
-
-
-def _field(record: Record, need: _Need) -> str:
-    by_words = {singular_words(name): name for name in record.properties}
-    spellings = [need.words, *((*need.kind, key) for key in need.keys), *((key,) for key in need.keys)]
-    for words in spellings:
-        name = by_words.get(words)
-        if name and not _is_nested(record.properties[name]):
-            return record.field(name)
-    return ""
-
-
-def _is_nested(schema: Schema) -> bool:
-    return isinstance(schema, dict) and schema.get("type") in ("object", "array")
+def _members(endpoint: _Endpoint, wanted: set[Words], schemas: Schemas) -> dict[Words, Record]:
+    """Lists inside one thing's details: the `seasons` of a show."""
+    is_details = endpoint.operation.method == "GET" and endpoint.route.endswith("}")
+    if not is_details or len(endpoint.records) != 1 or endpoint.records[0].is_listed:
+        return {}
+    owner = endpoint.records[0]
+    return {
+        kind: record
+        for name, schema in owner.properties.items()
+        if (kind := singular_words(name)) in wanted and isinstance(schema, dict)
+        for record in records(schema, schemas, owner.field(name), name, depth=0)
+        if record.is_listed
+    }

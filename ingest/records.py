@@ -9,7 +9,7 @@ from ingest.model import REF_PREFIX, Schema, Schemas
 
 _MAX_PARTS = 12
 """How many references and alternatives are followed for one value. It also ends cycles."""
-_MAX_ENVELOPE_PROPERTIES = 8
+_MAX_ENVELOPE_PROPERTIES = 12
 
 
 class Shape(Struct):
@@ -24,9 +24,14 @@ class Shape(Struct):
 class Record(Struct):
     location: str
     """As JMESPath: empty for the reply itself, `results[]` for the members of a list in it."""
-    names: tuple[str, str]
-    """What the document calls it: the property that holds it, and its schema's name."""
+    holder: str
+    """The name of the property that holds it, if any."""
+    schema_name: str
     properties: dict[str, Schema]
+
+    @property
+    def is_listed(self) -> bool:
+        return self.location.endswith("[]")
 
     def field(self, name: str) -> str:
         return step(self.location, name)
@@ -62,7 +67,7 @@ def records(schema: Schema, schemas: Schemas, location: str = "", holder: str = 
         value, location = shape(value.items, schemas), location + "[]"
     if not value.properties:
         return
-    yield Record(location, (holder, value.name), value.properties)
+    yield Record(location, holder, value.name, value.properties)
     is_envelope = len(value.properties) <= _MAX_ENVELOPE_PROPERTIES and "id" not in value.properties
     if depth and is_envelope and not location.endswith("[]"):
         for name, inner in value.properties.items():

@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+Words = tuple[str, ...]
+
 # `getPet`, `v2Pets` and `HTTPServer` part before the capital; the plural in `userIDs` stays whole.
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s\b)[a-z])")
 _WORD = re.compile(r"[^\W_]+")
@@ -13,7 +15,7 @@ def part_humps(text: str) -> str:
 
 
 @lru_cache(maxsize=8192)
-def singular_words(name: str) -> tuple[str, ...]:
+def singular_words(name: str) -> Words:
     """`userCategories` and `user_category` both give `("user", "category")`."""
     return tuple(_singular(word) for word in _WORD.findall(part_humps(name).lower()))
 

@@ -8,7 +8,7 @@ from hashlib import blake2b
 from msgspec import Struct, msgpack
 from tantivy import Document, Schema, SchemaBuilder
 
-from app.search.english import FUNCTION_WORDS
+from app.search.english import FUNCTION_WORDS, action_of_endpoint, in_first_person
 from app.search.entries import Entry, Hit
 from app.search.text import Terms, analyze, trigrams
 from ingest.model import Effect
@@ -22,7 +22,7 @@ TREE_FIELDS = ("tree_feedback", "tree_description", "tree_path", "tree_name")
 
 _SHOWN_DESCRIPTION_BYTES = 1024
 _MARKUP = re.compile(r"</?[a-zA-Z][^<>]{0,200}>|https?://[^\s)]+")
-_PLACEHOLDER = re.compile(r"\{[^{}]*\}")
+_ROUTE_NOISE = re.compile(r"\{[^{}]*\}|(?<=/)(?:api|v?\d[\w.-]*)(?=/)|\.json\b|/")
 
 
 def _schema() -> Schema:
@@ -48,8 +48,10 @@ class Card(Struct, array_like=True, gc=False):
     deprecated: bool
     frequencies: dict[str, float]
     """Of each term, weighted by where it stands."""
-    names: tuple[list[str], list[str]]
-    """The terms of its summary, and of its path without placeholders."""
+    summary: list[str]
+    route: list[str]
+    """The terms of its path, without placeholders and versions."""
+    action: str
     suppliers: list[list[str]]
     """Endpoint ids for each argument, best first."""
 
@@ -70,10 +72,12 @@ def _document(entry: Entry, place: int) -> Document:
     hit, keywords = entry.hit, entry.keywords
     node, _, name = hit.tool_path.strip("/").rpartition("/")
     summary, title = analyze(hit.summary), analyze(hit.collection_title)
-    route = analyze(_PLACEHOLDER.sub(" ", hit.path).replace("/", " "))
+    personal_summary = analyze(in_first_person(hit.summary))
+    route = analyze(_ROUTE_NOISE.sub(" ", in_first_person(hit.path)))
     # Each part, its weight, and the number of terms beyond which it dilutes them.
     parts = [
-        (summary, 3, 8),
+        (summary, 1.5, 8),
+        (personal_summary, 1.5, 8),
         (route, 3, 8),
         (analyze(f"{keywords.operation_id} {name}" if name != entry.original_name else keywords.operation_id), 1, 8),
         (analyze(" ".join(entry.tag_titles)), 1, 8),
@@ -85,8 +89,7 @@ def _document(entry: Entry, place: int) -> Document:
     ]
     description = _description(entry)
     document = Document()
-    # Two parts are repeated so that the index's own BM25, which picks the candidates, favours them as ranking will.
-    _add_terms(document, "text", [terms for terms, _, _ in parts] + [summary, route] * 2)
+    _add_terms(document, "text", [terms for terms, _, _ in parts])
     _add_terms(document, "summary", [summary])
     _add_terms(document, "collection_title", [title])
     for field, text in zip(TREE_FIELDS, (entry.feedback, description, node, name), strict=True):
@@ -100,7 +103,9 @@ def _document(entry: Entry, place: int) -> Document:
         description=description.encode()[:_SHOWN_DESCRIPTION_BYTES].decode(errors="ignore"),
         deprecated=keywords.deprecated,
         frequencies=_frequencies(parts),
-        names=(_content(summary), _content(route)),
+        summary=_content(personal_summary),
+        route=_content(route),
+        action=action_of_endpoint(hit.method, hit.path, summary.sequence),
         suppliers=_suppliers(entry),
     )
     document.add_bytes("stored", msgpack.encode(card))
@@ -127,7 +132,7 @@ def _frequencies(parts: list[tuple[Terms, float, int]]) -> dict[str, float]:
 
 
 def _content(terms: Terms) -> list[str]:
-    return [term for term in dict.fromkeys(terms.sequence) if term not in FUNCTION_WORDS]
+    return [term for term in dict.fromkeys(terms.sequence) if term not in FUNCTION_WORDS and term != "my"]
 
 
 def _description(entry: Entry) -> str:

@@ -1,18 +1,17 @@
 """The order of the catalog's search.
 
 The index picks candidates, and they are scored here. Tantivy's own scores count deleted endpoints, and those that the
-key cannot see; these count neither, so they depend only on what the caller could have listed.
+key cannot see; these count neither.
 """
 
 import re
-from itertools import chain, islice
 from math import log
 
 from msgspec import Struct
 from tantivy import Query
 
+from app.search import english
 from app.search.documents import SCHEMA, Card
-from app.search.english import CALLER, FUNCTION_WORDS, METHODS_BY_VERB
 from app.search.entries import Hit
 from app.search.filters import ENDPOINTS, Scope, any_of, has
 from app.search.snapshot import Match, Snapshot
@@ -23,15 +22,19 @@ _CANDIDATES = 50
 _CANDIDATES_PER_CLAUSE = 15
 _MAX_TERMS = 64
 _MAX_CLAUSES = 12
-_SERVED_HITS = 5
 _CLAUSE_BREAK = re.compile(r"[,;.!?]\s|\s(?:and|then)\s|[，；。]")
 
-P = {"k": 2, "name": 1.0, "method": 1.5, "sup": 0.9, "exact": 0.5, "whole": 0.2}
+_SATURATION = 2
+"""The weighted frequency at which a term earns half of its worth."""
+_ACTION_FACTOR = 1.5
+_WHOLE_REQUEST_SHARE = 0.5
+_SERVED_HITS = 5
+_SUPPLIER_SHARE = 0.9
 
 
 class _Clause(Struct):
     weights: dict[str, float]
-    methods: frozenset[str]
+    actions: tuple[str, ...]
 
 
 class _Candidate(Struct):
@@ -51,61 +54,84 @@ class _Ranking:
         self._request = request
         self._scope = scope
         self._filtered = scope + request.filters
+        self._total = snapshot.count(scope.apply(ENDPOINTS))
+        self._holders: dict[str, int] = {}
         self._candidates: dict[int, _Candidate] = {}
-        self._rarity: dict[str, float] = {}
 
     def first(self, count: int) -> list[Hit]:
         request = self._request
-        words = _terms(request.prose)
-        terms = list(dict.fromkeys(words + _terms(request.exact)))
-        if not terms and not request.patterns:
-            matches = self._snapshot.in_order(self._filtered.apply(ENDPOINTS), count) if request.is_open else []
-            return [self._snapshot.card(match).hit for match in matches]
-        scored = [*map(_term, terms if request.is_open else words), *request.alternatives]
+        whole = self._clause(request.prose)
+        wanted = [self._containing(whole), *request.alternatives]
+        for term in _terms(request.exact):
+            whole.weights.setdefault(term, self._rarity(term))
         if request.is_open:
-            scored += [Query.const_score_query(ENDPOINTS, 0), *request.filters.required]
-        matches = self._snapshot.leaders(self._filtered.apply(any_of(scored)), max(count, _CANDIDATES))
-        hits = {}
-        if not request.patterns:
-            hits = {each.place: each.card.hit for each in self._rescored(terms, matches[:_CANDIDATES])}
-        rest = (self._snapshot.card(match).hit for match in matches if match.place not in hits)
-        return list(islice(chain(hits.values(), rest), count))
+            if not whole.weights and not request.patterns:
+                return self._hits(self._snapshot.in_order(self._filtered.apply(ENDPOINTS), count))
+            wanted += [Query.const_score_query(ENDPOINTS, 0), *request.filters.required]
+        matches = self._snapshot.leaders(self._filtered.apply(any_of(wanted)), max(count, _CANDIDATES))
+        if request.patterns:  # Only the index knows which words a pattern stands for.
+            return self._hits(matches[:count])
+        self._admit(matches[:_CANDIDATES])
+        self._score(whole)
+        if request.prose:
+            self._raise_suppliers()
+        hits = [candidate.card.hit for candidate in self._best_first()[:count]]
+        rest = [match for match in matches if match.place not in self._candidates]
+        return hits + self._hits(rest[: count - len(hits)])
 
-    def _rescored(self, terms: list[str], matches: list[Match]) -> list[_Candidate]:
-        total = self._snapshot.count(self._scope.apply(ENDPOINTS))
-        for term in [*terms, *CALLER]:
-            frequency = self._snapshot.count(self._scope.apply(_term(term)))
-            self._rarity[term] = log(1 + (total - frequency + 0.5) / (frequency + 0.5))
-        self._admit(matches)
-        whole = self._clause(self._request.prose)
-        for term in terms:
-            whole.weights.setdefault(term, self._rarity[term] * P["exact"])
+    def _clause(self, text: str) -> _Clause:
+        weights = {term: self._rarity(term) for term in _terms(text) if self._count(term)}
+        for verb in weights.keys() & english.ACTION_OF_VERB:
+            weights[verb] /= 2  # They mostly say which action is meant, and that is scored apart.
+        return _Clause(weights, english.actions_of_request(analyze(text).sequence))
+
+    def _count(self, term: str) -> int:
+        if term not in self._holders:
+            self._holders[term] = self._snapshot.count(
+                self._scope.apply(Query.term_query(SCHEMA, "text", term, "basic"))
+            )
+        return self._holders[term]
+
+    def _rarity(self, term: str) -> float:
+        """BM25's inverse document frequency."""
+        return log((self._total + 1) / (self._count(term) + 0.5))
+
+    def _score(self, whole: _Clause) -> None:
+        """A request of several clauses asks for several things, so the best match of each clause scores alike."""
         texts = [text for text in _CLAUSE_BREAK.split(self._request.prose) if len(_terms(text)) > 1][:_MAX_CLAUSES]
         clauses = [self._clause(text) for text in texts] if len(texts) > 1 else []
         for clause in clauses:
-            query = self._filtered.apply(any_of(map(_term, clause.weights)))
-            self._admit(self._snapshot.leaders(query, _CANDIDATES_PER_CLAUSE)[:_CANDIDATES_PER_CLAUSE])
-        candidates = list(self._candidates.values())
-        for clause in clauses or [whole]:
-            scores = [_score(each.card, clause) for each in candidates]
-            best = max(scores, default=0) or 1
-            for candidate, score in zip(candidates, scores, strict=True):
-                candidate.score = max(candidate.score, score / best)
-        if clauses:
-            whole.methods = frozenset()
-            scores = [_score(each.card, whole) for each in candidates]
-            best = max(scores, default=0) or 1
-            for candidate, score in zip(candidates, scores, strict=True):
-                candidate.score += P["whole"] * score / best
-        if self._request.prose:
-            self._add_suppliers()
-        return self._best_first()
+            matches = self._snapshot.leaders(self._filtered.apply(self._containing(clause)), _CANDIDATES_PER_CLAUSE)
+            self._admit(matches[:_CANDIDATES_PER_CLAUSE])
+        columns = [self._relative_scores(clause) for clause in [whole, *clauses]]
+        for candidate, overall, *by_clause in zip(self._candidates.values(), *columns, strict=True):
+            candidate.score = max(by_clause, default=0) + _WHOLE_REQUEST_SHARE * overall
 
-    def _clause(self, text: str) -> _Clause:
-        sequence = analyze(text).sequence
-        weights = {term: self._rarity[term] for term in _terms(text) if term in self._rarity}
-        methods = next((METHODS_BY_VERB[term] for term in sequence[:4] if term in METHODS_BY_VERB), frozenset())
-        return _Clause(weights, methods)
+    def _relative_scores(self, clause: _Clause) -> list[float]:
+        scores = [_relevance(candidate.card, clause) for candidate in self._candidates.values()]
+        best = max(scores, default=0) or 1
+        return [score / best for score in scores]
+
+    def _raise_suppliers(self) -> None:
+        """The best supplier of each argument comes just after the hit that needs it."""
+        served = [(each.score, ids) for each in self._best_first()[:_SERVED_HITS] for ids in each.card.suppliers]
+        by_id: dict[str, _Candidate | None] = {each.card.hit.id: each for each in self._candidates.values()}
+        for score, ids in served:
+            for id in ids:
+                if id not in by_id:
+                    matches = self._snapshot.in_order(self._filtered.apply(has("id", id)), 1)
+                    self._admit(matches)
+                    by_id[id] = self._candidates[matches[0].place] if matches else None
+                if supplier := by_id[id]:
+                    supplier.score = max(supplier.score, score * _SUPPLIER_SHARE)
+                    break
+
+    def _containing(self, clause: _Clause) -> Query:
+        return any_of(
+            self._snapshot.weighted(field, term, weight)
+            for term, weight in clause.weights.items()
+            for field in ("text", "summary")
+        )
 
     def _admit(self, matches: list[Match]) -> None:
         for match in matches:
@@ -115,34 +141,30 @@ class _Ranking:
     def _best_first(self) -> list[_Candidate]:
         return sorted(self._candidates.values(), key=lambda each: (-round(each.score, 6), each.place))
 
-    def _add_suppliers(self) -> None:
-        served = [(each.score, ids) for each in self._best_first()[:_SERVED_HITS] for ids in each.card.suppliers]
-        wanted = {id for _, ids in served for id in ids}
-        if wanted:
-            query = self._filtered.apply(any_of(has("id", id) for id in wanted))
-            self._admit(self._snapshot.in_order(query, len(wanted)))
-        by_id = {each.card.hit.id: each for each in self._candidates.values()}
-        for score, ids in served:
-            if supplier := next((by_id[id] for id in ids if id in by_id), None):
-                supplier.score = max(supplier.score, score * P["sup"])
+    def _hits(self, matches: list[Match]) -> list[Hit]:
+        return [self._snapshot.card(match).hit for match in matches]
 
 
-def _score(card: Card, clause: _Clause) -> float:
+def _relevance(card: Card, clause: _Clause) -> float:
+    """BM25F, raised for an endpoint that does what is asked and whose name says little else."""
     score = 0.0
     for term, weight in clause.weights.items():
         if frequency := card.frequencies.get(term):
-            score += weight * frequency / (frequency + P["k"])
-    named = sum(sum(term in clause.weights for term in name) / len(name) for name in card.names if name) / 2
-    score *= 1 + P["name"] * named
-    if card.hit.method in clause.methods:
-        score *= P["method"]
+            score += weight * frequency / (frequency + _SATURATION)
+    if not score:
+        return 0
+    score *= 1 + _share_asked(card.summary, clause) + _share_asked(card.route, clause)
+    if card.action in clause.actions:
+        score *= _ACTION_FACTOR
     return score / 2 if card.deprecated else score
 
 
+def _share_asked(terms: list[str], clause: _Clause) -> float:
+    """Squared, so that "Create an issue" stands well clear of "Create an issue comment"."""
+    asked = [term for term in terms if term in clause.weights or english.ACTION_OF_VERB.get(term) in clause.actions]
+    return (len(asked) / len(terms)) ** 2 if terms else 0
+
+
 def _terms(text: str) -> list[str]:
-    terms = list(dict.fromkeys(analyze(text).meaning))
-    return ([term for term in terms if term not in FUNCTION_WORDS] or terms)[:_MAX_TERMS]
-
-
-def _term(term: str) -> Query:
-    return Query.term_query(SCHEMA, "text", term, "freq")
+    terms = list(dict.fromkeys(analyze(english.in_first_person(text)).meaning))
+    return ([term for term in terms if term not in english.FUNCTION_WORDS] or terms)[:_MAX_TERMS]

@@ -1,9 +1,11 @@
 """One commit of the index, open for reading. It never changes, so any number of threads may share it."""
 
+from math import log
+
 from msgspec import Struct, msgpack
 from tantivy import DocAddress, Order, Query, Searcher
 
-from app.search.documents import Card
+from app.search.documents import SCHEMA, Card, fact
 
 _TIE_ALLOWANCE = 100
 _CARD = msgpack.Decoder(Card)
@@ -26,7 +28,13 @@ class Match(Struct, gc=False):
 class Snapshot:
     def __init__(self, searcher: Searcher, marker: Marker) -> None:
         self._searcher = searcher
+        self._size_with_deleted = sum(searcher.doc_freq("facts", fact("kind", kind)) for kind in ("endpoint", "marker"))
         self.marker = marker
+
+    def weighted(self, field: str, term: str, weight: float) -> Query:
+        """A term that scores by BM25, with `weight` in place of the rarity that tantivy would give it."""
+        rarity = log((self._size_with_deleted + 1) / (self._searcher.doc_freq(field, term) + 0.5))
+        return Query.boost_query(Query.term_query(SCHEMA, field, term, "freq"), weight / rarity)
 
     def count(self, query: Query) -> int:
         return int(self._searcher.search(query, 1, count=True).count)  # type: ignore[attr-defined]
