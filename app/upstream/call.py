@@ -10,7 +10,7 @@ from app.upstream import credentials
 from app.upstream.addresses import origin_of, web_url
 from app.upstream.bindings import Credential
 from app.upstream.grants import plan_grant
-from app.upstream.masking import MASK, Mask, is_credential_name
+from app.upstream.masking import MASK, Mask, is_credential_name, mask_of
 from app.upstream.outgoing import Answer, Budget, Outgoing, query_pairs, with_query
 from app.upstream.routing import Route
 from app.upstream.secrets import Secret, login_values
@@ -46,7 +46,7 @@ class Call:
     @property
     def mask(self) -> Mask:
         """Hides every credential used so far."""
-        return Mask(self._hidden)
+        return mask_of(*self._hidden)
 
     async def run(self, request: Outgoing) -> tuple[Answer, URL]:
         """The last answer, and the URL that gave it."""

@@ -1,5 +1,7 @@
 """The one way out to upstream APIs."""
 
+import asyncio
+
 from msgspec import Struct
 from multidict import CIMultiDict
 from yarl import URL
@@ -23,6 +25,8 @@ from app.upstream.tokens import RotationHandler, Tokens
 from app.upstream.transport import Transport
 
 _DOCUMENT_TYPES = "application/json, application/yaml, */*;q=0.8"
+# Masking a large reply can take seconds, during which other calls must go on.
+_LARGEST_DECODED_INLINE = 1024 * 1024
 
 
 class Download(Struct):
@@ -57,6 +61,8 @@ class Upstreams:
         except Unfinished as error:
             self._add_what_arrived(error, call.mask)
             raise
+        if len(answer.content) > _LARGEST_DECODED_INLINE:
+            return await asyncio.to_thread(self._reply, answer, call.mask)
         return self._reply(answer, call.mask)
 
     def preview(self, request: Request, route: Route, key_id: str) -> Preview:
@@ -120,8 +126,10 @@ class Upstreams:
             if origin not in credential.origins:
                 raise _unbound(f"auth.{credential.label}", origin)
             secrets.append((credential, read_secret(self._secrets, credential.secret_name(key_id) or "")))
-        # A signature covers the query, so it comes after the keys that go there.
-        return sorted(secrets, key=lambda pair: pair[0].type == "hmac")
+        if len(secrets) > 1:
+            # A signature covers the query, so it comes after the keys that go there.
+            secrets.sort(key=lambda pair: pair[0].type == "hmac")
+        return secrets
 
     def _reply(self, answer: Answer, mask: Mask) -> Reply:
         headers = decode_headers(answer.response.headers, mask)

@@ -12,7 +12,7 @@ import msgspec
 from multidict import CIMultiDictProxy
 
 from app.errors import BridgeError, over_limit
-from app.upstream.masking import Mask
+from app.upstream.masking import Mask, substitute
 
 Kind = Literal["json", "stream", "text", "binary", "unknown"]
 
@@ -23,6 +23,7 @@ _NOT_CHARSETS = frozenset({"idna", "punycode", "unicode-escape", "raw-unicode-es
 _ESCAPE = re.compile(rb"\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})|\\.", re.I)
 _BRACKETS_AS_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+_SLICE = 64 * 1024
 
 _skim = msgspec.json.Decoder(msgspec.Raw).decode
 _encode = msgspec.json.Encoder().encode
@@ -117,7 +118,7 @@ def _without_half_characters(content: bytes) -> bytes | None:
     """A server that cuts a string inside an emoji leaves half a surrogate pair, which strict parsers refuse."""
     if b"\\ud" not in content.lower():
         return None
-    mended = _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], content)
+    mended = substitute(_ESCAPE, content, lambda escape: rb"\ufffd" if escape[1] else escape[0])
     return mended if _parses(mended) else None
 
 
@@ -126,8 +127,16 @@ def _nests_beyond(valid_json: bytes, limit: int) -> bool:
     if b"\\" in valid_json:
         valid_json = valid_json.replace(b"\\\\", b"").replace(b'\\"', b"")
     structure = valid_json.translate(_BRACKETS_AS_STEPS, _NOT_STRUCTURE).replace(b'""', b"")
-    steps = b"".join(structure.split(b'"')[::2])
-    return len(steps) > 2 * limit and max(accumulate(array("b", steps))) > limit
+    if len(structure) <= 2 * limit:
+        return False
+    depth = in_string = 0
+    for start in range(0, len(structure), _SLICE):
+        pieces = structure[start : start + _SLICE].split(b'"')
+        depths = list(accumulate(array("b", b"".join(pieces[in_string::2])), initial=depth))
+        if max(depths) > limit:
+            return True
+        depth, in_string = depths[-1], (in_string + len(pieces) - 1) % 2
+    return False
 
 
 def _too_deep(limit: int) -> BridgeError:

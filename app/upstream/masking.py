@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from functools import cached_property, lru_cache
 
 MASK = "***"
 
@@ -34,7 +34,7 @@ class Mask:
         return any(map(content.__contains__, self._clues))
 
     def in_bytes(self, content: bytes) -> bytes:
-        return self._pattern.sub(MASK.encode(), content) if self.suspects(content) else content
+        return substitute(self._pattern, content, lambda _: MASK.encode()) if self.suspects(content) else content
 
     def in_text(self, text: str) -> str:
         return self.in_bytes(text.encode(errors="replace")).decode()
@@ -42,21 +42,41 @@ class Mask:
     def in_json(self, content: bytes) -> bytes:
         """Changes only the strings and numbers that hold a value, so the rest keeps its bytes and all stays valid."""
         if self.suspects(content) or (self._clues and _ESCAPED_LETTER_OR_DIGIT.search(content)):
-            return _JSON_SCALAR.sub(self._in_scalar, content)
+            return substitute(_JSON_SCALAR, content, self._in_scalar)
         return content
 
     def _in_scalar(self, match: re.Match[bytes]) -> bytes:
         scalar = match[0]
-        if b"\\" not in scalar and not self.suspects(scalar):
+        if not self._clue_pattern.search(scalar):
             return scalar
         text = json.loads(scalar) if scalar.startswith(b'"') else scalar.decode()
         masked = self.in_text(text)
         return scalar if masked == text else json.dumps(masked, ensure_ascii=False).encode()
 
     @cached_property
+    def _clue_pattern(self) -> re.Pattern[bytes]:
+        return re.compile(b"|".join([*self._clues, _ESCAPED_LETTER_OR_DIGIT.pattern]))
+
+    @cached_property
     def _pattern(self) -> re.Pattern[bytes]:
         longest_first = sorted(self._values, key=len, reverse=True)
         return re.compile("|".join(map(_value_pattern, longest_first)).encode())
+
+
+@lru_cache(maxsize=1024)
+def mask_of(*values: str) -> Mask:
+    """Most calls carry the same credentials as an earlier one."""
+    return Mask(values)
+
+
+def substitute(pattern: re.Pattern[bytes], content: bytes, replace: Callable[[re.Match[bytes]], bytes]) -> bytes:
+    """Like `pattern.sub`, which holds over 100 bytes a match: a gigabyte for a large reply."""
+    result, copied = bytearray(), 0
+    for match in pattern.finditer(content):
+        if (replacement := replace(match)) != match[0]:
+            result += content[copied : match.start()] + replacement
+            copied = match.end()
+    return bytes(result) + content[copied:]
 
 
 def _value_pattern(value: str) -> str:

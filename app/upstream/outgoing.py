@@ -47,9 +47,16 @@ class Budget(Struct, frozen=True):
 
     deadline: float
     """By the event loop's clock."""
-    time_limit: str
-    """The setting behind the deadline, in words."""
+    seconds: float
+    set_by_spec: bool
     size: int
+
+    @property
+    def time_limit(self) -> str:
+        setting = "SPECBRIDGE_UPSTREAM_TIMEOUT"
+        if self.set_by_spec:
+            setting = f"The spec's `timeout`, which replaces {setting},"
+        return f"{setting} is {self.seconds:g} s"
 
 
 class Answer(Struct):

@@ -39,10 +39,7 @@ class Transport:
     def budget(self, own_timeout: float | None, size: int | None = None) -> Budget:
         seconds = own_timeout or self._settings.upstream_timeout
         deadline = asyncio.get_running_loop().time() + seconds
-        setting = (
-            "The spec's `timeout` (over SPECBRIDGE_UPSTREAM_TIMEOUT)" if own_timeout else "SPECBRIDGE_UPSTREAM_TIMEOUT"
-        )
-        return Budget(deadline, f"{setting} is {seconds:g} s", self._settings.max_reply_bytes if size is None else size)
+        return Budget(deadline, seconds, bool(own_timeout), self._settings.max_reply_bytes if size is None else size)
 
     async def exchange(self, request: Outgoing, trusted: bool, network: Network | None, budget: Budget) -> Answer:
         """Sends the request once and reads the whole reply. Errors drop their cause, which quotes the URL's query."""
@@ -78,7 +75,7 @@ class Transport:
             options["middlewares"] = [aiohttp.DigestAuthMiddleware(*request.digest_login)]
         if request.body is None and request.method != "GET":
             options["skip_auto_headers"] = ["Content-Type"]
-        left = budget.deadline - asyncio.get_running_loop().time()
+        left = round(budget.deadline - asyncio.get_running_loop().time(), 2)
         if left <= 0:
             raise aiohttp.ConnectionTimeoutError
         return await self._session(guarded).request(
@@ -87,7 +84,7 @@ class Transport:
             headers=request.headers,
             data=request.body,
             allow_redirects=False,
-            timeout=aiohttp.ClientTimeout(total=left, connect=left * _CONNECT_SHARE, ceil_threshold=math.inf),
+            timeout=_client_timeout(left),
             **options,
         )
 
@@ -165,6 +162,11 @@ class Transport:
         elif network.ca:
             options["ssl"] = _tls_context(network.ca, None)
         return options
+
+
+@lru_cache(maxsize=64)
+def _client_timeout(seconds: float) -> aiohttp.ClientTimeout:
+    return aiohttp.ClientTimeout(total=seconds, connect=seconds * _CONNECT_SHARE, ceil_threshold=math.inf)
 
 
 @lru_cache(maxsize=64)

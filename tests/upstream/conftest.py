@@ -5,7 +5,7 @@ from tests.upstream.lab import Lab
 
 @pytest.fixture
 def anyio_backend():
-    return "asyncio"
+    return "asyncio", {"use_uvloop": True}
 
 
 @pytest.fixture

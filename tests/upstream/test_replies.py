@@ -160,6 +160,13 @@ async def test_deep_nesting_is_refused(lab, depth):
     assert "SPECBRIDGE_MAX_NESTING is 256" in error.message
 
 
+def test_nesting_is_measured_across_a_long_reply():
+    content = json.dumps([["[" * 200_000, [[]] * 50_000, [[[]]]]]).encode()
+    assert decode_body(content, JSON, Mask([]), 5) == content
+    with pytest.raises(BridgeError):
+        decode_body(content, JSON, Mask([]), 4)
+
+
 def depth_of(value):
     if isinstance(value, dict):
         value = list(value.values())
