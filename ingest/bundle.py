@@ -8,15 +8,15 @@ import posixpath
 import re
 from contextlib import suppress
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from ingest.findings import Findings
 from ingest.limits import check_expansion
 from ingest.names import unique
 from ingest.references import Dangling, Place, Resolver
-from ingest.roles import Role, role_of_member
+from ingest.roles import Role, role_of_item, role_of_member
 from ingest.upload import Upload
-from ingest.values import Path, mapping, pointer
+from ingest.values import Path, local_reference, mapping, pointer
 
 _EXTERNAL_REFERENCE = re.compile(r"""\$ref["']?\s*:\s*["']?[^\s"'#{]""")
 
@@ -90,7 +90,7 @@ class _Bundler:
         """Copy a value, which is at `at` in `file`, for the place `to` in the bundle."""
         self._size += len(node) if type(node) is str else 1
         if type(node) is list:
-            role = "schema" if role == "schemas" else "object" if role == "objects" else role
+            role = role_of_item(role)
             return [self._walk(item, role, file, (*at, str(i)), (*to, str(i))) for i, item in enumerate(node)]
         if type(node) is not dict:
             return node
@@ -151,7 +151,7 @@ class _Bundler:
                 self._taken.add(name)
                 self._pending.append(target)
             path = (*self._home, self._names[target.file, path])
-        return quote(pointer(path), safe="#/~$")
+        return local_reference(path)
 
     def _free_name(self, target: Place) -> str:
         """The schema's own name or its file's, and after that the name with its folder's in front."""

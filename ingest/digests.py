@@ -7,7 +7,7 @@ from hashlib import sha256
 from msgspec.json import Encoder
 
 from ingest.graph import components
-from ingest.model import REF_PREFIX, Operation, Schemas
+from ingest.model import REF_PREFIX, Schemas
 
 _REFERENCE = re.compile(rb'"\$ref":"' + re.escape(REF_PREFIX.encode()) + rb'([\w.-]+)"')
 _canonical = Encoder(order="deterministic").encode
@@ -26,9 +26,13 @@ class Digests:
             content = b"".join(name.encode() + encoded[name] for name in sorted(members))
             self._hashes.update(dict.fromkeys(members, self._hash(content, outside)))
 
-    def of(self, operation: Operation) -> str:
-        content = _canonical(operation)
+    def of(self, value: object) -> str:
+        """The digest of an operation, or of any part of one."""
+        content = _canonical(value)
         return self._hash(content, self._references(content)).hex()[:32]
+
+    def same_schemas(self, other: "Digests") -> list[str]:
+        return [name for name, digest in self._hashes.items() if other._hashes.get(name) == digest]
 
     def _references(self, content: bytes) -> set[str]:
         # An example may hold something that only looks like a reference.

@@ -42,17 +42,20 @@ def parse(text: str, limits: Limits) -> Any:
             "The file is an HTML page. Use the address of the raw JSON or YAML, and any sign-in it needs."
         )
     try:
-        value = json.loads(
-            text, strict=False, parse_int=yaml_values.integer, parse_float=yaml_values.decimal, parse_constant=str
-        )
-        needs_scrubbing = "\x00" in text or _LONE_ESCAPE_IN_JSON.search(text)
+        value = parse_json(text)
     except RecursionError as error:
         raise over_limit("The document is nested too deeply", limits, "max_nesting") from error
     except json.JSONDecodeError as error:
         value = _parse_yaml(text, limits, error)
-        needs_scrubbing = _RISKY_ESCAPE_IN_YAML.search(text)
     check_nesting(value, limits)
-    return _scrubbed(value) if needs_scrubbing else value
+    return value
+
+
+def parse_json(text: str) -> Any:
+    value = json.loads(
+        text, strict=False, parse_int=yaml_values.integer, parse_float=yaml_values.decimal, parse_constant=str
+    )
+    return _scrubbed(value) if "\x00" in text or _LONE_ESCAPE_IN_JSON.search(text) else value
 
 
 def check_nesting(value: Any, limits: Limits) -> None:
@@ -71,7 +74,7 @@ def check_nesting(value: Any, limits: Limits) -> None:
 
 def _parse_yaml(text: str, limits: Limits, as_json: json.JSONDecodeError) -> Any:
     try:
-        return yaml_values.load(text, limits)
+        value = yaml_values.load(text, limits)
     except yaml.MarkedYAMLError as error:
         if _JSON_START.match(text):
             where = f"line {as_json.lineno}, column {as_json.colno}"
@@ -80,6 +83,7 @@ def _parse_yaml(text: str, limits: Limits, as_json: json.JSONDecodeError) -> Any
         where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
         context = f" ({error.context} that starts at line {start.line + 1})" if start else ""
         raise IngestError(f"Broken YAML{where}: {error.problem}{context}.") from error
+    return _scrubbed(value) if _RISKY_ESCAPE_IN_YAML.search(text) else value
 
 
 def _scrubbed(value: Any, key: str = "") -> Any:

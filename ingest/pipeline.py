@@ -16,6 +16,7 @@ from ingest.metaschema import check_structure
 from ingest.model import Document, Operation
 from ingest.names import slug, snake_case, tool_name, unique
 from ingest.openapi import read_openapi
+from ingest.postman import read_postman
 from ingest.prerequisites import find_suppliers
 from ingest.rows import CollectionRows, EndpointRow, Limits, Source, TagRow, Usage
 from ingest.tags import settle_tags
@@ -40,8 +41,16 @@ def read_upload(upload: Upload, url: str | None, findings: Findings, strict: boo
     """The document, with its problems left in `findings`."""
     with bounded_depth(upload.limits):
         root, dialect = load(upload, findings)
-        document = read_openapi(root, dialect, url, findings)
-        check_structure(root, dialect.release, findings)
+        if dialect.family == "postman":
+            document = read_postman(root, dialect, findings)
+        else:
+            document = read_openapi(root, dialect, url, findings)
+            check_structure(root, dialect.release, findings)
+            if strict:
+                # Importing the validator takes longer than most ingests do.
+                from ingest.full_check import check_fully
+
+                check_fully(root, dialect.release, findings)
     settle_tags(document.operations)
     return document
 

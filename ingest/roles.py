@@ -1,6 +1,9 @@
 """What a value in an OpenAPI document is, which decides what a `$ref` in it means."""
 
+from collections.abc import Iterator
 from typing import Any, Literal
+
+from ingest.values import Path
 
 Role = Literal["object", "objects", "schema", "schemas", "extension", "data"]
 """`objects` and `schemas` hold several, under names that the author chose. In `data`, a `$ref` is just data."""
@@ -31,6 +34,22 @@ def role_of_member(role: Role, key: str, value: Any) -> Role:
         return "data" if is_example else "object"
     known = (_IN_SCHEMA if role == "schema" else _IN_OBJECT).get(key)
     return known or ("extension" if key.startswith("x-") else role)
+
+
+def role_of_item(role: Role) -> Role:
+    return "schema" if role == "schemas" else "object" if role == "objects" else role
+
+
+def references_in(node: Any, role: Role = "object", at: Path = ()) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """Each reference object that is part of the description proper."""
+    if type(node) is list:
+        for index, item in enumerate(node):
+            yield from references_in(item, role_of_item(role), (*at, str(index)))
+    elif type(node) is dict and role not in ("data", "extension"):
+        if type(node.get("$ref")) is str:
+            yield at, node
+        for key, item in node.items():
+            yield from references_in(item, role_of_member(role, key, item), (*at, key))
 
 
 def _is_bare_example(value: dict[str, Any]) -> bool:

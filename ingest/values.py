@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import quote
 
 Path = tuple[str, ...]
 """The steps from a file's top to a value."""
@@ -50,6 +51,10 @@ def objects(value: Any) -> Iterator[tuple[Path, dict[str, Any]]]:
 
 def pointer(path: Path) -> str:
     return "#" + "".join("/" + step.replace("~", "~0").replace("/", "~1") for step in path)
+
+
+def local_reference(path: Path) -> str:
+    return quote(pointer(path), safe="#/~$")
 
 
 def steps(fragment: str) -> Path:

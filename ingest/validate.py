@@ -1,0 +1,92 @@
+"""The full offline check, with the file and line of each problem."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+from msgspec import Struct
+from yaml.events import CollectionEndEvent, CollectionStartEvent, MappingStartEvent, NodeEvent
+
+from ingest.findings import Findings, Severity
+from ingest.pipeline import read_upload
+from ingest.rows import IngestError, Limits, Source
+from ingest.upload import Upload
+from ingest.values import Path, steps
+from ingest.yaml_values import read_events
+
+
+class LocatedProblem(Struct):
+    severity: Severity
+    file: str
+    """Its path in the ZIP, or its URL. Empty for the document itself if it did not come in a ZIP."""
+    line: int
+    """From 1. Where the very value is not written, as behind a YAML alias, the line of what holds it."""
+    pointer: str
+    message: str
+
+
+def validate(source: Source, limits: Limits) -> list[LocatedProblem]:
+    """Every problem, in file and line order. A document that cannot be read at all has just one."""
+    findings = Findings()
+    file = ""
+    try:
+        upload = Upload.of(source, limits)
+        file = upload.root
+        read_upload(upload, source.url, findings, strict=True)
+    except IngestError as error:
+        line = re.search(r"\bline (\d+)", str(error))
+        return [LocatedProblem("error", file, int(line[1]) if line else 1, "#", str(error).removeprefix(f"{file}: "))]
+    lines: dict[str, dict[Path, int]] = {}
+    located = []
+    for problem in findings.problems():
+        name, _, fragment = problem.pointer.partition("#")
+        name = name or upload.root
+        if name not in lines:
+            lines[name] = _lines(upload.text(name))
+        path = steps(fragment)
+        known = (lines[name].get(path[:length]) for length in range(len(path), 0, -1))
+        located.append(
+            LocatedProblem(problem.severity, name, next(filter(None, known), 1), f"#{fragment}", problem.message)
+        )
+    return sorted(located, key=lambda problem: (problem.file, problem.line))
+
+
+def _lines(text: str) -> dict[Path, int]:
+    """The line of each key and list item. JSON is close enough to YAML to be read as such."""
+    lines: dict[Path, int] = {}
+    try:
+        # YAML refuses tabs and halves of surrogate pairs where JSON has them, and neither moves a line.
+        is_json = text.lstrip().startswith("{")
+        plain = re.sub(r"\\u[dD][89a-fA-F]..|\t", " ", text) if is_json else text
+        read_events(plain, lambda events: lines.update(_positions(events)))
+    except yaml.YAMLError:
+        pass
+    return lines
+
+
+def _positions(events: Iterator[Any]) -> Iterator[tuple[Path, int]]:
+    parents: list[tuple[Path, int | None]] = []
+    path: Path = ()
+    next_index: int | None = None
+    key: str | None = None
+    for event in events:
+        if isinstance(event, CollectionEndEvent):
+            path, next_index = parents.pop()
+        if not isinstance(event, NodeEvent):
+            continue
+        line = event.start_mark.line + 1 if event.start_mark else 1
+        if not parents:
+            here: Path = ()
+        elif next_index is not None:
+            here, next_index = (*path, str(next_index)), next_index + 1
+            yield here, line
+        elif key is None:
+            key = str(getattr(event, "value", ""))
+            yield (*path, key), line
+            continue
+        else:
+            here, key = (*path, key), None
+        if isinstance(event, CollectionStartEvent):
+            parents.append((path, next_index))
+            path, next_index = here, None if isinstance(event, MappingStartEvent) else 0
