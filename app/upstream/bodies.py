@@ -46,6 +46,6 @@ def _fields(name: str, member: Shaped, encoding: Encoding) -> list[Field]:
         return [(name, quote(content, safe=""))]
     if style := style_of(encoding):
         return [] if is_blank(member.value) else named(name, member.value, *style, escape)
-    if encoding.content_type and kind_of(encoding.content_type) != "text" and member.value is not None:
+    if encoding.content_type and kind_of(encoding.content_type) in ("json", "xml") and member.value is not None:
         return [(name, escape(write_text(member, encoding.content_type)))]
     return unstyled(name, member.value, escape)

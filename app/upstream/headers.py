@@ -5,21 +5,18 @@ from typing import Any
 
 from app.errors import invalid
 from app.upstream.styles import keeping, named, percent_encode, reserved_in_cookie, unnamed
+from ingest.arguments import TRANSPORT_HEADERS
 from ingest.model import Parameter
 
-TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f]")
-# These route and frame the message, so they come from the connection and never from a caller.
-CONNECTION_HEADERS = frozenset({"host", "content-length", "transfer-encoding", "connection", "upgrade"})
 
 cookie_name = keeping("!#$&'*+^`|:@/[]")
 
 
 def add_header(headers: dict[str, str], parameter: Parameter, value: Any) -> None:
-    if parameter.name.lower() in CONNECTION_HEADERS:
+    # Documents cannot declare these, but a spec's overrides could.
+    if parameter.name.lower() in TRANSPORT_HEADERS:
         return
-    if not TOKEN.fullmatch(parameter.name):
-        raise invalid(f"The document names a header {parameter.name!r}, which HTTP does not allow. Leave it out.")
     text = unnamed(value, parameter.style, parameter.explode, str)
     headers[_spelling(headers, parameter.name)] = _single_line(text, parameter)
 

@@ -11,28 +11,20 @@ from app.errors import invalid
 from app.upstream.shapes import Shaped
 from app.upstream.styles import as_text
 from app.upstream.xml import write_xml
+from ingest import media
 
-Kind = Literal["json", "lines", "sequence", "xml", "form", "multipart", "text"]
+Kind = media.Kind | Literal["lines", "sequence"]
 
+LINES = re.compile(r"ndjson|jsonl|json-lines")
 CHARSET = re.compile(r';\s*charset="?([^";\s]+)', re.IGNORECASE)
 
 
 @lru_cache(maxsize=256)
 def kind_of(media_type: str) -> Kind:
-    family, _, subtype = media_type.partition(";")[0].strip().lower().partition("/")
-    if family == "multipart":
-        return "multipart"
-    match subtype.rpartition("+")[2].removeprefix("x-"):
-        case "ndjson" | "jsonl" | "jsonlines" | "json-lines":
-            return "lines"
-        case "json-seq":
-            return "sequence"
-        case "www-form-urlencoded":
-            return "form"
-        case "xml":
-            return "xml"
-        case syntax:
-            return "json" if syntax == "json" or syntax.startswith("amz-json") else "text"
+    name = media.essence(media_type)
+    if name.endswith("json-seq"):
+        return "sequence"
+    return "lines" if LINES.search(name) else media.kind(media_type)
 
 
 def write_text(node: Shaped, media_type: str) -> str:

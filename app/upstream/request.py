@@ -10,12 +10,14 @@ from app.upstream.media import kind_of, write_text
 from app.upstream.messages import Request
 from app.upstream.shapes import Shaped
 from app.upstream.styles import (
+    Escape,
     Field,
     in_path,
     is_blank,
     named,
     percent_encode,
     query_string,
+    reserved_across_segments,
     reserved_in_path,
     reserved_in_query,
     unnamed,
@@ -100,13 +102,20 @@ def _url(operation: Operation, base_url: str, given: Given) -> str:
 
 
 def _path_text(parameter: Parameter, value: Any) -> str:
-    escape = reserved_in_path if parameter.allow_reserved else percent_encode
+    escape = _path_escape(parameter)
     text = unnamed(value, "simple", False, escape)
-    if text in ("", ".", ".."):
+    if text.strip("/") in ("", ".", ".."):
         raise invalid(f"`{parameter.argument}` is part of the path, so it cannot be empty, `.` or `..`.")
     if isinstance(value, str) and parameter.style == "simple":
         return text
     return in_path(parameter.name, value, parameter.style, parameter.explode, escape)
+
+
+def _path_escape(parameter: Parameter) -> Escape:
+    if not parameter.allow_reserved:
+        return percent_encode
+    # `allowReserved` alone never lets a `/` through. A placeholder such as `{+name}`, `{proxy+}` or `{*rest}` does.
+    return reserved_across_segments if "+" in parameter.name or "*" in parameter.name else reserved_in_path
 
 
 def _query(key: PathKey, given: Given) -> list[str]:
@@ -115,7 +124,7 @@ def _query(key: PathKey, given: Given) -> list[str]:
     whole: list[str] = []
     for parameter, value in given:
         escape = reserved_in_query if parameter.allow_reserved else percent_encode
-        if parameter.name in key.query_placeholders and _fills_placeholder(parameter, key):
+        if parameter.location == "path" and parameter.name in key.query_placeholders:
             placed[parameter.name] = unnamed(value, parameter.style, False, escape)
         elif parameter.location == "query":
             fields += named(parameter.name, value, parameter.style, parameter.explode, escape)
@@ -124,16 +133,9 @@ def _query(key: PathKey, given: Given) -> list[str]:
             whole.append(literal(value) if is_form else unnamed(value, "simple", False, escape))
     if not key.query:
         return [query_string(fields), *whole]
-    declared = {parameter.name for parameter, _ in given if parameter.location == "query"} - placed.keys()
+    declared = {parameter.name for parameter, _ in given if parameter.location == "query"}
     _refuse_overrides(key, fields, declared)
     return [*fill_query(key, placed, declared), query_string(fields), *whole]
-
-
-def _fills_placeholder(parameter: Parameter, key: PathKey) -> bool:
-    """In `?q={q}`, a query parameter `q` writes the whole field in its own style instead."""
-    if parameter.location == "query":
-        return all(name != parameter.name for name, _ in key.query)
-    return parameter.location == "path"
 
 
 def _refuse_overrides(key: PathKey, fields: list[Field], declared: set[str]) -> None:

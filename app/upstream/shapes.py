@@ -50,40 +50,36 @@ class Shaped:
             yield Shaped(item, leading[index : index + 1] or others, self._schemas)
 
     def _gather(self, schema: Any) -> Iterator[Schema]:
+        for part in self._conjuncts(schema, self._seen):
+            yield part
+            for branch in (*part.get("oneOf", ()), *part.get("anyOf", ())):
+                if all(map(self._may_fit, self._conjuncts(branch, set()))):
+                    yield from self._gather(branch)
+
+    def _conjuncts(self, schema: Any, seen: set[str]) -> Iterator[Schema]:
         if not isinstance(schema, dict):
             return
         yield schema
-        if (reference := schema.get("$ref")) and reference not in self._seen:
-            self._seen.add(reference)
-            yield from self._gather(self._target(schema))
+        if (reference := schema.get("$ref")) and reference not in seen:
+            seen.add(reference)
+            yield from self._conjuncts(self._schemas[reference.removeprefix(REF_PREFIX)], seen)
         for member in schema.get("allOf", ()):
-            yield from self._gather(member)
-        for keyword in ("oneOf", "anyOf"):
-            for branch in schema.get(keyword, ()):
-                if self._may_fit(branch) and self._may_fit(self._target(branch)):
-                    yield from self._gather(branch)
+            yield from self._conjuncts(member, seen)
 
-    def _target(self, schema: Any) -> Any:
-        if isinstance(schema, dict) and "$ref" in schema:
-            return self._schemas.get(schema["$ref"].removeprefix(REF_PREFIX), {})
-        return schema
-
-    def _may_fit(self, branch: Any) -> bool:
+    def _may_fit(self, schema: Schema) -> bool:
         """Rules out alternatives by type, required members and constants. The value is known to be valid."""
-        if not isinstance(branch, dict):
-            return bool(branch)
-        declared = branch.get("type")
+        declared = schema.get("type")
         if declared and TYPE_NAMES[type(self.value)].isdisjoint([declared] if isinstance(declared, str) else declared):
             return False
         if not isinstance(self.value, dict):
-            return _is_listed(self.value, branch)
-        properties = branch.get("properties", {})
-        return all(name in self.value for name in branch.get("required", ())) and all(
-            _is_listed(member, self._target(properties.get(name))) for name, member in self.value.items()
+            return _is_listed(self.value, schema)
+        return all(name in self.value for name in schema.get("required", ())) and all(
+            _is_listed(self.value[name], part)
+            for name, member in schema.get("properties", {}).items()
+            if name in self.value
+            for part in self._conjuncts(member, set())
         )
 
 
-def _is_listed(value: Any, schema: Any) -> bool:
-    return not isinstance(schema, dict) or (
-        schema.get("const", value) == value and value in schema.get("enum", [value])
-    )
+def _is_listed(value: Any, schema: Schema) -> bool:
+    return schema.get("const", value) == value and value in schema.get("enum", [value])

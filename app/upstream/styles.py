@@ -30,6 +30,7 @@ def keeping(reserved: str) -> Escape:
 
 # Under `allowReserved`, a character that would end or change the value where it stands is still encoded.
 reserved_in_path = keeping("!$&'()*+,;=:@")
+reserved_across_segments = keeping("!$&'()*+,;=:@/")
 reserved_in_query = keeping("!$'()*,;=:@/?")
 reserved_in_cookie = keeping("!$&'()*+=:@/?#[]")
 

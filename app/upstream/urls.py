@@ -9,8 +9,8 @@ from yarl import URL
 
 from app.errors import invalid
 from app.upstream.styles import keeping
+from ingest.arguments import PLACEHOLDER
 
-PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 # RFC 6570's `{?page,size}` only lists query parameters, which are sent anyway.
 QUERY_EXPRESSION = re.compile(r"\{[?&][^{}]*\}")
 DOT_SEGMENT = re.compile(r"/(?:\.|%2[eE]){1,2}(?=/|$)")
@@ -50,22 +50,14 @@ def read_base_url(base_url: str) -> tuple[str, str]:
 def fill_path(key: PathKey, values: dict[str, str]) -> str:
     if len(key.path) == 1:
         return key.path[0]
-    try:
-        path = _fill(key.path, values)
-    except KeyError as missing:
-        raise invalid(f"The path needs a value for `{missing.args[0]}`.") from None
+    path = _fill(key.path, values)
     if DOT_SEGMENT.search(path) and not DOT_SEGMENT.search("x".join(key.path[::2])):
         raise invalid("The path values make a segment `.` or `..`, which would lead to another endpoint. Change them.")
     return path
 
 
-def fill_query(key: PathKey, values: dict[str, str], given: set[str]) -> list[str]:
-    """The key's own fields, but for those that a parameter gives, and those whose placeholder has no value."""
-    return [
-        _fill(field, values)
-        for name, field in key.query
-        if name not in given and all(placeholder in values for placeholder in field[1::2])
-    ]
+def fill_query(key: PathKey, values: dict[str, str], replaced: set[str]) -> list[str]:
+    return [_fill(field, values) for name, field in key.query if name not in replaced]
 
 
 def _template(text: str) -> Template:
@@ -76,5 +68,8 @@ def _template(text: str) -> Template:
 
 def _fill(template: Template, values: dict[str, str]) -> str:
     pieces = template.copy()
-    pieces[1::2] = [values[name] for name in template[1::2]]
+    try:
+        pieces[1::2] = [values[name] for name in template[1::2]]
+    except KeyError as missing:
+        raise invalid(f"The path needs a value for `{missing.args[0]}`.") from None
     return "".join(pieces)

@@ -8,7 +8,13 @@ from app.errors import invalid
 from app.upstream.shapes import Shaped
 from app.upstream.styles import as_text
 
-NAME = re.compile(r"(?:[^\W\d][\w.\-]*:)?[^\W\d][\w.\-]*")
+# The NameStartChar and NameChar of XML 1.0, without the colon, which may only follow a prefix.
+NAME_START = (
+    r"A-Z_a-z\xc0-\xd6\xd8-\xf6\xf8-\u02ff\u0370-\u037d\u037f-\u1fff\u200c\u200d\u2070-\u218f\u2c00-\u2fef"
+    r"\u3001-\ud7ff\uf900-\ufdcf\ufdf0-\ufffd\U00010000-\U000effff"
+)
+LOCAL_NAME = rf"[{NAME_START}][{NAME_START}0-9.\-\xb7\u0300-\u036f\u203f\u2040]*"
+NAME = re.compile(f"{LOCAL_NAME}(?::{LOCAL_NAME})?")
 FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 NIL = {"xmlns:xsi": "http://www.w3.org/2001/XMLSchema-instance", "xsi:nil": "true"}
 
