@@ -12,7 +12,7 @@ from app.schemas.faults import MAX_FAULTS, Examiner, Fault, clip, listing
 from app.schemas.inputs import BODILESS_METHODS, BODY, CONTROL_FIELDS, arguments_schema
 from app.schemas.sides import Side
 from app.schemas.validation import compile_schema
-from app.schemas.walk import ALL_TYPES, flatten, possible_types, variants
+from app.schemas.walk import ALL_TYPES, flatten, json_size, possible_types, variants
 from ingest.model import Operation, Schemas
 
 _MAX_NESTING = 256
@@ -66,7 +66,7 @@ class ArgumentChecker:
         return invalid(f"Invalid arguments: {message}{' There are more faults.' if len(faults) > MAX_FAULTS else ''}")
 
     def _faults(self, arguments: dict[str, Any]) -> Iterator[Fault]:
-        examiner = Examiner(self._definitions)
+        examiner = Examiner(self._definitions, json_size(arguments))
         for name in arguments:
             if name not in self._properties:
                 yield Fault((name,), self._unknown(name))

@@ -105,6 +105,7 @@ class Cutter:
         level = delay + LEVEL * max(node.depth, 1)
         if "enum" in node.flat:
             self._show_enum(node, view, steps, delay)
+            extras = {key: value for key, value in extras.items() if key not in view}
         elif not node.edges:
             view |= _closing(node, set())
         elif not skip and _is_plain(node):
@@ -227,11 +228,7 @@ def _facts(node: Node) -> tuple[Schema, Schema]:
     for keyword, value in node.flat.items():
         if keyword in _FACTS and json_size(value) <= _SMALL_BYTES:
             facts[keyword] = value
-        elif (
-            keyword not in _NOT_EXTRAS
-            and keyword != node.marker
-            and not (keyword == "examples" and "enum" in node.flat)
-        ):
+        elif keyword not in _NOT_EXTRAS and keyword != node.marker:
             extras[keyword] = value
     return facts, extras
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from app.schemas.cut import LEVEL, MORE, Cutter, Step
+from app.schemas.cut import LEVEL, MORE, Cutter, Step, opening
 from app.schemas.inputs import needs_body
 from app.schemas.roots import response_node
 from ingest.model import Body, Operation, Parameter, Response, Schema, Schemas
@@ -50,8 +50,11 @@ def response_step(
     schema_rank: float,
 ) -> Step:
     """The step that adds a response to `responses`, and leads to its text, schema and example."""
-    entry: dict[str, Any] = {}
-    then = [cutter.prose(entry, response.description, rank, schema_rank + 1)] if response.description else []
+    short = opening(response.description, 80)
+    entry: dict[str, Any] = {"description": short} if short else {}
+    then = []
+    if short != response.description:
+        then.append(cutter.addition(schema_rank + 1, entry, {"description": response.description}))
     if response.media_type or response.schema is not None:
         growth: list[Step] = []
         schema = cutter.stub(response_node(operation, response, schemas), growth, delay=schema_rank)

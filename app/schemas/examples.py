@@ -8,7 +8,7 @@ from app.errors import BridgeError
 from app.schemas.inputs import BODY, input_schema
 from app.schemas.samples import Sampler
 from app.upstream.request import build_request
-from ingest.model import Operation, Schemas
+from ingest.model import Operation, Schema, Schemas
 
 
 def example_call(operation: Operation, schemas: Schemas) -> dict[str, Any] | None:
@@ -19,11 +19,19 @@ def example_call(operation: Operation, schemas: Schemas) -> dict[str, Any] | Non
     # A document's example can fit its schema and still be impossible to send, such as `..` in a path.
     for documented in (True, False):
         sampler = Sampler(schema.get("$defs", {}), "readOnly", documented=documented)
-        made = {name: sampler.sample(schema["properties"][name], is_body=name == BODY) for name in required + optional}
+        made = {name: _argument(sampler, name, schema["properties"][name]) for name in required + optional}
         call = {name: value for name, value in made.items() if value is not UNSET}
         if all(name in call for name in required) and _can_be_sent(operation, schemas, call):
             return call
     return None
+
+
+def _argument(sampler: Sampler, name: str, schema: Schema) -> Any:
+    if name == BODY:
+        return sampler.sample(schema)
+    # An empty object has no spelling in a URL or a header.
+    value = sampler.sample({"allOf": [schema], "minProperties": 1}, is_body=False)
+    return sampler.sample(schema, is_body=False) if value is UNSET else value
 
 
 def _can_be_sent(operation: Operation, schemas: Schemas, call: dict[str, Any]) -> bool:

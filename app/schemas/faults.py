@@ -4,7 +4,7 @@ The validator's own error report takes exponential time on recursive unions and 
 this walks down the value itself, asks the validator only yes or no, and stops after a few faults.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence, Set
 from itertools import islice
 from typing import Any
 
@@ -13,13 +13,23 @@ from msgspec import Struct
 
 from app.errors import suggestion
 from app.schemas.validation import Judge, compile_schema
-from app.schemas.walk import UNIONS, as_schema, conjuncts, flatten, json_type, merge, possible_types, ref_name
-from app.schemas.walk import type_keyword as name_types
+from app.schemas.walk import (
+    UNIONS,
+    as_schema,
+    conjuncts,
+    flatten,
+    json_type,
+    merge,
+    possible_types,
+    ref_name,
+    type_keyword,
+)
 from ingest.model import Schema, Schemas
 
 MAX_FAULTS = 6
 _MAX_DEPTH = 48
 _MAX_STEPS = 400
+_MAX_WORK = 50_000_000
 
 _RULES = {
     "const": "must be {}",
@@ -74,22 +84,19 @@ def _quote(value: Any, limit: int = 60) -> str:
 
 
 def _got(value: Any) -> str:
-    if isinstance(value, dict | list):
-        return f"(got an {json_type(value)} of {len(value)})"
+    if isinstance(value, dict | list) and value:
+        return f"(got an {json_type(value)} with {len(value)} {'entry' if len(value) == 1 else 'entries'})"
     if isinstance(value, str) and len(value) > 60:
         return f"(got a string of {len(value)} characters)"
     return f"(got {_quote(value)})"
 
 
-def _wrong_type(types: set[str], value: Any) -> str:
-    names = name_types(types)
-    return f"must be of type {names if isinstance(names, str) else ' or '.join(names)} {_got(value)}."
-
-
-def _not_among(options: list[Any], value: Any) -> str:
+def _expected(value: Any, *, options: Sequence[Any] = (), types: Set[str] = frozenset()) -> str:
+    names = type_keyword(set(types))
+    kinds = [f"one of {listing(dict.fromkeys(map(_quote, options)))}"] if options else []
+    kinds += [f"of type {names if isinstance(names, str) else ' or '.join(names)}"] if types else []
     words = [option for option in options if isinstance(option, str)]
-    hint = suggestion(value, words) if isinstance(value, str) else ""
-    return f"must be one of {listing(dict.fromkeys(map(_quote, options)))} {_got(value)}.{hint}"
+    return f"must be {', or '.join(kinds)} {_got(value)}.{suggestion(value, words) if isinstance(value, str) else ''}"
 
 
 def _options(flat: Schema) -> list[Any]:
@@ -99,10 +106,11 @@ def _options(flat: Schema) -> list[Any]:
 class Examiner:
     """Finds the faults of one call."""
 
-    def __init__(self, schemas: Schemas) -> None:
+    def __init__(self, schemas: Schemas, size: int) -> None:
+        """Each step may validate all `size` bytes of the call again, so a large call gets fewer."""
         self._schemas = schemas
         self._judge = Judge(schemas)
-        self._steps = 0
+        self._steps_left = min(max(_MAX_WORK // size, MAX_FAULTS), _MAX_STEPS)
 
     def faults(
         self, schema: Schema | bool, value: Any, path: Path, applied: frozenset[str] = frozenset()
@@ -112,9 +120,9 @@ class Examiner:
             return []
         if schema is False:
             return [Fault(path, "is not allowed.")]
-        self._steps += 1
+        self._steps_left -= 1
         found: list[Fault] = []
-        if self._steps < _MAX_STEPS and len(path) + len(applied) < _MAX_DEPTH:
+        if self._steps_left >= 0 and len(path) + len(applied) < _MAX_DEPTH:
             parts = conjuncts(as_schema(schema), self._schemas, applied)
             applied |= {name for part in parts if (name := ref_name(part))}
             each = (fault for part in parts for fault in self._own_faults(part, value, path, applied))
@@ -123,10 +131,10 @@ class Examiner:
 
     def _own_faults(self, schema: Schema, value: Any, path: Path, applied: frozenset[str]) -> Iterator[Fault]:
         if self._breaks(schema, "type", value):
-            yield Fault(path, _wrong_type(possible_types(schema, self._schemas), value))
+            yield Fault(path, _expected(value, types=possible_types(schema, self._schemas)))
             return
         if self._breaks(schema, "enum", value):
-            yield Fault(path, _not_among(schema["enum"], value))
+            yield Fault(path, _expected(value, options=schema["enum"]))
         for keyword, rule in _RULES.items():
             if self._breaks(schema, keyword, value):
                 yield Fault(path, f"{rule.format(_quote(schema[keyword], 200))} {_got(value)}.")
@@ -190,11 +198,11 @@ class Examiner:
         types = [possible_types(flat, self._schemas) for flat in flats]
         near = [index for index, allowed in enumerate(types) if json_type(value) in allowed]
         if not near:
-            return [Fault(path, _wrong_type(set().union(*types), value))]
+            return [Fault(path, _expected(value, types=set().union(*types)))]
         if all(_options(flats[index]) for index in near):
             others = set().union(*(allowed for flat, allowed in zip(flats, types, strict=True) if not _options(flat)))
-            text = _not_among([option for flat in flats for option in _options(flat)], value)
-            return [Fault(path, text + (f" Otherwise it {_wrong_type(others, value)}" if others else ""))]
+            options = [option for flat in flats for option in _options(flat)]
+            return [Fault(path, _expected(value, options=options, types=others))]
         if isinstance(value, dict):
             if fault := self._unknown_kind([flats[index] for index in near], value, path):
                 return [fault]
@@ -215,7 +223,7 @@ class Examiner:
                 continue
             options = [option for group in choices for option in group]
             if name in value and value[name] not in options:
-                return Fault((*path, name), _not_among(options, value[name]))
+                return Fault((*path, name), _expected(value[name], options=options))
             if name not in value and all(name in flat.get("required", ()) for flat in flats):
                 return Fault((*path, name), self.missing({"enum": options}))
         return None

@@ -11,7 +11,7 @@ from ingest.model import Operation, Schemas
 
 __all__ = ["describe_operation", "describe_part"]
 
-_USUAL_BYTES = 2_500
+_USUAL_BYTES = 2_600
 _MOST_BYTES = 11_800
 _NOTE = (
     f"Cut. For more, inspect with `part`: an {MORE} value, description, parameters/<name>, body/<field> or responses."

@@ -132,14 +132,11 @@ class _Reader:
                 return self._data(owner.flat[keyword], f"{node.part}/#{keyword}")
             elif not _is_filler(segment, segments[position - 1] if position else ""):
                 raise _unknown(segment, f"`{clip(node.part, 200)}`", [edge.segment for _, edge in _reachable(node)])
-        node = node.as_root()
-        if self._skip:
-            node = _elements(node)[-1]
-            if self._skip >= len(node.edges):
-                raise invalid(f"`{clip(node.part, 200)}` has only {len(node.edges)} entries.")
-        return self._noted(self._view(node))
+        return self._noted(self._view(_elements(node)[-1] if self._skip else node.as_root()))
 
     def _view(self, node: Node) -> Schema:
+        if self._skip and self._skip >= len(node.edges):
+            raise invalid(f"`{clip(node.part, 200)}` has only {len(node.edges)} entries.")
         steps: list[Step] = []
         view = self._cutter.stub(node, steps, skip=self._skip)
         self._cutter.begin(view, steps)

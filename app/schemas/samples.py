@@ -64,11 +64,13 @@ class Sampler:
 
     def _fitting(self, schema: Schema, place: _Place, variety: int) -> Iterator[Any]:
         self._steps += 1
+        if self.is_exhausted or len(place.trail) > _MAX_NESTING:
+            return
         parts = conjuncts(schema, self._schemas)
         flat = merge(parts)
         names = [name for part in parts if (name := ref_name(part))]
         identity = (names, list(flat.get("properties", ())))
-        if self.is_exhausted or len(place.trail) > _MAX_NESTING or (names and identity in place.trail):
+        if names and identity in place.trail:
             return
         inside = _Place(place.depth, (*place.trail, identity))
         for value in self._proposals(flat, inside, variety):
@@ -131,9 +133,9 @@ class Sampler:
 
         required = [name for name in flat.get("required", ()) if name not in hidden]
         required += [name for key in required for name in flat.get("dependentRequired", {}).get(key, ())]
-        optional = [name for name in properties if name not in hidden and name not in required]
         if len(value := members(required)) < len(set(required)):
             return
+        optional = [name for name in properties if name not in hidden and name not in value]
         if place.depth < self._full_depth:
             value |= members(optional)
             value = {name: value[name] for name in properties if name in value} | value
@@ -165,10 +167,12 @@ class Sampler:
         if "contains" in flat and not leading:
             leading = [{"allOf": [flat["contains"], flat.get("items", True)]}]
         count = min(max(flat.get("minItems", 0), len(leading), 1), flat.get("maxItems", _MAX_STEPS), _MAX_STEPS)
-        items = []
+        is_set = flat.get("uniqueItems", False)
+        items: list[Any] = []
         for index in range(count):
             schema = leading[index] if index < len(leading) else flat.get("items", {"type": "string"})
-            if (item := self._make(schema, place, index if flat.get("uniqueItems") else 0)) is UNSET:
+            fitting = self._fitting(as_schema(schema), place, index if is_set else 0)
+            if (item := next((item for item in fitting if not (is_set and item in items)), UNSET)) is UNSET:
                 break
             items.append(item)
         yield items

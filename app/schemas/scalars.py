@@ -44,7 +44,7 @@ def strings(flat: Schema, variety: int) -> Iterator[str]:
         yield from (SAMPLE_BASE64, "AAAA" * max(math.ceil(shortest / 4), 1))
         return
     if known := _FORMATS.get(flat.get("format", "")):
-        yield known
+        yield known.replace("1", str(1 + variety), 1)
     yield f"{variety or ''}string".ljust(shortest, "x")[:longest]
     if "pattern" in flat:
         yield from _matches(flat["pattern"], shortest, variety)

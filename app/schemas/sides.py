@@ -2,10 +2,22 @@
 
 from typing import Literal
 
-from app.schemas.walk import NULL, SAME_VALUE, as_schema, conjuncts, map_subschemas, ref_name, self_contained, variants
+from app.schemas.walk import (
+    MAX_HOPS,
+    NULL,
+    SAME_VALUE,
+    as_schema,
+    conjuncts,
+    map_subschemas,
+    ref_name,
+    self_contained,
+    variants,
+)
 from ingest.model import Schema, Schemas
 
 Marker = Literal["readOnly", "writeOnly"]
+
+_MAX_COPIES = 2_000
 
 
 def is_marked(schema: Schema | bool, schemas: Schemas, marker: Marker) -> bool:
@@ -30,6 +42,7 @@ class Side:
         self._schemas = schemas
         self._marker = marker
         self._tolerant = tolerant
+        self._copies = 0
 
     def whole(self, schema: Schema) -> Schema:
         return self_contained(self._project(schema), self._named)
@@ -48,11 +61,13 @@ class Side:
         result = {keyword: value for keyword, value in schema.items() if keyword not in ("xml", self._marker)}
         if hidden:
             self._hide(result, hidden)
-            if (name := ref_name(schema)) and name not in inlined and self._asks_for(self._schemas[name], hidden):
+            may_copy = len(inlined) < MAX_HOPS and self._copies < _MAX_COPIES
+            if may_copy and (name := ref_name(schema)) and name not in inlined and self._asks_for(name, hidden):
                 # Other users of the named schema still need these properties, so this one gets a copy.
                 del result["$ref"]
                 result["allOf"] = [self._schemas[name], *result.get("allOf", ())]
                 inlined |= {name}
+                self._copies += 1
 
         def project(keyword: str, member: Schema) -> Schema:
             return self._project(member, hidden if keyword in SAME_VALUE else frozenset(), inlined)
@@ -65,9 +80,9 @@ class Side:
         if "properties" in schema and not self._tolerant:
             schema["properties"] = {name: value for name, value in schema["properties"].items() if name not in hidden}
 
-    def _asks_for(self, target: Schema, hidden: frozenset[str]) -> bool:
-        """Whether `target`, taken alone, would keep or require one of the hidden properties."""
-        parts = conjuncts(target, self._schemas)
+    def _asks_for(self, name: str, hidden: frozenset[str]) -> bool:
+        """Whether the named schema, taken alone, would keep or require one of the hidden properties."""
+        parts = conjuncts(self._schemas[name], self._schemas)
         branches = [part for outer in parts for branch in variants(outer) for part in conjuncts(branch, self._schemas)]
         foreign = hidden - marked_names(parts, self._schemas, self._marker)
         return any(foreign & {*part.get("required", ()), *part.get("properties", ())} for part in parts + branches)

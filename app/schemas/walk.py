@@ -19,6 +19,8 @@ SAME_VALUE = frozenset({"allOf", "anyOf", "oneOf", "then", "else", "dependentSch
 UNIONS = ("oneOf", "anyOf")
 NULL = {"type": "null"}
 ALL_TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
+MAX_HOPS = 32
+"""How many references in a row are followed for one value. No real inheritance is nearly so deep."""
 
 _TYPE_OF = {dict: "object", list: "array", str: "string", int: "integer", float: "number", bool: "boolean"}
 _LOWER_BOUNDS = frozenset({"minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"})
@@ -44,9 +46,9 @@ def ref_name(schema: Schema) -> str | None:
     return schema["$ref"].removeprefix(REF_PREFIX) if "$ref" in schema else None
 
 
-def subschemas(schema: Schema) -> Iterator[Schema]:
+def subschemas(schema: Schema, keywords: frozenset[str] = APPLICATORS) -> Iterator[Schema]:
     for keyword, value in schema.items():
-        if keyword in APPLICATORS:
+        if keyword in keywords:
             members = value.values() if keyword in SCHEMA_MAPS else value if keyword in SCHEMA_LISTS else [value]
             yield from (member for member in members if isinstance(member, dict))
 
@@ -90,13 +92,14 @@ def conjuncts(schema: Schema, schemas: Schemas, applied: frozenset[str] = frozen
     """The schema and all that it includes by `$ref` and `allOf`, outermost first, but for the names in `applied`."""
     if "$ref" not in schema and "allOf" not in schema:
         return [schema]
-    found, seen, pending = [], set(applied), [schema]
+    found, seen, pending = [], set(applied), [(schema, 0)]
     while pending:
-        found.append(current := pending.pop())
-        pending.extend(as_schema(member) for member in reversed(current.get("allOf", ())))
-        if (name := ref_name(current)) and name not in seen:
+        current, hops = pending.pop()
+        found.append(current)
+        pending.extend((as_schema(member), hops) for member in reversed(current.get("allOf", ())))
+        if (name := ref_name(current)) and name not in seen and hops < MAX_HOPS:
             seen.add(name)
-            pending.append(schemas[name])
+            pending.append((schemas[name], hops + 1))
     return found
 
 
