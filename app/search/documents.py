@@ -1,14 +1,13 @@
 """What the index holds for one endpoint."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from hashlib import blake2b
 
 from msgspec import Struct, msgpack
 from tantivy import Document, Schema, SchemaBuilder
 
-from app.search.english import FUNCTION_WORDS, action_of_endpoint, in_first_person
+from app.search.english import CALLER, CALLER_TERM, FUNCTION_WORDS, action_of_endpoint
 from app.search.entries import Entry, Hit
 from app.search.text import Terms, analyze, trigrams
 from ingest.model import Effect
@@ -29,6 +28,9 @@ def _schema() -> Schema:
     builder = SchemaBuilder()
     for name in ("text", "summary", "collection_title", *TREE_FIELDS):
         builder.add_text_field(name, tokenizer_name="whitespace")
+    # Only an endpoint's main words, so that the index favours the candidates that ranking will.
+    for name in ("heading", "route"):
+        builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
     builder.add_text_field("facts", tokenizer_name="raw", index_option="basic")
     # A hash of the collection's id, then the endpoint's rank by tool path: an order that history has no part in.
     builder.add_unsigned_field("place", fast=True)
@@ -56,6 +58,13 @@ class Card(Struct, array_like=True, gc=False):
     """Endpoint ids for each argument, best first."""
 
 
+class _Part(Struct, gc=False):
+    terms: Terms
+    weight: float
+    usual_length: int = 8
+    """A part with more terms than this dilutes them."""
+
+
 def fact(name: str, value: str) -> str:
     """A term of the `facts` field, which holds everything that is matched whole."""
     return f"{name}={value.lower()}"
@@ -69,47 +78,50 @@ def documents(entries: list[Entry]) -> Iterator[Document]:
 
 
 def _document(entry: Entry, place: int) -> Document:
-    hit, keywords = entry.hit, entry.keywords
+    hit = entry.hit
     node, _, name = hit.tool_path.strip("/").rpartition("/")
-    summary, title = analyze(hit.summary), analyze(hit.collection_title)
-    personal_summary = analyze(in_first_person(hit.summary))
-    route = analyze(_ROUTE_NOISE.sub(" ", in_first_person(hit.path)))
-    # Each part, its weight, and the number of terms beyond which it dilutes them.
-    parts = [
-        (summary, 1.5, 8),
-        (personal_summary, 1.5, 8),
-        (route, 3, 8),
-        (analyze(f"{keywords.operation_id} {name}" if name != entry.original_name else keywords.operation_id), 1, 8),
-        (analyze(" ".join(entry.tag_titles)), 1, 8),
-        (analyze(_MARKUP.sub(" ", keywords.description)), 1, 30),
-        (analyze(keywords.parameters), 0.5, 30),
-        (analyze(keywords.fields), 0.5, 30),
-        (analyze(f"{hit.method} {hit.spec_domain} {hit.path}"), 0.5, 30),
-        (title, 0.5, 8),
-    ]
-    description = _description(entry)
-    document = Document()
-    _add_terms(document, "text", [terms for terms, _, _ in parts])
-    _add_terms(document, "summary", [summary])
-    _add_terms(document, "collection_title", [title])
-    for field, text in zip(TREE_FIELDS, (entry.feedback, description, node, name), strict=True):
-        document.add_text(field, trigrams(text))
-    for value in _facts(entry):
-        document.add_text("facts", value)
-    document.add_unsigned("place", place)
+    summary, route = analyze(hit.summary), analyze(_ROUTE_NOISE.sub(" ", hit.path))
+    impersonal_summary, mentions = CALLER.subn("", hit.summary)
+    caller = analyze(CALLER_TERM if mentions or CALLER.search(hit.path) else "")
+    parts = [_Part(summary, 3), _Part(route, 3), _Part(caller, 3), *_lesser_parts(entry, name)]
     card = Card(
         hit=hit,
         effect=entry.effect,
-        description=description.encode()[:_SHOWN_DESCRIPTION_BYTES].decode(errors="ignore"),
-        deprecated=keywords.deprecated,
+        description=_description(entry),
+        deprecated=entry.keywords.deprecated,
         frequencies=_frequencies(parts),
-        summary=_content(personal_summary),
+        summary=_content(analyze(impersonal_summary)),
         route=_content(route),
         action=action_of_endpoint(hit.method, hit.path, summary.sequence),
         suppliers=_suppliers(entry),
     )
+    document = Document()
     document.add_bytes("stored", msgpack.encode(card))
+    document.add_unsigned("place", place)
+    document.add_text("heading", " ".join(card.summary))
+    document.add_text("route", " ".join(card.route + caller.sequence))
+    _add_terms(document, "text", [part.terms for part in parts])
+    _add_terms(document, "summary", [summary])
+    _add_terms(document, "collection_title", [analyze(hit.collection_title)])
+    for field, text in zip(TREE_FIELDS, (entry.feedback, card.description, node, name), strict=True):
+        document.add_text(field, trigrams(text))
+    for value in _facts(entry):
+        document.add_text("facts", value)
     return document
+
+
+def _lesser_parts(entry: Entry, name: str) -> list[_Part]:
+    hit, keywords = entry.hit, entry.keywords
+    new_name = name if name != entry.original_name else ""
+    return [
+        _Part(analyze(f"{keywords.operation_id} {new_name}"), 1),
+        _Part(analyze(" ".join(entry.tag_titles)), 1),
+        _Part(analyze(_MARKUP.sub(" ", keywords.description)), 1, usual_length=30),
+        _Part(analyze(keywords.parameters), 0.5, usual_length=30),
+        _Part(analyze(keywords.fields), 0.5, usual_length=30),
+        _Part(analyze(f"{hit.method} {hit.path}"), 0.5, usual_length=30),
+        _Part(analyze(f"{hit.spec_domain} {hit.collection_title}"), 2),
+    ]
 
 
 def _add_terms(document: Document, field: str, parts: list[Terms]) -> None:
@@ -122,22 +134,23 @@ def _add_terms(document: Document, field: str, parts: list[Terms]) -> None:
     document.add_text(field, " _ ".join(others))
 
 
-def _frequencies(parts: list[tuple[Terms, float, int]]) -> dict[str, float]:
+def _frequencies(parts: list[_Part]) -> dict[str, float]:
     frequencies: dict[str, float] = {}
-    for terms, weight, usual_length in parts:
-        share = weight / max(1, 0.5 + 0.5 * len(terms.sequence) / usual_length)
-        for term, count in Counter(terms.meaning).items():
-            frequencies[term] = frequencies.get(term, 0) + share * count
+    for part in parts:
+        share = part.weight / max(1, 0.5 + 0.5 * len(part.terms.sequence) / part.usual_length)
+        for term in part.terms.meaning:
+            frequencies[term] = frequencies.get(term, 0) + share
     return frequencies
 
 
 def _content(terms: Terms) -> list[str]:
-    return [term for term in dict.fromkeys(terms.sequence) if term not in FUNCTION_WORDS and term != "my"]
+    return [term for term in dict.fromkeys(terms.sequence) if term not in FUNCTION_WORDS]
 
 
 def _description(entry: Entry) -> str:
     summary, description = entry.hit.summary, entry.keywords.description.strip()
-    return description if description.startswith(summary) else f"{summary}\n\n{description}".strip()
+    whole = description if description.startswith(summary) else f"{summary}\n\n{description}".strip()
+    return whole.encode()[:_SHOWN_DESCRIPTION_BYTES].decode(errors="ignore")
 
 
 def _suppliers(entry: Entry) -> list[list[str]]:

@@ -23,7 +23,9 @@ ACTION_OF_VERB = {verb: action for action, verbs in _VERBS.items() for verb in s
 _ACTION_OF_METHOD = {"POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete"}
 _OPENING_WORDS = 4
 
-_CALLER = re.compile(r"\b(?:authenticated|current|(?:logged|signed)[ -]in) user\b|\b(?:our|mine)\b|(?<=/)me\b", re.I)
+CALLER = re.compile(r"\b(?:(?:authenticated|current|(?:logged|signed)[ -]in) user|my|mine|our|(?<=[/@])me)\b", re.I)
+"""Documents say "the authenticated user" or `/me` where requests say "my". All of them add the term `CALLER_TERM`."""
+CALLER_TERM = "my"
 
 
 def action_of_endpoint(method: str, path: str, summary: Sequence[str]) -> str:
@@ -40,8 +42,3 @@ def actions_of_request(words: Sequence[str]) -> tuple[str, ...]:
     # "Archive a card" and "reply to a thread" ask for some change, whatever the verb.
     is_command = not FUNCTION_WORDS.issuperset(words[:1]) and not {"a", "an"}.isdisjoint(words[1:3])
     return ("create", "update") if is_command else ()
-
-
-def in_first_person(text: str) -> str:
-    """Documents say "the authenticated user" or `/me` where requests say "my"."""
-    return _CALLER.sub("my", text)

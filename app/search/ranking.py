@@ -35,6 +35,8 @@ _SUPPLIER_SHARE = 0.9
 class _Clause(Struct):
     weights: dict[str, float]
     actions: tuple[str, ...]
+    asked: set[str]
+    """Its terms, their abbreviations (`repo`, `org`) and the other verbs for its actions."""
 
 
 class _Candidate(Struct):
@@ -54,7 +56,7 @@ class _Ranking:
         self._request = request
         self._scope = scope
         self._filtered = scope + request.filters
-        self._total = snapshot.count(scope.apply(ENDPOINTS))
+        self._total = snapshot.size if scope == Scope() else snapshot.count(scope.apply(ENDPOINTS))
         self._holders: dict[str, int] = {}
         self._candidates: dict[int, _Candidate] = {}
 
@@ -64,6 +66,7 @@ class _Ranking:
         wanted = [self._containing(whole), *request.alternatives]
         for term in _terms(request.exact):
             whole.weights.setdefault(term, self._rarity(term))
+            whole.asked.add(term)
         if request.is_open:
             if not whole.weights and not request.patterns:
                 return self._hits(self._snapshot.in_order(self._filtered.apply(ENDPOINTS), count))
@@ -83,7 +86,10 @@ class _Ranking:
         weights = {term: self._rarity(term) for term in _terms(text) if self._count(term)}
         for verb in weights.keys() & english.ACTION_OF_VERB:
             weights[verb] /= 2  # They mostly say which action is meant, and that is scored apart.
-        return _Clause(weights, english.actions_of_request(analyze(text).sequence))
+        actions = english.actions_of_request(analyze(text).sequence)
+        abbreviations = {term[:length] for term in weights for length in range(3, len(term))}
+        verbs = {verb for verb, action in english.ACTION_OF_VERB.items() if action in actions}
+        return _Clause(weights, actions, {*weights, *abbreviations, *verbs})
 
     def _count(self, term: str) -> int:
         if term not in self._holders:
@@ -130,7 +136,7 @@ class _Ranking:
         return any_of(
             self._snapshot.weighted(field, term, weight)
             for term, weight in clause.weights.items()
-            for field in ("text", "summary")
+            for field in ("text", "heading", "route")
         )
 
     def _admit(self, matches: list[Match]) -> None:
@@ -161,10 +167,9 @@ def _relevance(card: Card, clause: _Clause) -> float:
 
 def _share_asked(terms: list[str], clause: _Clause) -> float:
     """Squared, so that "Create an issue" stands well clear of "Create an issue comment"."""
-    asked = [term for term in terms if term in clause.weights or english.ACTION_OF_VERB.get(term) in clause.actions]
-    return (len(asked) / len(terms)) ** 2 if terms else 0
+    return (len(clause.asked.intersection(terms)) / len(terms)) ** 2 if terms else 0
 
 
 def _terms(text: str) -> list[str]:
-    terms = list(dict.fromkeys(analyze(english.in_first_person(text)).meaning))
+    terms = list(dict.fromkeys(analyze(english.CALLER.sub(rf"\g<0> {english.CALLER_TERM}", text)).meaning))
     return ([term for term in terms if term not in english.FUNCTION_WORDS] or terms)[:_MAX_TERMS]

@@ -29,6 +29,7 @@ class Snapshot:
     def __init__(self, searcher: Searcher, marker: Marker) -> None:
         self._searcher = searcher
         self._size_with_deleted = sum(searcher.doc_freq("facts", fact("kind", kind)) for kind in ("endpoint", "marker"))
+        self.size = searcher.num_docs - 1  # The other one is the marker.
         self.marker = marker
 
     def weighted(self, field: str, term: str, weight: float) -> Query:

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from functools import lru_cache
-from itertools import chain
 
 from msgspec import Struct
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
@@ -30,22 +29,25 @@ _WORDS = (
 _STEMS = TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.stemmer("english")).build()
 
 
-class Terms(Struct, frozen=True, gc=False):
-    sequence: tuple[str, ...]
+class Terms(Struct, gc=False):
+    """Cached and shared, so not to be changed."""
+
+    sequence: list[str]
     """Stems, and single characters of unspaced scripts, in order: what a phrase matches."""
-    meaning: tuple[str, ...]
+    meaning: list[str]
     """What ranks: stems, pairs of unspaced characters, and compounds (`petid` beside `pet` and `id`)."""
-    spellings: tuple[str, ...]
+    spellings: list[str]
     """Words before stemming, for wildcards and typos."""
 
 
+@lru_cache(maxsize=256)  # Neighbouring endpoints share their title, tags and many names.
 def analyze(text: str) -> Terms:
-    chunks = [_analyze_chunk(chunk) for chunk in text.split()]
-    return Terms(
-        tuple(chain.from_iterable([chunk.sequence for chunk in chunks])),
-        tuple(chain.from_iterable([chunk.meaning for chunk in chunks])),
-        tuple(chain.from_iterable([chunk.spellings for chunk in chunks])),
-    )
+    terms = Terms([], [], [])
+    for chunk in map(_analyze_chunk, text.split()):
+        terms.sequence += chunk.sequence
+        terms.meaning += chunk.meaning
+        terms.spellings += chunk.spellings
+    return terms
 
 
 def stems(words: str) -> frozenset[str]:
@@ -76,7 +78,7 @@ def _analyze_chunk(chunk: str) -> Terms:
             sequence += stemmed[:count]
             meaning += stemmed
             spellings += [word for word, stem in zip(words, stemmed, strict=True) if word != stem]
-    return Terms(tuple(sequence), tuple(meaning), tuple(spellings))
+    return Terms(sequence, meaning, spellings)
 
 
 def trigrams(text: str) -> str:
