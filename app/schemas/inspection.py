@@ -5,11 +5,8 @@ from typing import Any
 from app.schemas.cut import ESSENTIAL, MORE, Cutter, Step, opening
 from app.schemas.entries import PARAMETER_BYTES, parameter_list, request_body, response_step
 from app.schemas.inputs import asked_body
-from app.schemas.parts import describe_part
 from app.schemas.roots import body_node, parameters_node
 from ingest.model import Operation, Schemas
-
-__all__ = ["describe_operation", "describe_part"]
 
 _USUAL_BYTES = 2_600
 _MOST_BYTES = 11_800

@@ -3,8 +3,9 @@ from jsonschema_rs import Draft202012Validator
 
 from app.errors import BridgeError
 from app.schemas.inputs import input_schema
-from app.schemas.inspection import describe_operation, describe_part
+from app.schemas.inspection import describe_operation
 from app.schemas.outputs import brief_input_schema, output_schema
+from app.schemas.parts import describe_part
 from ingest.model import Body, Operation, Response
 from tests.schemas.build import INTEGER, NULL, STRING, array, parameter, posting, record, ref, returning, size, web
 
