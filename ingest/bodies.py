@@ -14,20 +14,12 @@ _MAX_FIELD_DEPTH = 4
 
 def request_body(reader: Reader, value: Any, written_at: Path) -> Body | None:
     node, at = reader.follow(value, written_at)
-    content = mapping(node.get("content"))
-    declared = media.preferred(content)
+    declared = media.preferred(mapping(node.get("content")))
     if declared is None:
         # A body whose description is lost must still be possible to send.
         is_lost = "$ref" in mapping(value) and not node
         return Body(media.JSON, required=flag(node.get("required"))) if is_lost or flag(node.get("required")) else None
-    holder, holder_at = reader.follow(content[declared], (*at, "content", declared))
-    body = _body(reader, node, declared, content_schema(reader, holder, holder_at))
-    body.encoding = {name: _encoding(mapping(item)) for name, item in mapping(holder.get("encoding")).items()}
-    if body.schema.get("format") != "binary":
-        body.examples = reader.examples(holder, holder_at)
-    if media.kind(body.media_type) == "multipart":
-        body.schema = _with_files(reader, body.schema, body.encoding, 0)
-    return body
+    return reader.once("body", node, lambda: _declared_body(reader, node, at, declared))
 
 
 def swagger_body(reader: Reader, operation: Node, declared: Declared) -> Body | None:
@@ -59,6 +51,17 @@ def is_empty(reader: Reader, body: Body) -> bool:
     )
 
 
+def _declared_body(reader: Reader, node: Node, at: Path, declared: str) -> Body:
+    holder, holder_at = reader.follow(node["content"][declared], (*at, "content", declared))
+    body = _body(reader, node, declared, content_schema(reader, holder, holder_at))
+    body.encoding = {name: _encoding(mapping(item)) for name, item in mapping(holder.get("encoding")).items()}
+    if body.schema.get("format") != "binary":
+        body.examples = reader.examples(holder, holder_at)
+    if media.kind(body.media_type) == "multipart":
+        body.schema = _with_files(reader, body.schema, body.encoding, 0)
+    return body
+
+
 def _body(reader: Reader, node: Node, declared: str, schema: Schema) -> Body:
     media_type, target = media.concrete(declared), reader.schemas.target(schema)
     if target.get("format") == "binary" and "*" in declared:
@@ -75,9 +78,13 @@ def _body(reader: Reader, node: Node, declared: str, schema: Schema) -> Body:
 
 
 def _encoding(node: Node) -> Encoding:
-    content_type = text(node.get("contentType")).partition(",")[0].strip()
+    offered = [part.strip() for part in text(node.get("contentType")).split(",") if media.is_well_formed(part.strip())]
+    # A range such as `image/*` cannot be sent, but it does say that the part is bytes.
+    usable = [part for part in offered if "*" not in part] + [
+        media.BYTES for part in offered if media.kind(part) == "binary"
+    ]
     return Encoding(
-        content_type=media.concrete(content_type) if media.is_well_formed(content_type) else None,
+        content_type=next(iter(usable), None),
         style=next((style for style in STYLES["query"] if style == node.get("style")), None),
         explode=None if node.get("explode") is None else flag(node["explode"]),
         allow_reserved=flag(node.get("allowReserved")),

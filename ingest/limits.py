@@ -12,6 +12,10 @@ def over_limit(what: str, limits: Limits, setting: str) -> OverLimit:
     return OverLimit(f"{what}: the limit is {variable}={getattr(limits, setting)}. Reduce it, or raise that setting.")
 
 
+def too_deep(limits: Limits) -> OverLimit:
+    return over_limit("The document is nested too deeply", limits, "max_nesting")
+
+
 def check_expansion(what: str, expanded: int, written: int, limits: Limits) -> None:
     """Refuse text that repeats its parts so often that nothing could walk the result."""
     if expanded > written * limits.max_alias_expansion:

@@ -7,7 +7,7 @@ from typing import Any
 from ingest.bundle import bundle, may_refer_to_files
 from ingest.dialects import Dialect, detect, unwrapped
 from ingest.findings import Findings
-from ingest.limits import over_limit
+from ingest.limits import too_deep
 from ingest.parse import check_nesting
 from ingest.rows import Limits, MissingFiles
 from ingest.upload import Upload
@@ -31,4 +31,4 @@ def bounded_depth(limits: Limits) -> Iterator[None]:
     try:
         yield
     except RecursionError as error:
-        raise over_limit("The description is nested too deeply", limits, "max_nesting") from error
+        raise too_deep(limits) from error

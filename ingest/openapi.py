@@ -1,6 +1,7 @@
 """Reads Swagger 2.0 and OpenAPI 3.x."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec import Struct
 
@@ -132,7 +133,7 @@ class _Operations:
 
     def _parameters(self, declared: Declared) -> list[Parameter]:
         read = (
-            read_parameter(self._reader, node, location, at)
+            self._reader.once("parameter", node, partial(read_parameter, self._reader, node, location, at))
             for (_, location), (node, at) in declared.items()
             if location in STYLES
         )

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from ingest import yaml_values
-from ingest.limits import over_limit
+from ingest.limits import too_deep
 from ingest.rows import IngestError, Limits
 
 _HTML = re.compile(r"\s*<(!doctype html|html|head|body|script|meta|!--)", re.IGNORECASE)
@@ -44,7 +44,7 @@ def parse(text: str, limits: Limits) -> Any:
     try:
         value = parse_json(text)
     except RecursionError as error:
-        raise over_limit("The document is nested too deeply", limits, "max_nesting") from error
+        raise too_deep(limits) from error
     except json.JSONDecodeError as error:
         value = _parse_yaml(text, limits, error)
     check_nesting(value, limits)
@@ -69,7 +69,7 @@ def check_nesting(value: Any, limits: Limits) -> None:
         ]
         if not level:
             return
-    raise over_limit("The document is nested too deeply", limits, "max_nesting")
+    raise too_deep(limits)
 
 
 def _parse_yaml(text: str, limits: Limits, as_json: json.JSONDecodeError) -> Any:

@@ -1,6 +1,7 @@
 """What every part of reading an OpenAPI or Swagger document needs."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from ingest.dialects import Dialect
 from ingest.findings import Findings
@@ -9,6 +10,7 @@ from ingest.schemas import SchemaConverter
 from ingest.values import Path, mapping
 
 Node = dict[str, Any]
+T = TypeVar("T")
 
 _MAX_EXAMPLES = 3
 
@@ -21,6 +23,16 @@ class Reader:
         self.is_swagger = dialect.family == "swagger"
         self.resolver = Resolver(Place("", (), root))
         self.schemas = SchemaConverter(self.resolver, findings, references_have_siblings=dialect.release >= "3.1")
+        self._shared: dict[tuple[object, int], tuple[Node, Any]] = {}
+
+    def once(self, purpose: object, node: Node, read: Callable[[], T]) -> T:
+        """Many operations may refer to one parameter, body or response. It is read for the first of them."""
+        key = purpose, id(node)
+        if key not in self._shared:
+            # The node is kept beside the result so that its id stays its own.
+            self._shared[key] = node, read()
+        result: T = self._shared[key][1]
+        return result
 
     def follow(self, value: Any, at: Path) -> tuple[Node, Path]:
         """An object and its place, after any references. What stands beside a reference wins over its target."""

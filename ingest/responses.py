@@ -17,7 +17,6 @@ class Responses:
         """`routes` has the method and path of each operationId, for links."""
         self._reader = reader
         self._routes = routes
-        self._shared: dict[tuple[str, str | None], Response] = {}
 
     def read(self, operation: Node, at: Path) -> list[Response]:
         produces = media.preferred(self._produces(operation))
@@ -35,14 +34,11 @@ class Responses:
     def _produces(self, operation: Node) -> list[str]:
         return texts(operation.get("produces", self._reader.root.get("produces"))) if self._reader.is_swagger else []
 
-    def _response(self, status: str, value: Any, at: Path, produces: str | None) -> Response:
+    def _response(self, status: str, value: Any, written_at: Path, produces: str | None) -> Response:
         status = "default" if status.lower() == "default" else status.upper()
-        reference = mapping(value).get("$ref")
-        if type(reference) is not str or len(value) > 1:
-            return self._read(status, *self._reader.follow(value, at), produces)
-        if (reference, produces) not in self._shared:
-            self._shared[reference, produces] = self._read(status, *self._reader.follow(value, at), produces)
-        return replace(self._shared[reference, produces], status=status)
+        node, at = self._reader.follow(value, written_at)
+        response = self._reader.once(("response", produces), node, lambda: self._read(status, node, at, produces))
+        return replace(response, status=status)
 
     def _read(self, status: str, node: Node, at: Path, produces: str | None) -> Response:
         reader = self._reader

@@ -43,6 +43,7 @@ _BESIDE_OLD_REFERENCE = repairs.ANNOTATIONS | {"$ref", "example", "nullable", "x
 _NEED_FINISHING = frozenset(
     {"$ref", "$dynamicRef", "enum", "discriminator", "nullable", "x-nullable", "exclusiveMinimum", "exclusiveMaximum"}
 )
+_JAVASCRIPT_LITERAL = re.compile(r"/(\^.*|.*\$)/([gimsu]*)")
 _UNSAFE_IN_NAME = re.compile(r"[^A-Za-z0-9_.-]+")
 
 
@@ -109,8 +110,8 @@ class SchemaConverter:
                 schema.setdefault("examples", [value])
             elif key == "examples" and type(value) is list:
                 schema[key] = value
-            elif key == "pattern" and self._compiles(value, (*at, key)):
-                schema[key] = text(value)
+            elif key == "pattern":
+                self._pattern(value, (*at, key), schema)
 
         if "properties" in schema:
             _gather_required(node["properties"], schema)
@@ -152,8 +153,16 @@ class SchemaConverter:
         else:
             schema[key] = members
 
-    def _compiles(self, pattern: Any, at: Path) -> bool:
-        if repairs.string(pattern) is not None and repairs.compiles(text(pattern)):
+    def _pattern(self, value: Any, at: Path, schema: Schema) -> None:
+        pattern = repairs.string(value)
+        if pattern and (literal := _JAVASCRIPT_LITERAL.fullmatch(pattern)):
+            self._findings.add("warning", at, "The pattern is written between slashes, which are left out.")
+            pattern = f"(?i){literal[1]}" if "i" in literal[2] else literal[1]
+        if self._compiles(pattern, at):
+            schema["pattern"] = pattern
+
+    def _compiles(self, pattern: str | None, at: Path) -> bool:
+        if pattern is not None and repairs.compiles(pattern):
             return True
         self._findings.add("warning", at, "The pattern does not compile, so values are not checked against it.")
         return False

@@ -8,6 +8,8 @@ from ingest.arguments import PLACEHOLDER
 from ingest.reader import Node
 from ingest.values import mapping, sequence, text, texts
 
+_MAX_VARIABLES = 32
+_OWN_MACHINE = re.compile(r"//(localhost|127\.[\d.]+)(:|/|$)")
 _BARE_HOST = re.compile(r"(localhost|[\w-]+(\.[\w-]+)*\.[a-z]{2,}|\d+(\.\d+){3})(:\d+)?(/|$)", re.IGNORECASE)
 
 
@@ -36,7 +38,9 @@ def server_url(url: str, document_url: str | None) -> str:
     if _BARE_HOST.match(url):
         url = f"//{url}"
     url = absolute(url or "/", document_url)
-    return (f"https:{url}" if url.startswith("//") else url).rstrip("/") or "/"
+    if url.startswith("//"):
+        url = f"http:{url}" if _OWN_MACHINE.match(url) else f"https:{url}"
+    return url.rstrip("/") or "/"
 
 
 def absolute(url: str, document_url: str | None) -> str:
@@ -57,4 +61,4 @@ def _with_defaults(server: Node) -> str:
             return text(variable["default"])
         return next(iter(texts(variable.get("enum"))), found[0])
 
-    return PLACEHOLDER.sub(default, text(server["url"]))
+    return PLACEHOLDER.sub(default, text(server["url"]), count=_MAX_VARIABLES)

@@ -11,7 +11,7 @@ from ingest.values import shorten
 DEFAULT_TAG = "default"
 
 _MAX_TITLE = 200
-_VERSION = re.compile(r"v\d+([._-]?\d+|alpha|beta|p|rc|preview)*|\d+([._-]\d+)*(-preview)?", re.IGNORECASE)
+_VERSION = re.compile(r"v\d++([._-]?\d++|alpha|beta|p|rc|preview)*|\d+([._-]\d+)*(-preview)?", re.IGNORECASE)
 _FORMAT_OR_VERB = re.compile(r"\.(json|xml|ya?ml)$|:.*")
 
 

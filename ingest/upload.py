@@ -37,6 +37,11 @@ class Upload:
         files = unpack(source.content, limits)
         return cls(source, limits, find_entry(files, source.entry), files.get)
 
+    @property
+    def parsed(self) -> list[str]:
+        """The names of the JSON and YAML files opened so far."""
+        return [name for name, file in self._opened.items() if isinstance(file, Place) and type(file.value) is not str]
+
     def text(self, name: str) -> str:
         return decode(self._content(name) or b"")
 

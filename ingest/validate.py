@@ -12,7 +12,7 @@ from ingest.findings import Findings, Severity
 from ingest.pipeline import read_upload
 from ingest.rows import IngestError, Limits, Source
 from ingest.upload import Upload
-from ingest.values import Path, steps
+from ingest.values import Path, pointer, steps
 from ingest.yaml_values import read_events
 
 
@@ -37,32 +37,36 @@ def validate(source: Source, limits: Limits) -> list[LocatedProblem]:
     except IngestError as error:
         line = re.search(r"\bline (\d+)", str(error))
         return [LocatedProblem("error", file, int(line[1]) if line else 1, "#", str(error).removeprefix(f"{file}: "))]
-    lines: dict[str, dict[Path, int]] = {}
-    located = []
+    positions = {name: _read_positions(upload.text(name)) for name in upload.parsed}
+    lines = {name: dict(found) for name, found in positions.items()}
+    located = [problem for name, found in positions.items() for problem in _repeated_keys(name, found)]
     for problem in findings.problems():
         name, _, fragment = problem.pointer.partition("#")
-        name = name or upload.root
-        if name not in lines:
-            lines[name] = _lines(upload.text(name))
-        path = steps(fragment)
-        known = (lines[name].get(path[:length]) for length in range(len(path), 0, -1))
-        located.append(
-            LocatedProblem(problem.severity, name, next(filter(None, known), 1), f"#{fragment}", problem.message)
-        )
+        name, path = name or upload.root, steps(fragment)
+        known = (lines.get(name, {}).get(path[:length]) for length in range(len(path), 0, -1))
+        nearest = next(filter(None, known), 1)
+        located.append(LocatedProblem(problem.severity, name, nearest, f"#{fragment}", problem.message))
     return sorted(located, key=lambda problem: (problem.file, problem.line))
 
 
-def _lines(text: str) -> dict[Path, int]:
+def _repeated_keys(file: str, positions: list[tuple[Path, int]]) -> Iterator[LocatedProblem]:
+    seen: dict[Path, int] = {}
+    for index, (path, line) in enumerate(positions):
+        # What was seen under an earlier parent of the same name does not count.
+        if seen.get(path, -1) > seen.get(path[:-1], -1) and path[-1] != "<<":
+            message = f"The key {path[-1]!r} is repeated, so what it held at line {positions[seen[path]][1]} is lost."
+            yield LocatedProblem("error", file, line, pointer(path), message)
+        seen[path] = index
+
+
+def _read_positions(text: str) -> list[tuple[Path, int]]:
     """The line of each key and list item. JSON is close enough to YAML to be read as such."""
-    lines: dict[Path, int] = {}
+    # YAML refuses tabs and halves of surrogate pairs where JSON has them, and neither moves a line.
+    plain = re.sub(r"\\u(?=[dD][89a-fA-F])|\t", " ", text) if text.lstrip().startswith("{") else text
     try:
-        # YAML refuses tabs and halves of surrogate pairs where JSON has them, and neither moves a line.
-        is_json = text.lstrip().startswith("{")
-        plain = re.sub(r"\\u[dD][89a-fA-F]..|\t", " ", text) if is_json else text
-        read_events(plain, lambda events: lines.update(_positions(events)))
+        return read_events(plain, lambda events: list(_positions(events)))
     except yaml.YAMLError:
-        pass
-    return lines
+        return []
 
 
 def _positions(events: Iterator[Any]) -> Iterator[tuple[Path, int]]:

@@ -19,7 +19,7 @@ from yaml.events import (
     SequenceStartEvent,
 )
 
-from ingest.limits import check_expansion, over_limit
+from ingest.limits import check_expansion, too_deep
 from ingest.rows import Limits
 
 T = TypeVar("T")
@@ -65,7 +65,13 @@ def read_events(text: str, consume: Callable[[Iterator[Any]], T]) -> T:
 
 def load(text: str, limits: Limits) -> Any:
     """Raises `yaml.MarkedYAMLError` for broken text. An alias shares its anchor's value, so never change the result."""
-    return read_events(text, lambda events: _build(events, len(text), limits))
+    try:
+        return read_events(text, lambda events: _build(events, len(text), limits))
+    except yaml.MarkedYAMLError as error:
+        # libyaml reads ahead, so it can reach its own limit before the builder has seen any nesting.
+        if error.problem == "exceeded maximum nesting depth":
+            raise too_deep(limits) from error
+        raise
 
 
 def _build(events: Iterator[Any], length: int, limits: Limits) -> Any:
@@ -89,7 +95,7 @@ def _build(events: Iterator[Any], length: int, limits: Limits) -> Any:
             if awaits_key:
                 raise _error("a key must be text; put quotes around a value that starts with { or [", event)
             if len(parents) >= limits.max_nesting:
-                raise over_limit("The document is nested too deeply", limits, "max_nesting")
+                raise too_deep(limits)
             parents.append((container, key, event.anchor, size))
             container, key = {} if kind is MappingStartEvent else [], None
             size += 1

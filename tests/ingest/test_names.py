@@ -1,0 +1,115 @@
+import pytest
+
+from ingest import ids
+from ingest.names import collection_slug, slug, tool_name
+from tests.ingest.builders import openapi, operation, read, rows
+
+
+def test_ids_are_those_of_swag2mcp():
+    spec = ids.spec_id("meteo")
+    collection = ids.collection_id(spec, "specs/Forecast API.yaml")
+    assert spec == "1599f9e2c821a4306ba8cd7337f5834d"
+    assert collection == "7d8d14106c7438af2fa6627bd32f81d2"
+    assert ids.tag_id(spec, collection, "Weather,Public Data") == "029ece9ee06c37ea51ccc324f425a3cc"
+    forecast = ids.endpoint_id(spec, collection, "GET", "/v1/forecast/{cityId}", "getForecast")
+    assert forecast == "f0786e6a85eb3cf6946c618b87a1d5c1"
+    assert ids.endpoint_id(spec, collection, "POST", "/v1/alerts") == "0540619032c79a8cdc1b79bf86a1e0e0"
+
+
+def test_ids_lower_one_letter_at_a_time():
+    assert ids.spec_id("İZ ΟΔΟΣ") == ids.spec_id("iz_οδοσ")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Public Data", "public-data"),
+        ("~help", "help"),
+        ("..", "unnamed"),
+        ("a/*/b", "a-b"),
+        ("音声 合成", "音声-合成"),
+        ("किताब", "किताब"),
+        ("☁️ Cloud", "cloud"),
+        ("x" * 500, "x" * 100),
+    ],
+)
+def test_slugs_are_safe_and_readable(text, expected):
+    assert slug(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("specs/Forecast API.yaml", "forecast-api"), ("shop.postman_collection.json", "shop"), ("v1.2", "v1-2")],
+)
+def test_a_collection_is_named_after_its_file(name, expected):
+    assert collection_slug(name) == expected
+
+
+@pytest.mark.parametrize(
+    ("operation_id", "expected"),
+    [
+        ("getPetById", "get_pet_by_id"),
+        ("repos/list-for-org", "repos_list_for_org"),
+        ("getHTTPStatus", "get_http_status"),
+        ("listURLs", "list_urls"),
+        ("", "get_v1_trees_tree_id"),
+        ("--", "get_v1_trees_tree_id"),
+    ],
+)
+def test_tool_names(operation_id, expected):
+    assert tool_name(operation_id, "GET", "/v1/trees/{treeId}") == expected
+
+
+def getting(*paths):
+    return openapi({path: {"get": operation()} for path in paths})
+
+
+@pytest.mark.parametrize(
+    ("paths", "tags"),
+    [
+        (["/v1/refunds", "/v1/charges/{id}"], ["refunds", "charges"]),
+        (["/shop/api/v2/{tenant}/carts", "/shop/api/v2/users.json"], ["carts", "users"]),
+        (["/pets", "/pets/{id}/photos"], ["pets", "pets"]),
+        (["/files/{name}/meta"], ["files"]),
+        (["/", "/2010-04-01/calls"], ["default", "calls"]),
+    ],
+)
+def test_a_document_without_tags_gets_them_from_its_paths(paths, tags):
+    assert [each.tags for each in read(getting(*paths)).operations] == [[tag] for tag in tags]
+
+
+def test_tags_with_one_id_merge_and_the_untagged_go_to_default():
+    tagged = {"get": operation(tags=["User Admin", "user/admin", "user-admin"]), "put": operation()}
+    result = rows(openapi({"/a": tagged}))
+    assert {tag.title: tag.slug for tag in result.tags} == {
+        "User Admin": "user-admin",
+        "user-admin": "user-admin-2",
+        "default": "default",
+    }
+    assert [len(endpoint.tag_ids) for endpoint in result.endpoints] == [2, 1]
+
+
+def test_identity_ignores_placeholder_names():
+    assert rows(getting("/a/{x}")).endpoints[0].identity == rows(getting("/a/{y}")).endpoints[0].identity
+
+
+def test_operations_that_collide_stay_apart_in_any_order():
+    paths = ["/a/b", "/a_b", "/A/B", "/t/{x}", "/t/{y}", "/t/{x}#one", "/t/{x}?two"]
+    forward, backward = rows(getting(*paths)).endpoints, rows(getting(*reversed(paths))).endpoints
+    assert len({each.id for each in forward}) == len({each.identity for each in forward}) == len(paths)
+    assert {each.path: each.identity for each in forward} == {each.path: each.identity for each in backward}
+    spec = ids.spec_id("trees")
+    assert forward[0].id == ids.endpoint_id(spec, ids.collection_id(spec, "trees.json"), "GET", "/a/b")
+
+
+@pytest.mark.parametrize(
+    ("fields", "summary"),
+    [
+        ({"summary": "Two\nlines"}, "Two lines"),
+        ({"description": "\n<p>Lists trees.</p>\nMore."}, "Lists trees."),
+        ({"summary": None}, "GET /a"),
+        ({"summary": "x" * 300}, "x" * 159 + "…"),
+    ],
+)
+def test_a_summary_is_one_short_line(fields, summary):
+    assert rows(openapi({"/a": {"get": operation(**fields)}})).endpoints[0].summary == summary
