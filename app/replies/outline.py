@@ -19,7 +19,8 @@ TOP_LEVEL_BYTES = 170
 ARRAYS_BYTES = 220
 
 SAMPLE_CHARACTERS = 32
-HINT_WIDTHS = (40, 20, 12, 6, 3, 1)
+# How many keys to name at each level of objects, from the fullest hint to the barest.
+HINT_WIDTHS = ((40, 40, 12), (40, 40), (40, 20), (40, 12), (40, 6), (40,), (20,), (10,), (3,))
 
 
 class Node(Struct, rename="camel", omit_defaults=True):
@@ -132,26 +133,25 @@ def _node(value: Any) -> Node:
 
 def _schema_hint(root: Any) -> str:
     """Names alone, as `{total,items:[{id,name}]}`, which fit several times as many keys as the structure does."""
-    sketches = (_sketch(root, depth, width) for width in HINT_WIDTHS for depth in (3, 2))
+    sketches = (_sketch(root, widths) for widths in HINT_WIDTHS)
     return next((sketch for sketch in sketches if size_of(sketch) <= SCHEMA_HINT_BYTES), type_name(root))
 
 
-def _sketch(value: Any, depth: int, width: int) -> str:
-    """`depth` counts objects and arrays of arrays, so that wrapping items in an array costs nothing."""
+def _sketch(value: Any, widths: tuple[int, ...]) -> str:
     if isinstance(value, list):
-        if not value or depth < 0:
-            return "[...]" if value else "[]"
-        return f"[{_sketch(value[0], depth - isinstance(value[0], list), width)}]"
+        if not value:
+            return "[]"
+        return "[[...]]" if isinstance(value[0], list) else f"[{_sketch(value[0], widths)}]"
     if not isinstance(value, dict):
         return type_name(value)
-    if depth <= 0:
+    if not widths:
         return "{...}"
     members = [
-        shorten(key, 40) + (f":{_sketch(member, depth - 1, width)}" if isinstance(member, list | dict) else "")
-        for key, member in islice(value.items(), width)
+        shorten(key, 40) + (f":{_sketch(member, widths[1:])}" if isinstance(member, list | dict) else "")
+        for key, member in islice(value.items(), widths[0])
     ]
-    if len(value) > width:
-        members.append(f"+{len(value) - width} more")
+    if len(value) > len(members):
+        members.append(f"+{len(value) - len(members)} more")
     return "{" + ",".join(members) + "}"
 
 

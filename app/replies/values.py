@@ -1,5 +1,6 @@
 """Decoding a stored reply, and describing its values within a size."""
 
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -21,11 +22,20 @@ TYPE_NAMES: dict[type, str] = {
 }
 
 
+def _fraction(digits: str) -> float | str:
+    """A number beyond any float becomes its text, rather than making the whole reply unreadable."""
+    number = float(digits)
+    return number if math.isfinite(number) else digits
+
+
+_decode = msgspec.json.Decoder(float_hook=_fraction).decode
+
+
 @contextmanager
 def decoded(content: bytes) -> Iterator[Any]:
     """The reply's value. Nesting that is too deep for the decoder, or for the work done on it, is one clear error."""
     try:
-        yield msgspec.json.decode(content)
+        yield _decode(content)
     except RecursionError:
         raise invalid("The reply is nested too deeply to be read in parts. Ask the endpoint for less.") from None
     except msgspec.DecodeError as error:

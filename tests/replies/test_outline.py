@@ -36,6 +36,15 @@ def test_the_longest_array_is_named_first_however_many_keys_precede_it():
     assert outline(encoded(reply)).outline.navigation_hints.array_paths[0].path == "data.rows"
 
 
+def test_the_hint_gives_up_inner_keys_before_outer_ones():
+    reply = {"items": [{f"field{n}": n for n in range(90)}]} | dict.fromkeys("abcdefghijklmnopqrstuvwxyz")
+    assert outline(encoded(reply)).outline.schema_hint.endswith("field19,+70 more}]," + ",".join(list(reply)[1:]) + "}")
+
+
+def test_a_number_beyond_any_float_does_not_cost_the_outline():
+    assert outline(b"[1e999]").outline.structure.sample_items[0].value == "1e999"
+
+
 def test_a_text_reply_counts_its_own_lines():
     result = outline(encoded("a\r\nb\nc\n")).outline
     assert (result.type, result.line_count) == ("string", 3)
@@ -58,6 +67,6 @@ def test_an_outline_stays_near_two_kilobytes(reply):
     assert len(msgspec.json.encode(outline(encoded(reply), max_depth=1000, max_array_items=1000))) <= 2100
 
 
-@pytest.mark.parametrize("content", [b"[" * 50_000 + b"]" * 50_000, b"[1e999]"], ids=["nesting", "number"])
+@pytest.mark.parametrize("content", [b"[" * 50_000 + b"]" * 50_000, b"9" * 5000], ids=["nesting", "number"])
 def test_json_beyond_the_decoder_is_a_clear_error(content):
     assert "read in parts" in refusal(outline, content)
