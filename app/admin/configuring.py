@@ -1,0 +1,90 @@
+"""Changing the settings of a spec or a collection."""
+
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from app import rate_limits
+from app.admin.reports import idle_settings
+from app.errors import not_found
+from app.service import Service
+from app.spec_settings import SpecSettings, combine, merge_patch
+from app.storage import contents, specs
+from app.storage.contents import Facts
+from app.storage.specs import Collection, Spec
+from app.upstream.routing import base_origins, check_settings, pin_binding
+from app.wire import check_names, convert
+from ingest.model import Problem
+
+GUARDED = ("auth", "network")
+
+
+async def configure(
+    service: Service, spec: Spec, collection: Collection | None, patch: dict[str, Any], *, may_bind: bool
+) -> list[Problem]:
+    """Applies a JSON merge patch, and returns warnings about it. `may_bind` is the right to direct secrets."""
+    check_names(patch, SpecSettings)
+    affected = [collection] if collection else list(spec.collections.values())
+    binds = any(patch.get(name) for name in GUARDED)
+    facts = [await service.database.read(contents.facts, c.id) for c in affected] if binds else []
+
+    def changed(current: SpecSettings) -> SpecSettings:
+        settings = convert(merge_patch(msgspec.to_builtins(current), patch), SpecSettings)
+        if binds:
+            in_force = [
+                combine(spec.settings, settings) if collection else combine(settings, c.own_settings) for c in affected
+            ]
+            settings = _pinned(settings, patch, list(zip(affected, facts, in_force, strict=True)))
+        if not may_bind and any(getattr(settings, name) != getattr(current, name) for name in GUARDED):
+            raise not_found()
+        check_settings(settings)
+        if settings.rate_limit is not None:
+            rate_limits.parse(settings.rate_limit)
+        return settings
+
+    await service.follower.write(specs.change_settings, spec.id, collection.id if collection else None, changed)
+    return [*([] if collection else _shadowed(spec, patch)), *await _idle(service, patch, affected)]
+
+
+def _pinned(
+    settings: SpecSettings, patch: dict[str, Any], users: list[tuple[Collection, Facts, SpecSettings]]
+) -> SpecSettings:
+    """Ties each credential that the patch mentions to the origins that calls go to now, unless it has its own."""
+    origins = [
+        origin
+        for collection, facts, in_force in users
+        for origin in base_origins(facts.outline, facts.usage, in_force, collection.source_url)
+    ]
+    schemes = {name: scheme for _, facts, _ in users for name, scheme in facts.outline.security_schemes.items()}
+    auth = {
+        name: pin_binding(binding, schemes.get(name), origins) if name in (patch.get("auth") or ()) else binding
+        for name, binding in settings.auth.items()
+    }
+    network = settings.network
+    if patch.get("network") and network and network.client_certificate and not network.origins:
+        network = replace(network, origins=list(dict.fromkeys(origins)))
+    return replace(settings, auth=auth, network=network)
+
+
+def _shadowed(spec: Spec, patch: dict[str, Any]) -> list[Problem]:
+    return [
+        Problem(
+            "warning",
+            "",
+            f"The collection `{collection.slug}` has its own `{name}`, which wins. "
+            f"Set it to null on /admin/specs/{spec.domain}/{collection.slug} to use the spec's.",
+        )
+        for collection in spec.collections.values()
+        for name, value in msgspec.to_builtins(collection.own_settings).items()
+        if patch.get(name) not in (None, value) and not isinstance(value, dict)
+    ]
+
+
+async def _idle(service: Service, patch: dict[str, Any], affected: list[Collection]) -> list[Problem]:
+    naming = {name: patch[name] for name in ("virtualize", "overrides") if patch.get(name)}
+    if not naming:
+        return []
+    listings = [await service.database.read(contents.listing, collection.id) for collection in affected]
+    given = convert(merge_patch({}, naming), SpecSettings)
+    return idle_settings(given, [endpoint for listing in listings for endpoint in listing.endpoints])

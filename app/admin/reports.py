@@ -1,0 +1,143 @@
+"""What an admin is told after an upload: the document's problems, and what will fail or has stopped applying."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from app.access import Scope, endpoint_rules
+from app.catalog.view import View, override_keys
+from app.rules import Rules
+from app.service import Service
+from app.spec_settings import SpecSettings, Virtualize, combine
+from app.storage import keys
+from app.storage.contents import Listing, StoredEndpoint
+from app.storage.specs import Collection
+from app.storage.uploads import Changes, Plan, Upload
+from app.upstream.forecast import forecast
+from app.wire import Output, now
+from ingest.differences import Difference
+from ingest.model import Outline, Problem
+from ingest.rows import CollectionRows, Usage
+
+
+class Report(Output):
+    spec_id: str
+    collection_id: str
+    domain: str
+    path: str
+    title: str
+    revision: int
+    count_tags: int
+    count_methods: int
+    changes: Changes
+    problems: list[Problem]
+    preview: bool = False
+    differences: list[Difference] | None = None
+
+
+async def report_of(service: Service, upload: Upload, rows: CollectionRows, plan: Plan) -> Report:
+    collection = _as_planned(service, upload, rows, plan)
+    records = await service.database.read(keys.every)
+    denies = {scope.pattern: scope for record in records for scope in record.scopes if scope.effect == "deny"}
+    problems = [
+        *call_problems(service, collection, rows.outline, rows.usage),
+        *_idle_denies(denies.values(), collection, plan),
+        *_newly_idle_settings(service, collection, plan),
+        *rows.problems,
+    ]
+    return Report(
+        spec_id=collection.spec_id,
+        collection_id=collection.id,
+        domain=collection.domain,
+        path=collection.path,
+        title=collection.title,
+        revision=collection.revision,
+        count_tags=collection.count_tags,
+        count_methods=collection.count_methods,
+        changes=plan.changes,
+        problems=problems,
+    )
+
+
+def call_problems(service: Service, collection: Collection, outline: Outline, usage: Usage) -> list[Problem]:
+    if collection.settings.mock:
+        return []
+    allowed_hosts = service.upstreams.allowed_hosts
+    return forecast(outline, usage, collection.settings, collection.source_url, allowed_hosts, service.vault)
+
+
+def idle_settings(settings: SpecSettings, endpoints: list[StoredEndpoint]) -> list[Problem]:
+    """Warnings for the entries of `virtualize` and `overrides` that name none of these endpoints."""
+    virtualize = settings.virtualize or Virtualize()
+    names = {endpoint.name for endpoint in endpoints}
+    keys = {key for e in endpoints for key in override_keys(e.method, e.path, e.name)} if settings.overrides else set()
+    return [
+        Problem("warning", "", f"`{setting}` names {name!r}, which matches no tool. Correct or remove it.")
+        for setting, given, known in (
+            ("virtualize.hide", virtualize.hide, names),
+            ("virtualize.rename", virtualize.rename, names),
+            ("virtualize.describe", virtualize.describe, names),
+            ("overrides", settings.overrides, keys),
+        )
+        for name in given
+        if name not in known
+    ]
+
+
+def _newly_idle_settings(service: Service, collection: Collection, plan: Plan) -> list[Problem]:
+    idle = idle_settings(collection.settings, plan.after.endpoints)
+    spec = service.catalog.specs.get(collection.domain)
+    if spec is None or spec.collections.keys() <= {collection.slug}:
+        return idle
+    # What never matched here may be meant for another of the spec's collections.
+    idle_before = idle_settings(collection.settings, plan.before.endpoints)
+    return [problem for problem in idle if problem not in idle_before]
+
+
+def _idle_denies(denies: Iterable[Scope], collection: Collection, plan: Plan) -> Iterator[Problem]:
+    narrowed = {
+        scope.pattern: rules
+        for scope in denies
+        if (rules := Rules((), tuple(endpoint_rules(scope))).within(collection.domain, collection.slug)).deny
+    }
+    if not narrowed:
+        return
+    before, after = (_unhidden(collection, listing) for listing in (plan.before, plan.after))
+    for pattern, rules in narrowed.items():
+        is_aimed_here = any(rule.domain and rule.collection for rule in rules.deny)
+        if not _denies_any(rules, after) and (is_aimed_here or _denies_any(rules, before)):
+            message = f"A key denies {pattern!r}, which no longer matches any tool here. Check that key's scopes."
+            yield Problem("warning", "", message)
+
+
+def _denies_any(rules: Rules, view: View) -> bool:
+    return any(
+        rule.matches(e.nodes, (e.name, e.original_name), e.effect) for rule in rules.deny for e in view.endpoints
+    )
+
+
+def _unhidden(collection: Collection, listing: Listing) -> View:
+    virtualize = replace(collection.settings.virtualize or Virtualize(), hide=[])
+    return View.of(replace(collection, settings=replace(collection.settings, virtualize=virtualize)), listing)
+
+
+def _as_planned(service: Service, upload: Upload, rows: CollectionRows, plan: Plan) -> Collection:
+    """The collection as the upload leaves it, or as a preview would."""
+    spec, current = service.catalog.specs.get(upload.domain), service.catalog.collections.get(upload.collection_id)
+    own = current.own_settings if current else SpecSettings()
+    own = replace(own, base_url=upload.base_url or own.base_url)
+    return Collection(
+        id=upload.collection_id,
+        spec_id=upload.spec_id,
+        domain=upload.domain,
+        name=upload.name,
+        slug=plan.slug,
+        title=rows.outline.title,
+        revision=plan.revision,
+        count_tags=len(rows.tags),
+        count_methods=len(rows.endpoints),
+        updated_at=now(),
+        origin=upload.origin,
+        own_settings=own,
+        settings=combine(spec.settings, own) if spec else own,
+    )

@@ -1,0 +1,132 @@
+"""The whole catalog, whoever asks: specs and collections in memory, the rest read on demand into bounded caches."""
+
+import asyncio
+
+from cachetools import LRUCache
+from msgspec import Struct
+
+from app.catalog.tool import Tool
+from app.catalog.view import Endpoint, View
+from app.follower import Follower
+from app.rules import Rules
+from app.storage import contents, specs
+from app.storage.contents import Components
+from app.storage.database import Database
+from app.storage.specs import Collection, Spec
+
+CACHED_ENDPOINTS = 150_000
+CACHED_LOOKUPS = 20_000
+TOOLS_PER_COLLECTION = 2_000
+# Counted in bytes of stored JSON, which take about six times as much once decoded.
+TOOLBOX_BYTES = 24_000_000
+TOOL_BYTES = 2_000
+# Beyond this, reading every spec is quicker than naming those that changed.
+MANY_SPECS = 500
+
+
+class Counts(Struct, frozen=True):
+    tags: int
+    methods: int
+
+
+class Toolbox(Struct):
+    """A collection's tools, kept and dropped together with the schemas that they share."""
+
+    collection: Collection
+    components: Components
+    tools: LRUCache[str, Tool]
+
+    @property
+    def weight(self) -> int:
+        tools = min(self.collection.count_methods, TOOLS_PER_COLLECTION)
+        return min(self.components.size + tools * TOOL_BYTES, TOOLBOX_BYTES // 2)
+
+
+class Catalog:
+    def __init__(self, database: Database, follower: Follower) -> None:
+        self.specs: dict[str, Spec] = {}
+        """By domain, in name order."""
+        self.specs_by_id: dict[str, Spec] = {}
+        self.collections: dict[str, Collection] = {}
+        """By id."""
+        self.generation = 0
+        """Rises whenever a spec changes."""
+        self._database = database
+        self._views: LRUCache[str, View] = LRUCache(
+            CACHED_ENDPOINTS, lambda view: min(len(view.endpoints) + 1, CACHED_ENDPOINTS)
+        )
+        self._toolboxes: LRUCache[str, Toolbox] = LRUCache(TOOLBOX_BYTES, lambda toolbox: toolbox.weight)
+        self._counts: LRUCache[tuple[str, Rules], tuple[Collection, Counts]] = LRUCache(CACHED_LOOKUPS)
+        self._owners: LRUCache[str, str] = LRUCache(CACHED_LOOKUPS)
+        # One miss at a time, so that a burst of calls to a cold collection reads it once.
+        self._loading_view, self._loading_tool = asyncio.Lock(), asyncio.Lock()
+        follower.listen("spec", self._reload)
+
+    async def view(self, collection: Collection) -> View:
+        return self._cached_view(collection) or await self._load_view(collection)
+
+    async def tool(self, endpoint: Endpoint) -> Tool:
+        return self._cached_tool(endpoint) or await self._load_tool(endpoint)
+
+    async def counts(self, collection: Collection, rules: Rules) -> Counts:
+        """How much of a collection passes the rules. Kept apart from views, since listing specs needs only this."""
+        virtualize = collection.settings.virtualize
+        if rules.pass_all and not (virtualize and virtualize.hide):
+            return Counts(collection.count_tags, collection.count_methods)
+        known = self._counts.get((collection.id, rules))
+        if known is None or known[0] != collection:
+            view = (await self.view(collection)).restricted(rules)
+            known = self._counts[collection.id, rules] = collection, Counts(len(view.tags), len(view.endpoints))
+        return known[1]
+
+    async def collection_of(self, kind: str, row_id: str) -> Collection | None:
+        """Of a `tag` or an `endpoint`. Its id is made from its collection's, so the answer never changes."""
+        collection_id = self._owners.get(row_id) or await self._database.read(contents.collection_of, kind, row_id)
+        if collection_id is None:
+            return None
+        self._owners[row_id] = collection_id
+        return self.collections.get(collection_id)
+
+    def _cached_view(self, collection: Collection) -> View | None:
+        view = self._views.get(collection.id)
+        return view if view and view.collection == collection else None
+
+    async def _load_view(self, collection: Collection) -> View:
+        async with self._loading_view:
+            view = self._cached_view(collection)
+            if view is None:
+                view = await self._database.read(lambda c: View.of(collection, contents.listing(c, collection.id)))
+                self._views[collection.id] = view
+            return view
+
+    def _cached_tool(self, endpoint: Endpoint) -> Tool | None:
+        toolbox = self._toolboxes.get(endpoint.collection.id)
+        return toolbox.tools.get(endpoint.id) if toolbox and toolbox.collection == endpoint.collection else None
+
+    async def _load_tool(self, endpoint: Endpoint) -> Tool:
+        collection = endpoint.collection
+        async with self._loading_tool:
+            if tool := self._cached_tool(endpoint):
+                return tool
+            toolbox = self._toolboxes.get(collection.id)
+            detail = await self._database.read(contents.detail, endpoint.id, toolbox.components if toolbox else None)
+            if toolbox is None or toolbox.collection != collection or toolbox.components is not detail.components:
+                toolbox = Toolbox(collection, detail.components, LRUCache(TOOLS_PER_COLLECTION))
+                self._toolboxes[collection.id] = toolbox
+            tool = toolbox.tools[endpoint.id] = Tool(endpoint, detail)
+            return tool
+
+    async def _reload(self, spec_ids: list[str] | None) -> None:
+        if spec_ids is None or len(spec_ids) > MANY_SPECS:
+            by_id = await self._database.read(specs.load)
+        else:
+            loaded = await self._database.read(specs.load, spec_ids)
+            by_id = {spec_id: spec for spec_id, spec in self.specs_by_id.items() if spec_id not in spec_ids} | loaded
+        # Replaced and not changed in place, because requests iterate over them across awaits.
+        self.generation += 1
+        self.specs_by_id = by_id
+        self.specs = {spec.domain: spec for spec in sorted(by_id.values(), key=lambda spec: spec.domain)}
+        self.collections = {c.id: c for spec in by_id.values() for c in spec.collections.values()}
+        for cache in (self._views, self._toolboxes):
+            for gone in cache.keys() - self.collections.keys():
+                del cache[gone]

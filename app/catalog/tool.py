@@ -1,0 +1,59 @@
+"""An endpoint with all that describing and calling it takes."""
+
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from app.catalog.view import Endpoint, override_of
+from app.schemas.arguments import ArgumentChecker
+from app.schemas.portable import portable_schema
+from app.spec_settings import Override
+from app.storage.contents import Detail
+from app.upstream.routing import plan_route
+from ingest.model import Operation, Parameter
+
+
+class Tool:
+    def __init__(self, endpoint: Endpoint, detail: Detail) -> None:
+        collection = endpoint.collection
+        self.endpoint = endpoint
+        self.settings = collection.settings
+        self.schemas = detail.components.schemas
+        self.suppliers = detail.suppliers
+        override = override_of(self.settings.overrides, endpoint.method, endpoint.path, endpoint.original_name)
+        self.operation = _corrected(detail.operation, override)
+        if self.settings.virtualize and (text := self.settings.virtualize.describe.get(endpoint.original_name)):
+            self.operation = replace(self.operation, summary=endpoint.summary, description=text)
+        self.route = plan_route(self.operation, detail.components.outline, self.settings, collection.source_url)
+
+    @cached_property
+    def checker(self) -> ArgumentChecker:
+        return ArgumentChecker(self.operation, self.schemas)
+
+    @cached_property
+    def aliases(self) -> dict[str, str]:
+        """From the names that MCP clients are given for awkward arguments, to the real ones."""
+        return portable_schema(self.operation, self.schemas).aliases
+
+    @property
+    def description(self) -> str:
+        """Its summary and its description, without saying the first twice."""
+        summary, rest = self.endpoint.summary, self.operation.description.strip()
+        text = rest if rest.startswith(summary.removesuffix("…")) else f"{summary}\n\n{rest}".strip()
+        return f"{text}\n\nDeprecated." if self.operation.deprecated else text
+
+
+def _corrected(operation: Operation, override: Override) -> Operation:
+    parameters = list(operation.parameters)
+    for name, description in override.headers.items():
+        if not any(p.location == "header" and p.name.lower() == name.lower() for p in parameters):
+            is_free = name != "body" and all(p.argument != name for p in parameters)
+            argument = name if is_free else f"header.{name}"
+            parameters.append(
+                Parameter(name, "header", argument, "simple", False, {"type": "string"}, description=description)
+            )
+    body = operation.body
+    if body and override.body == "relaxed":
+        # The document's schema stays first: it still guides callers, and says which properties are files.
+        body = replace(body, required=False, schema={"anyOf": [body.schema, {"type": ["object", "array"]}]})
+    return replace(operation, parameters=parameters, body=body)

@@ -1,0 +1,78 @@
+"""What must be true before a process serves: a home, a migrated database, an admin key and readable secrets."""
+
+from pathlib import Path
+
+from filelock import FileLock
+from sqlalchemy import Connection, exc
+
+from app import home
+from app.access import ADMIN_KEY_ID, KeyRecord, Scope, digest, new_secret
+from app.errors import BridgeError
+from app.settings import Settings, SetupError
+from app.storage import changes, keys, secrets
+from app.storage.database import Database, database_url
+from app.storage.migrate import migrate
+from app.vault import Cipher
+from app.wire import now
+
+
+def prepare(settings: Settings) -> str | None:
+    """Returns the admin key if it was generated just now."""
+    url = database_url(settings)
+    database = Database(url)
+    try:
+        settings.home_path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(settings.home_path / "setup.lock", mode=0o600):
+            if database.is_sqlite:
+                Path(str(url.database)).touch(mode=0o600)
+            with database.transaction(writing=True) as connection:
+                migrate(connection)
+                _check_secrets(connection, settings)
+                return _settle_admin_key(connection, settings)
+    except OSError as error:
+        raise SetupError(f"Cannot write to {error.filename}: {error.strerror}. Check SPECBRIDGE_HOME.") from error
+    except (BridgeError, exc.DBAPIError) as error:
+        cause = error.__cause__ if isinstance(error, BridgeError) else error
+        where = url.set(query={}).render_as_string(hide_password=True)
+        raise SetupError(f"Cannot open the database {where}: {getattr(cause, 'orig', cause)}") from error
+    finally:
+        database.close()
+
+
+def _check_secrets(connection: Connection, settings: Settings) -> None:
+    """Also moves secrets from an older key to the first, which is how the key is rotated."""
+    stored = secrets.every(connection)
+    if not (settings.secret_key or stored or home.read(settings.home_path, home.SECRET_KEY)):
+        home.write(settings.home_path, home.SECRET_KEY, new_secret().removeprefix("tbk_"))
+    cipher = Cipher.of(settings)
+    for secret in stored:
+        value = cipher.decrypt(secret.ciphertext)
+        if value is None:
+            raise SetupError(
+                f"The stored secret {secret.name!r} cannot be decrypted. Set SPECBRIDGE_SECRET_KEY to the key that it "
+                f"was stored under (a generated one is in the file {home.SECRET_KEY} in that service's home). "
+                "To rotate the key, set it to `new,old`."
+            )
+        if not cipher.is_current(secret.ciphertext):
+            secrets.reencrypt(connection, secret, cipher.encrypt(value))
+
+
+def _settle_admin_key(connection: Connection, settings: Settings) -> str | None:
+    changes.begin(connection)
+    saved = home.read(settings.home_path, home.ADMIN_KEY)
+    if not settings.admin_key and keys.by_id(connection, ADMIN_KEY_ID):
+        return None
+    secret = settings.admin_key or saved or new_secret()
+    held_by = keys.by_digest(connection, digest(secret))
+    if held_by and held_by.id != ADMIN_KEY_ID:
+        raise SetupError(f"SPECBRIDGE_ADMIN_KEY is already the key of {held_by.owner!r}. Choose another.")
+    if not held_by:
+        everything = Scope(pattern="**", actions=["read", "write", "call", "register", "admin"])
+        keys.put(connection, KeyRecord(ADMIN_KEY_ID, "admin", [everything], now()), digest(secret))
+    if secret == saved:
+        return None
+    if settings.admin_key:
+        (settings.home_path / home.ADMIN_KEY).unlink(missing_ok=True)
+        return None
+    home.write(settings.home_path, home.ADMIN_KEY, secret)
+    return secret

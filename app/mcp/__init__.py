@@ -1,0 +1,1 @@
+"""The catalog and its endpoints as MCP tools."""

@@ -1,0 +1,125 @@
+"""`tools/list` and `tools/call`, on the same call path as the tree."""
+
+from collections.abc import Awaitable, Callable
+from itertools import islice
+from typing import Any
+
+import msgspec
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+
+from app.calls import call, callable_tool, succeeded, take_controls
+from app.catalog.view import Endpoint
+from app.errors import BridgeError, suggestion
+from app.mcp.offer import Audience, Offers
+from app.schemas.portable import portable_schema
+from app.tools.builtin import Builtin
+from app.tools.calling import invocation
+from app.tools.info import VERSION
+from app.tools.paging import cursor_at, position
+from app.upstream.failures import failure
+from app.upstream.messages import Preview
+from app.visit import Visit
+from app.wire import nests_deeper, too_deep
+from ingest.model import Effect
+
+Context = ServerRequestContext[Any, Any]
+
+PAGE = 100
+DESCRIPTION_LENGTH = 1000
+SUGGESTED_AMONG = 2000
+IDEMPOTENT = ("GET", "HEAD", "OPTIONS", "QUERY", "PUT", "DELETE")
+INSTRUCTIONS = "A catalog of HTTP APIs. For a task: search for the endpoint, inspect it, then invoke it."
+
+
+def create_server(audience_of: Callable[[Context], Awaitable[Audience]]) -> Server[Any]:
+    offers = Offers()
+
+    async def list_tools(context: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+        try:
+            return await _list_tools(offers, await audience_of(context), params.cursor if params else None)
+        except BridgeError as error:
+            code = types.INVALID_PARAMS if error.body.code == "invalid_argument" else types.INTERNAL_ERROR
+            raise MCPError(code, error.body.message) from error
+
+    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            value = await _call_tool(offers, await audience_of(context), params.name, dict(params.arguments or {}))
+        except BridgeError as error:
+            return _result(error.body, is_error=True)
+        return _result(value, is_error=False)
+
+    return Server(
+        "specbridge",
+        version=VERSION,
+        instructions=INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        # No tool mirrors an argument into a header. Left to find that out, the SDK lists every tool for each call.
+        get_tool_input_schema=lambda _: None,
+    )
+
+
+async def _list_tools(offers: Offers, audience: Audience, cursor: str | None) -> types.ListToolsResult:
+    start = position(cursor)
+    endpoints = await offers.endpoints(audience)
+    tools = [] if start else [_builtin_entry(tool) for tool in offers.builtins(audience).values()]
+    for name, endpoint in islice(endpoints.items(), start, start + PAGE):
+        tools.append(await _endpoint_entry(audience.visit, name, endpoint))
+    more = cursor_at(start + PAGE) if start + PAGE < len(endpoints) else None
+    return types.ListToolsResult(tools=tools, next_cursor=more, cache_scope="private")
+
+
+async def _call_tool(offers: Offers, audience: Audience, name: str, arguments: dict[str, Any]) -> Any:
+    visit, builtins = audience.visit, offers.builtins(audience)
+    target = builtins.get(name) or (await offers.endpoints(audience)).get(name)
+    if target is None:
+        known = [*builtins, *islice(await offers.endpoints(audience), SUGGESTED_AMONG)]
+        raise MCPError(types.INVALID_PARAMS, f"Unknown tool {name[:100]!r}.{suggestion(name, known)}")
+    with visit.audited("mcp", f"/{target.path}" if isinstance(target, Builtin) else target.tool_path):
+        if nests_deeper(arguments, visit.service.settings.max_nesting):
+            raise too_deep(visit.service.settings.max_nesting)
+        if isinstance(target, Builtin):
+            return await target.run(visit, arguments)
+        return await _call_endpoint(visit, target, arguments)
+
+
+async def _call_endpoint(visit: Visit, endpoint: Endpoint, aliased: dict[str, Any]) -> Any:
+    tool = await callable_tool(visit, endpoint)
+    arguments = {tool.aliases.get(name, name): value for name, value in aliased.items()}
+    reply = await call(visit, tool, arguments, take_controls(arguments))
+    if isinstance(reply, Preview):
+        return reply
+    if not succeeded(reply):
+        raise failure(reply, endpoint.method)
+    return await invocation(visit, reply)
+
+
+def _result(value: Any, *, is_error: bool) -> types.CallToolResult:
+    # An upstream's JSON may be indented, which a model would pay for.
+    text = msgspec.json.format(msgspec.json.encode(value), indent=-1)
+    content = types.TextContent(text=text.decode())
+    return types.CallToolResult(content=[content], structured_content=msgspec.json.decode(text), is_error=is_error)
+
+
+def _builtin_entry(tool: Builtin) -> types.Tool:
+    hints = _hints(tool.effect)
+    return types.Tool(name=tool.name, description=tool.description, input_schema=tool.input_schema, annotations=hints)
+
+
+async def _endpoint_entry(visit: Visit, name: str, endpoint: Endpoint) -> types.Tool:
+    tool = await visit.service.catalog.tool(endpoint)
+    text = tool.description
+    lines = [
+        text if len(text) <= DESCRIPTION_LENGTH else text[: DESCRIPTION_LENGTH - 1] + "…",
+        f"{endpoint.collection.llm_title}: {endpoint.method} {endpoint.path}",
+        tool.settings.instructions,
+    ]
+    hints = _hints(endpoint.effect)
+    hints.idempotent_hint = endpoint.effect == "read" or endpoint.method in IDEMPOTENT
+    schema = portable_schema(tool.operation, tool.schemas).schema
+    return types.Tool(name=name, description="\n\n".join(filter(None, lines)), input_schema=schema, annotations=hints)
+
+
+def _hints(effect: Effect) -> types.ToolAnnotations:
+    return types.ToolAnnotations(read_only_hint=effect == "read", destructive_hint=effect == "destructive")

@@ -1,0 +1,42 @@
+"""The record of what changed when, from which every process and search index catches up."""
+
+from collections import defaultdict
+from typing import Literal
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from app.storage.tables import changes, installation
+
+Kind = Literal["spec", "collection", "keys", "secrets", "feedback"]
+
+
+def begin(connection: Connection) -> None:
+    """Call it before reading what a change depends on. Its lock makes changes commit in the order of their numbers."""
+    connection.execute(update(installation).values(sequence=installation.c.sequence + 1))
+
+
+def mark(connection: Connection, kind: Kind, *subjects: str) -> None:
+    sequence = current(connection)
+    for subject in subjects or ("",):
+        connection.execute(delete(changes).where(changes.c.kind == kind, changes.c.subject == subject))
+        connection.execute(insert(changes).values(kind=kind, subject=subject, sequence=sequence))
+
+
+def current(connection: Connection) -> int:
+    sequence: int = connection.execute(select(installation.c.sequence)).scalar_one()
+    return sequence
+
+
+def installation_id(connection: Connection) -> str:
+    identifier: str = connection.execute(select(installation.c.id)).scalar_one()
+    return identifier
+
+
+def since(connection: Connection, sequence: int) -> tuple[int, dict[Kind, list[str]]]:
+    """The current sequence number, and what changed after the given one."""
+    latest = current(connection)
+    found: dict[Kind, list[str]] = defaultdict(list)
+    if latest != sequence:
+        for row in connection.execute(select(changes).where(changes.c.sequence > sequence)):
+            found[row.kind].append(row.subject)
+    return latest, found

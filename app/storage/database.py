@@ -1,0 +1,115 @@
+"""Connections and transactions. Storage functions are synchronous and take a connection; this runs them."""
+
+import asyncio
+import logging
+import sqlite3
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import msgspec
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
+
+from app.errors import BridgeError
+from app.settings import Settings, SetupError
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+READERS = 6
+POSTGRES_WRITERS = 3
+SQLITE_LOCK_SECONDS = 60
+# A server that vanishes without closing its connections is noticed in seconds instead of minutes.
+POSTGRES_DEFAULTS = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "10"}
+
+log = logging.getLogger(__name__)
+
+
+def database_url(settings: Settings) -> URL:
+    if not settings.database_url:
+        return URL.create("sqlite", database=str(settings.home_path / "specbridge.db"))
+    advice = "SPECBRIDGE_DATABASE_URL must look like postgresql://user@host/name or sqlite:///file.db."
+    try:
+        url = make_url(settings.database_url)
+    except (exc.ArgumentError, ValueError):
+        raise SetupError(advice) from None
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return url.set(drivername="postgresql+psycopg", query=POSTGRES_DEFAULTS | dict(url.query))
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise SetupError(advice)
+    return url.set(drivername="sqlite")
+
+
+def unavailable(cause: object) -> BridgeError:
+    log.error("The database is unavailable: %s", cause)
+    message = "The database cannot be reached or written to. Try again shortly; the service's log has the cause."
+    return BridgeError("unavailable", message, retryable=True)
+
+
+class Database:
+    def __init__(self, url: URL) -> None:
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.engine = _engine(url, self.is_sqlite)
+        # Apart, so that writers waiting for a lock never hold up a read.
+        self._readers = ThreadPoolExecutor(READERS, "database-reader")
+        self._writers = ThreadPoolExecutor(1 if self.is_sqlite else POSTGRES_WRITERS, "database-writer")
+
+    async def read(
+        self, query: Callable[Concatenate[Connection, Arguments], Result], *args: Arguments.args, **kw: Arguments.kwargs
+    ) -> Result:
+        return await self._run(False, lambda connection: query(connection, *args, **kw))
+
+    async def write(
+        self, query: Callable[Concatenate[Connection, Arguments], Result], *args: Arguments.args, **kw: Arguments.kwargs
+    ) -> Result:
+        return await self._run(True, lambda connection: query(connection, *args, **kw))
+
+    @contextmanager
+    def transaction(self, *, writing: bool) -> Iterator[Connection]:
+        """A reading transaction sees one snapshot throughout."""
+        try:
+            with self.engine.connect() as connection:
+                if self.is_sqlite:
+                    # A deferred transaction that later writes fails at once instead of waiting its turn.
+                    connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+                elif not writing:
+                    connection.execution_options(isolation_level="REPEATABLE READ")
+                yield connection
+                connection.commit()
+        except (exc.OperationalError, exc.InterfaceError) as error:
+            raise unavailable(error.orig) from error
+        except exc.TimeoutError as error:
+            raise unavailable(error) from error
+
+    def close(self) -> None:
+        self._readers.shutdown(wait=False, cancel_futures=True)
+        self._writers.shutdown()
+        self.engine.dispose()
+
+    async def _run(self, writing: bool, work: Callable[[Connection], Result]) -> Result:
+        def run() -> Result:
+            with self.transaction(writing=writing) as connection:
+                return work(connection)
+
+        return await asyncio.get_running_loop().run_in_executor(self._writers if writing else self._readers, run)
+
+
+def _engine(url: URL, is_sqlite: bool) -> Engine:
+    engine = create_engine(
+        url,
+        pool_size=READERS + POSTGRES_WRITERS,
+        pool_use_lifo=True,
+        pool_pre_ping=not is_sqlite,
+        hide_parameters=True,
+        json_serializer=lambda value: msgspec.json.encode(value).decode(),
+        json_deserializer=msgspec.json.decode,
+        connect_args={"timeout": SQLITE_LOCK_SECONDS, "isolation_level": None} if is_sqlite else {},
+    )
+    if is_sqlite:
+        event.listen(engine, "connect", _configure_sqlite)
+    return engine
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:
+    connection.executescript("PRAGMA journal_mode=WAL; PRAGMA foreign_keys=ON; PRAGMA journal_size_limit=16777216;")

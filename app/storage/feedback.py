@@ -1,0 +1,82 @@
+"""What callers have said about a path, and their votes."""
+
+from datetime import datetime
+
+from msgspec import Struct
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
+
+from app.errors import BridgeError, not_found
+from app.storage import changes
+from app.storage.tables import feedback, votes
+
+ENTRIES_PER_OWNER = 10
+HIDING_SCORE = -3
+SHOWN_IN_HELP = 5
+
+
+class Entry(Struct):
+    id: str
+    path: str
+    title: str
+    detail: str
+    owner: str
+    created_at: datetime
+    up: int = 0
+    down: int = 0
+
+    @property
+    def score(self) -> int:
+        return self.up - self.down
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.score <= HIDING_SCORE
+
+
+def best(entries: list[Entry]) -> list[Entry]:
+    return [entry for entry in entries if not entry.is_hidden][:SHOWN_IN_HELP]
+
+
+def at(connection: Connection, path: str) -> list[Entry]:
+    return _ranked(connection, feedback.c.path == path)
+
+
+def below(connection: Connection, path: str) -> list[Entry]:
+    return _ranked(connection, feedback.c.path.startswith(f"{path}/", autoescape=True))
+
+
+def add(connection: Connection, entry: Entry, searched_in: str | None) -> None:
+    """`searched_in` is the collection whose search entries include this path's feedback, if any."""
+    _begin(connection, searched_in)
+    if sum(other.owner == entry.owner for other in at(connection, entry.path)) >= ENTRIES_PER_OWNER:
+        message = f"An owner may leave {ENTRIES_PER_OWNER} entries on a path. Vote on one that is there instead."
+        raise BridgeError("rate_limited", message, retryable=True)
+    connection.execute(insert(feedback), {column.name: getattr(entry, column.name) for column in feedback.c})
+
+
+def vote(connection: Connection, entry_id: str, owner: str, up: bool | None, searched_in: str | None) -> Entry:
+    _begin(connection, searched_in)
+    if not _ranked(connection, feedback.c.id == entry_id):
+        raise not_found()
+    connection.execute(delete(votes).where(votes.c.feedback_id == entry_id, votes.c.owner == owner))
+    if up is not None:
+        connection.execute(insert(votes).values(feedback_id=entry_id, owner=owner, up=up))
+    return _ranked(connection, feedback.c.id == entry_id)[0]
+
+
+def remove(connection: Connection, entry_id: str, searched_in: str | None) -> None:
+    _begin(connection, searched_in)
+    connection.execute(delete(feedback).where(feedback.c.id == entry_id))
+
+
+def _begin(connection: Connection, searched_in: str | None) -> None:
+    changes.begin(connection)
+    changes.mark(connection, "feedback")
+    if searched_in:
+        changes.mark(connection, "collection", searched_in)
+
+
+def _ranked(connection: Connection, which: ColumnElement[bool]) -> list[Entry]:
+    up, down = (func.count(votes.c.owner).filter(side) for side in (votes.c.up, ~votes.c.up))
+    query = select(feedback, up, down).outerjoin(votes).where(which).group_by(feedback.c.id)
+    return [Entry(*row) for row in connection.execute(query.order_by(down - up, feedback.c.created_at.desc()))]

@@ -1,0 +1,47 @@
+"""Keys, by the SHA-256 of their secrets."""
+
+from collections.abc import Callable
+
+import msgspec
+from sqlalchemy import Connection, delete, insert, select, update
+
+from app.access import KeyRecord
+from app.errors import not_found
+from app.storage import changes
+from app.storage.tables import keys
+
+
+def put(connection: Connection, record: KeyRecord, digest: str) -> None:
+    remove(connection, record.id)
+    connection.execute(insert(keys).values(id=record.id, digest=digest, record=record))
+
+
+def by_digest(connection: Connection, digest: str) -> KeyRecord | None:
+    stored = connection.scalar(select(keys.c.record).where(keys.c.digest == digest))
+    return msgspec.convert(stored, KeyRecord) if stored else None
+
+
+def by_id(connection: Connection, key_id: str) -> KeyRecord | None:
+    stored = connection.scalar(select(keys.c.record).where(keys.c.id == key_id))
+    return msgspec.convert(stored, KeyRecord) if stored else None
+
+
+def every(connection: Connection) -> list[KeyRecord]:
+    return msgspec.convert(connection.scalars(select(keys.c.record)).all(), list[KeyRecord])
+
+
+def change(connection: Connection, key_id: str, changed: Callable[[KeyRecord], KeyRecord]) -> KeyRecord:
+    changes.begin(connection)
+    stored = by_id(connection, key_id)
+    if stored is None:
+        raise not_found()
+    record = changed(stored)
+    connection.execute(update(keys).where(keys.c.id == key_id).values(record=record))
+    changes.mark(connection, "keys")
+    return record
+
+
+def remove(connection: Connection, key_id: str) -> None:
+    changes.begin(connection)
+    connection.execute(delete(keys).where(keys.c.id == key_id))
+    changes.mark(connection, "keys")

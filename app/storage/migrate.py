@@ -1,0 +1,35 @@
+"""Brings a database to the current schema."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection, func, inspect, select, text
+
+from app.settings import SetupError
+
+_PACKAGED = Path(__file__).with_name("_migrations")
+SCRIPTS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "alembic"
+POSTGRES_LOCK = 0x5BEC_B21D
+
+
+def known_revisions() -> list[str]:
+    """Migrations are numbered, so a start with nothing to do need not import Alembic."""
+    return sorted(script.name.partition("_")[0] for script in (SCRIPTS / "versions").glob("[0-9]*.py"))
+
+
+def migrate(connection: Connection, target: str | None = None) -> None:
+    """Run it in a writing transaction: processes that start together then take turns, and only the first migrates."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(POSTGRES_LOCK)))
+    known = known_revisions()
+    current = None
+    if inspect(connection).has_table("alembic_version"):
+        current = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    if current not in (None, *known):
+        raise SetupError(f"The database is at schema {current}, which a newer Specbridge wrote. Upgrade Specbridge.")
+    target = target or known[-1]
+    if current != target:
+        from alembic import command, config
+
+        settings = config.Config(attributes={"connection": connection})
+        settings.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
+        command.upgrade(settings, target)

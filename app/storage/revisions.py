@@ -1,0 +1,51 @@
+"""The uploads that made each collection, with their original bytes."""
+
+from datetime import datetime
+
+from msgspec import structs
+from sqlalchemy import ColumnElement, Connection, delete, insert, select
+
+from app.errors import BridgeError
+from app.storage.tables import revisions
+from app.wire import Output
+from ingest.sources import PackedSource
+
+
+class Revision(Output):
+    number: int
+    created_at: datetime
+    author: str
+    reason: str
+    version: str
+    count_methods: int
+    added: int
+    removed: int
+    changed: int
+
+
+def add(connection: Connection, collection_id: str, revision: Revision, source: PackedSource, keep: int) -> None:
+    row = structs.asdict(revision) | {"collection_id": collection_id, "digest": source.digest, "source": source.content}
+    connection.execute(insert(revisions), row)
+    too_old = revisions.c.number <= revision.number - keep
+    connection.execute(delete(revisions).where(revisions.c.collection_id == collection_id, too_old))
+
+
+def newest_first(connection: Connection, collection_id: str) -> list[Revision]:
+    query = select(*revisions.c[Revision.__struct_fields__]).where(revisions.c.collection_id == collection_id)
+    return [Revision(*row) for row in connection.execute(query.order_by(revisions.c.number.desc()))]
+
+
+def digest(connection: Connection, collection_id: str, number: int) -> str | None:
+    found: str | None = connection.scalar(select(revisions.c.digest).where(_this(collection_id, number)))
+    return found
+
+
+def source(connection: Connection, collection_id: str, number: int) -> PackedSource:
+    row = connection.execute(select(revisions.c.source, revisions.c.digest).where(_this(collection_id, number))).first()
+    if row is None:
+        raise BridgeError("not_found", f"The collection has no revision {number}. List its revisions to choose one.")
+    return PackedSource(row.source, row.digest)
+
+
+def _this(collection_id: str, number: int) -> ColumnElement[bool]:
+    return (revisions.c.collection_id == collection_id) & (revisions.c.number == number)

@@ -1,0 +1,37 @@
+"""Upstream credentials. They arrive here already encrypted."""
+
+from datetime import datetime
+
+from msgspec import Struct
+from sqlalchemy import Connection, delete, insert, select, update
+
+from app.storage import changes
+from app.storage.tables import secrets
+from app.wire import now
+
+
+class StoredSecret(Struct):
+    name: str
+    ciphertext: str
+    updated_at: datetime
+
+
+def every(connection: Connection) -> list[StoredSecret]:
+    return [StoredSecret(*row) for row in connection.execute(select(secrets))]
+
+
+def put(connection: Connection, name: str, ciphertext: str) -> None:
+    remove(connection, name)
+    connection.execute(insert(secrets).values(name=name, ciphertext=ciphertext, updated_at=now()))
+
+
+def reencrypt(connection: Connection, secret: StoredSecret, ciphertext: str) -> None:
+    """Leaves alone a secret that was set anew in the meantime."""
+    unchanged = (secrets.c.name == secret.name) & (secrets.c.ciphertext == secret.ciphertext)
+    connection.execute(update(secrets).where(unchanged).values(ciphertext=ciphertext))
+
+
+def remove(connection: Connection, name: str) -> bool:
+    changes.begin(connection)
+    changes.mark(connection, "secrets")
+    return connection.execute(delete(secrets).where(secrets.c.name == name)).rowcount == 1

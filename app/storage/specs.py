@@ -1,0 +1,160 @@
+"""Specs and their collections: listing them, their settings, and deleting them."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import Connection, delete, or_, select, update
+
+from app.errors import not_found
+from app.spec_settings import SpecSettings, combine
+from app.storage import changes
+from app.storage.tables import collections, feedback, specs
+from app.upstream.config import Binding
+
+
+class Origin(Struct, rename="camel", omit_defaults=True):
+    """How to download a collection again."""
+
+    url: str
+    entry: str | None = None
+    remote_refs: bool = False
+    credential: Binding | None = None
+
+
+class Collection(Struct, frozen=True):
+    """Equal to an earlier reading of itself only if nothing changed, which is how caches tell."""
+
+    id: str
+    spec_id: str
+    domain: str
+    name: str
+    slug: str
+    title: str
+    revision: int
+    count_tags: int
+    count_methods: int
+    updated_at: datetime
+    origin: Origin | None
+    own_settings: SpecSettings
+    settings: SpecSettings
+    """Its own over its spec's."""
+
+    @property
+    def path(self) -> str:
+        return f"apis/{self.domain}/{self.slug}"
+
+    @property
+    def llm_title(self) -> str:
+        return self.settings.llm_title or self.title
+
+    @property
+    def source_url(self) -> str | None:
+        return self.origin.url if self.origin else None
+
+
+class Spec(Struct):
+    id: str
+    domain: str
+    settings: SpecSettings
+    collections: dict[str, Collection]
+    """By slug, in name order."""
+
+
+class RefreshState(Struct):
+    checked_at: datetime
+    error: str | None
+
+
+def load(connection: Connection, spec_ids: Sequence[str] | None = None) -> dict[str, Spec]:
+    """The given specs or all of them, by id."""
+    spec_rows, collection_rows = select(specs), select(collections)
+    if spec_ids is not None:
+        spec_rows = spec_rows.where(specs.c.id.in_(spec_ids))
+        collection_rows = collection_rows.where(collections.c.spec_id.in_(spec_ids))
+    found = {
+        row.id: Spec(row.id, row.domain, msgspec.convert(row.settings, SpecSettings), {})
+        for row in connection.execute(spec_rows)
+    }
+    for row in sorted(connection.execute(collection_rows), key=lambda row: (row.name.casefold(), row.name)):
+        spec = found[row.spec_id]
+        own = msgspec.convert(row.settings, SpecSettings)
+        spec.collections[row.slug] = Collection(
+            id=row.id,
+            spec_id=spec.id,
+            domain=spec.domain,
+            name=row.name,
+            slug=row.slug,
+            title=row.title,
+            revision=row.revision,
+            count_tags=row.count_tags,
+            count_methods=row.count_methods,
+            updated_at=row.updated_at,
+            origin=row.origin and msgspec.convert(row.origin, Origin),
+            own_settings=own,
+            settings=combine(spec.settings, own),
+        )
+    return found
+
+
+def load_collection(connection: Connection, collection_id: str) -> Collection | None:
+    spec_id = connection.scalar(select(collections.c.spec_id).where(collections.c.id == collection_id))
+    if spec_id is None:
+        return None
+    return next(c for c in load(connection, [spec_id])[spec_id].collections.values() if c.id == collection_id)
+
+
+def change_settings(
+    connection: Connection, spec_id: str, collection_id: str | None, change: Callable[[SpecSettings], SpecSettings]
+) -> None:
+    """Of a collection, or of the spec itself if none is given."""
+    changes.begin(connection)
+    table = collections if collection_id else specs
+    this = table.c.id == (collection_id or spec_id)
+    stored = connection.scalar(select(table.c.settings).where(this))
+    if stored is None:
+        raise not_found()
+    connection.execute(update(table).where(this).values(settings=change(msgspec.convert(stored, SpecSettings))))
+    _mark(connection, spec_id, [collection_id] if collection_id else _collection_ids(connection, spec_id))
+
+
+def remove(connection: Connection, spec_id: str, collection_id: str | None, tree_path: str) -> None:
+    """A collection, or the whole spec if none is given. A spec goes with its last collection."""
+    changes.begin(connection)
+    present = _collection_ids(connection, spec_id)
+    doomed = [collection_id] if collection_id else present
+    connection.execute(delete(collections).where(collections.c.id.in_(doomed)))
+    if set(present) <= set(doomed):
+        connection.execute(delete(specs).where(specs.c.id == spec_id))
+    below = feedback.c.path.startswith(f"{tree_path}/", autoescape=True)
+    connection.execute(delete(feedback).where(or_(feedback.c.path == tree_path, below)))
+    changes.mark(connection, "feedback")
+    _mark(connection, spec_id, doomed)
+
+
+def claim_refresh(connection: Connection, collection_id: str, due: datetime, now: datetime) -> bool:
+    """True for just one of the processes that find the collection unchecked since `due`."""
+    waiting = update(collections).where(collections.c.id == collection_id, collections.c.checked_at <= due)
+    return connection.execute(waiting.values(checked_at=now)).rowcount == 1
+
+
+def note_refresh_error(connection: Connection, collection_id: str, error: str, now: datetime) -> None:
+    this = collections.c.id == collection_id
+    connection.execute(update(collections).where(this).values(checked_at=now, refresh_error=error))
+
+
+def refresh_states(connection: Connection) -> dict[str, RefreshState]:
+    """For each collection that came from a URL."""
+    query = select(collections.c.id, collections.c.checked_at, collections.c.refresh_error)
+    rows = connection.execute(query.where(collections.c.origin.is_not(None)))
+    return {row.id: RefreshState(row.checked_at, row.refresh_error) for row in rows}
+
+
+def _collection_ids(connection: Connection, spec_id: str) -> list[str]:
+    return list(connection.scalars(select(collections.c.id).where(collections.c.spec_id == spec_id)))
+
+
+def _mark(connection: Connection, spec_id: str, collection_ids: list[str]) -> None:
+    changes.mark(connection, "spec", spec_id)
+    changes.mark(connection, "collection", *collection_ids)

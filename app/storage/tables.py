@@ -1,0 +1,234 @@
+"""The tables. A change here needs a new migration in alembic/versions."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    Float,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+
+class Instant(TypeDecorator[datetime]):
+    """A time in UTC. SQLite has no zones, so both databases store it without one."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+def required(name: str, *type_and_keys: Any, **options: Any) -> Column[Any]:
+    return Column(name, *type_and_keys, nullable=False, **options)
+
+
+def of_collection(**options: Any) -> Column[str]:
+    return required("collection_id", Text, ForeignKey("collections.id", ondelete="CASCADE"), **options)
+
+
+# One row. Every change to the catalog raises `sequence`, and so waits for the change before it.
+installation = Table(
+    "installation",
+    metadata,
+    Column("id", Text, primary_key=True),
+    required("sequence", BigInteger),
+)
+
+# When each thing last changed, which is all that a process needs to catch up.
+changes = Table(
+    "changes",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("subject", Text, primary_key=True),
+    required("sequence", BigInteger, index=True),
+)
+
+specs = Table(
+    "specs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    required("domain", Text, unique=True),
+    required("settings", JSON),
+)
+
+collections = Table(
+    "collections",
+    metadata,
+    Column("id", Text, primary_key=True),
+    required("spec_id", Text, ForeignKey("specs.id", ondelete="CASCADE")),
+    required("name", Text),
+    required("slug", Text),
+    required("title", Text),
+    required("settings", JSON),
+    required("revision", Integer),
+    required("count_tags", Integer),
+    required("count_methods", Integer),
+    required("updated_at", Instant),
+    Column("origin", JSON(none_as_null=True)),
+    required("checked_at", Instant),
+    Column("refresh_error", Text),
+    UniqueConstraint("spec_id", "slug"),
+)
+
+# The large parts of a collection, apart so that listing collections never reads them.
+documents = Table(
+    "documents",
+    metadata,
+    of_collection(primary_key=True),
+    required("outline", JSON),
+    required("usage", JSON),
+    required("problems", JSON),
+    required("schemas", LargeBinary),
+)
+
+revisions = Table(
+    "revisions",
+    metadata,
+    of_collection(primary_key=True),
+    Column("number", Integer, primary_key=True),
+    required("created_at", Instant),
+    required("author", Text),
+    required("reason", Text),
+    required("version", Text),
+    required("count_methods", Integer),
+    required("added", Integer),
+    required("removed", Integer),
+    required("changed", Integer),
+    required("digest", Text),
+    required("source", LargeBinary),
+)
+
+tags = Table(
+    "tags",
+    metadata,
+    Column("id", Text, primary_key=True),
+    of_collection(index=True),
+    required("title", Text),
+    required("slug", Text),
+    required("description", Text),
+)
+
+endpoints = Table(
+    "endpoints",
+    metadata,
+    Column("id", Text, primary_key=True),
+    of_collection(index=True),
+    required("identity", Text),
+    required("method", Text),
+    required("path", Text),
+    required("summary", Text),
+    required("effect", Text),
+    required("tag_ids", JSON),
+    required("node", Text),
+    required("name", Text),
+    required("digest", Text),
+    required("keywords", JSON),
+    required("suppliers", JSON),
+    required("operation", LargeBinary),
+)
+
+# Outlives the endpoint, so that an operation that returns gets its path back and no other ever does.
+tool_paths = Table(
+    "tool_paths",
+    metadata,
+    of_collection(primary_key=True),
+    Column("identity", Text, primary_key=True),
+    required("node", Text),
+    required("name", Text),
+)
+
+# What `serve` last read from disk. Outlives the collection, so that a restart does not undo a delete.
+seeds = Table(
+    "seeds",
+    metadata,
+    Column("collection_id", Text, primary_key=True),
+    required("digest", Text),
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", Text, primary_key=True),
+    required("digest", Text, unique=True),
+    required("record", JSON),
+)
+
+secrets = Table(
+    "secrets",
+    metadata,
+    Column("name", Text, primary_key=True),
+    required("ciphertext", Text),
+    required("updated_at", Instant),
+)
+
+feedback = Table(
+    "feedback",
+    metadata,
+    Column("id", Text, primary_key=True),
+    required("path", Text, index=True),
+    required("title", Text),
+    required("detail", Text),
+    required("owner", Text),
+    required("created_at", Instant),
+)
+
+votes = Table(
+    "votes",
+    metadata,
+    Column("feedback_id", Text, ForeignKey("feedback.id", ondelete="CASCADE"), primary_key=True),
+    Column("owner", Text, primary_key=True),
+    required("up", Boolean),
+)
+
+replies = Table(
+    "replies",
+    metadata,
+    Column("handle", Text, primary_key=True),
+    required("key_id", Text),
+    required("size", Integer),
+    required("expires_at", Instant, index=True),
+    required("content", LargeBinary),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    required("at", Instant, index=True),
+    required("request_id", Text),
+    required("key_id", Text),
+    required("owner", Text),
+    required("entrance", Text),
+    required("tool", Text),
+    required("outcome", Text),
+    Column("upstream_status", Integer),
+    required("duration_ms", Float),
+    Column("subject", Text),
+    Column("arguments", Text),
+)

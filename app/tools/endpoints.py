@@ -1,0 +1,147 @@
+"""The catalog's tools that list and find endpoints."""
+
+import asyncio
+from typing import Annotated
+
+from msgspec import Meta
+
+from app.catalog.finder import hit_of
+from app.catalog.view import Endpoint
+from app.search.entries import Hit
+from app.search.filters import Narrow
+from app.tools.builtin import catalog
+from app.tools.discovery import ByCollection, ById, BySpec
+from app.tools.paging import Paged, cursor_at, page, position
+from app.tools.shapes import (
+    CollectionRef,
+    EndpointRef,
+    SpecRef,
+    TagRef,
+    collection_ref,
+    endpoint_ref,
+    find_collection,
+    find_endpoint,
+    find_spec,
+    find_tag,
+    spec_ref,
+    tag_ref,
+)
+from app.visit import Visit
+from app.wire import Input, Output
+from ingest.model import Effect
+
+PAGE = 100
+PAGE_MOST = 1000
+HITS_MOST = 50
+RANKED_MOST = 1000
+
+
+class ByTag(Paged):
+    tag_id: str
+
+
+class Search(Input):
+    query: Annotated[
+        str, Meta(description='Plain words. Also +must -not "a phrase" typo~ wild* method:post tag:pets path:/pets*')
+    ]
+    limit: Annotated[int, Meta(ge=1, le=HITS_MOST)] = 10
+    spec: Annotated[str, Meta(description="Domain or id")] | None = None
+    tag: str | None = None
+    method: str | None = None
+    effect: Effect | None = None
+    cursor: str | None = None
+
+
+class TaggedEndpoint(EndpointRef):
+    tag_id: str
+    tag_name: str
+
+
+class SpecEndpoints(Output):
+    endpoints: list[Hit]
+    total: int
+    cursor: str | None = None
+
+
+class CollectionEndpoints(Output):
+    spec: SpecRef
+    collection: CollectionRef
+    endpoints: list[TaggedEndpoint]
+    total: int
+    cursor: str | None = None
+
+
+class TagEndpoints(Output):
+    spec: SpecRef
+    collection: CollectionRef
+    tag: TagRef
+    endpoints: list[EndpointRef]
+    total: int
+    cursor: str | None = None
+
+
+class OneEndpoint(Output):
+    spec: SpecRef
+    collection: CollectionRef
+    tag: TagRef
+    endpoint: EndpointRef
+
+
+class Hits(Output):
+    endpoints: list[Hit]
+    cursor: str | None = None
+
+
+@catalog.tool()
+async def endpoint_by_spec(visit: Visit, arguments: BySpec) -> SpecEndpoints:
+    """List all of a spec's endpoints, 100 at a time. Use it for a small API; else use search. Next: inspect."""
+    spec = await find_spec(visit, arguments.spec_id)
+    listed = [endpoint async for view in visit.sight.views(spec) for endpoint in view.endpoints]
+    listed.sort(key=lambda endpoint: (endpoint.path, endpoint.method))
+    shown, cursor = _page(listed, arguments)
+    return SpecEndpoints([hit_of(endpoint) for endpoint in shown], len(listed), cursor)
+
+
+@catalog.tool()
+async def endpoint_by_collection(visit: Visit, arguments: ByCollection) -> CollectionEndpoints:
+    """List a collection's endpoints with their tags, 100 at a time. Use it for a small collection. Next: inspect."""
+    view = await find_collection(visit, arguments.collection_id)
+    shown, cursor = _page(view.endpoints, arguments)
+    tagged = [
+        TaggedEndpoint(e.id, e.method, e.path, e.summary, e.tool_path, e.tags[0].id, e.tags[0].title) for e in shown
+    ]
+    return CollectionEndpoints(spec_ref(view.collection), collection_ref(view), tagged, len(view.endpoints), cursor)
+
+
+@catalog.tool()
+async def endpoint_by_tag(visit: Visit, arguments: ByTag) -> TagEndpoints:
+    """List a tag's endpoints, 100 at a time. Use it after collection_by_id or tag_by_spec. Next: inspect."""
+    view, tag = await find_tag(visit, arguments.tag_id)
+    listed = view.by_tag[tag.id]
+    shown, cursor = _page(listed, arguments)
+    parents = spec_ref(view.collection), collection_ref(view), tag_ref(view, tag)
+    return TagEndpoints(*parents, [endpoint_ref(endpoint) for endpoint in shown], len(listed), cursor)
+
+
+@catalog.tool()
+async def endpoint_by_id(visit: Visit, arguments: ById) -> OneEndpoint:
+    """Show an endpoint's summary and where it belongs. Use it to place an id. Next: inspect, for its arguments."""
+    endpoint = await find_endpoint(visit, arguments.id)
+    view = await visit.sight.view(endpoint.collection)
+    tag = tag_ref(view, endpoint.tags[0])
+    return OneEndpoint(spec_ref(view.collection), collection_ref(view), tag, endpoint_ref(endpoint))
+
+
+@catalog.tool()
+async def search(visit: Visit, arguments: Search) -> Hits:
+    """Find endpoints for a task, best first, with those that supply their ids. Start here. Next: inspect."""
+    narrow = Narrow(spec=arguments.spec, tag=arguments.tag, method=arguments.method, effect=arguments.effect)
+    start = min(position(arguments.cursor), RANKED_MOST)
+    end = start + arguments.limit
+    index = await visit.service.finder.index()
+    hits = await asyncio.to_thread(index.search, arguments.query, visit.key.reading, narrow, arguments.limit + 1, start)
+    return Hits(hits[: arguments.limit], cursor_at(end) if len(hits) > arguments.limit and end < RANKED_MOST else None)
+
+
+def _page(endpoints: list[Endpoint], paging: Paged) -> tuple[list[Endpoint], str | None]:
+    return page(endpoints, min(paging.limit or PAGE, PAGE_MOST), paging.cursor)

@@ -1,0 +1,77 @@
+"""What the service says about itself."""
+
+from importlib.metadata import version
+from time import monotonic
+from typing import get_args
+
+from app.tools.builtin import Module, NoArguments, catalog
+from app.upstream.config import CredentialType
+from app.visit import Visit
+from app.wire import Output
+
+VERSION = version("specbridge")
+STARTED = monotonic()
+
+status = Module("system/status", "The service's health and size.")
+
+
+class Sizes(Output):
+    total: int
+    collections: int
+    tags: int
+    endpoints: int
+
+
+class CallLimits(Output):
+    timeout_seconds: float
+    max_argument_bytes: int
+    max_reply_bytes: int
+    inline_reply_bytes: int
+    stored_reply_seconds: float
+
+
+class Auth(Output):
+    methods: list[str]
+
+
+class Info(Output):
+    version: str
+    uptime: str
+    specs: Sizes
+    limits: CallLimits
+    auth: Auth
+
+
+class Status(Output):
+    healthy: bool
+    version: str
+    node_count: int
+
+
+@catalog.tool()
+async def info(visit: Visit, arguments: NoArguments) -> Info:
+    """Show the service's version, its limits and how much this key can see. Use it to choose between browsing and
+    searching. Next: spec_list or search."""
+    settings = visit.service.settings
+    limits = CallLimits(
+        settings.upstream_timeout,
+        settings.max_argument_bytes,
+        settings.max_reply_bytes,
+        settings.inline_reply_bytes,
+        settings.stored_reply_seconds,
+    )
+    uptime = f"{monotonic() - STARTED:.0f}s"
+    return Info(VERSION, uptime, await _sizes(visit), limits, Auth(list(get_args(CredentialType))))
+
+
+@status.tool("get")
+async def get_status(visit: Visit, arguments: NoArguments) -> Status:
+    """Show the service's version, and how many spec, collection and tag nodes this key can see."""
+    sizes = await _sizes(visit)
+    return Status(True, VERSION, sizes.total + sizes.collections + sizes.tags)
+
+
+async def _sizes(visit: Visit) -> Sizes:
+    specs = await visit.sight.specs()
+    counts = [counts for spec in specs for _, counts in await visit.sight.collections(spec)]
+    return Sizes(len(specs), len(counts), sum(c.tags for c in counts), sum(c.methods for c in counts))

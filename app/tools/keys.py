@@ -1,0 +1,114 @@
+"""`system/sk`: the keys that callers use."""
+
+from datetime import datetime
+from typing import Annotated
+from uuid import uuid4
+
+from msgspec import UNSET, Meta, UnsetType
+from msgspec.structs import asdict, replace
+
+from app import rate_limits
+from app.access import ADMIN_KEY_ID, KeyRecord, Scope, digest, new_secret
+from app.errors import BridgeError, not_found
+from app.storage import keys
+from app.tools.builtin import Module
+from app.tools.paging import Options, page
+from app.visit import Visit
+from app.wire import Done, Input, Output, Text, now
+
+Owner = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]+\Z", max_length=200, description="Such as `agent:billing`.")]
+Scopes = Annotated[list[Scope], Meta(max_length=1000)]
+Expiry = Annotated[datetime, Meta(tz=True)]
+RateLimit = Annotated[str, Meta(description="Endpoint calls, such as `60/minute`.")]
+
+sk = Module("system/sk", "Keys and their scopes.")
+
+
+class NewKey(Input):
+    owner: Owner
+    scopes: Scopes
+    description: Text | None = None
+    expires_at: Expiry | None = None
+    register_paths: list[Text] | None = None
+    rate_limit: RateLimit | None = None
+
+
+class KeyPatch(Input):
+    owner: Owner | UnsetType = UNSET
+    scopes: Scopes | UnsetType = UNSET
+    description: Text | UnsetType | None = UNSET
+    expires_at: Expiry | UnsetType | None = UNSET
+    register_paths: list[Text] | UnsetType | None = UNSET
+    rate_limit: RateLimit | UnsetType | None = UNSET
+    disabled: bool | UnsetType = UNSET
+
+
+class OneKey(Input):
+    id: Text
+
+
+class KeyUpdate(OneKey):
+    patch: KeyPatch
+
+
+class IssuedKey(Output):
+    key: KeyRecord
+    secret: str
+
+
+class KeyPage(Output):
+    items: list[KeyRecord]
+    cursor: str | None = None
+
+
+@sk.tool("write", action="admin", effect="write")
+async def write_key(visit: Visit, arguments: NewKey) -> IssuedKey:
+    """Create a key. Its secret is shown this once."""
+    if arguments.rate_limit is not None:
+        rate_limits.parse(arguments.rate_limit)
+    record, secret = KeyRecord(id=f"sk_{uuid4().hex[:16]}", created_at=now(), **asdict(arguments)), new_secret()
+    await visit.service.follower.write(keys.put, record, digest(secret))
+    visit.note_subject(record.id)
+    return IssuedKey(record, secret)
+
+
+@sk.tool("list", action="admin")
+async def list_keys(visit: Visit, arguments: Options) -> KeyPage:
+    """List the keys, oldest first."""
+    records = sorted(await visit.service.database.read(keys.every), key=lambda key: (key.created_at, key.id))
+    return KeyPage(*page(records, arguments.limit, arguments.cursor))
+
+
+@sk.tool("get", action="admin")
+async def get_key(visit: Visit, arguments: OneKey) -> KeyRecord:
+    """Show a key, without its secret."""
+    record = await visit.service.database.read(keys.by_id, arguments.id)
+    if record is None:
+        raise not_found()
+    return record
+
+
+@sk.tool("update", action="admin", effect="write")
+async def update_key(visit: Visit, arguments: KeyUpdate) -> KeyRecord:
+    """Change a key, or disable it. A null removes an optional field."""
+    visit.note_subject(arguments.id)
+    _refuse_admin_key(arguments.id)
+    if isinstance(arguments.patch.rate_limit, str):
+        rate_limits.parse(arguments.patch.rate_limit)
+    given = {name: value for name, value in asdict(arguments.patch).items() if value is not UNSET}
+    return await visit.service.follower.write(keys.change, arguments.id, lambda record: replace(record, **given))
+
+
+@sk.tool("delete", action="admin", effect="destructive")
+async def delete_key(visit: Visit, arguments: OneKey) -> Done:
+    """Revoke a key for good."""
+    visit.note_subject(arguments.id)
+    _refuse_admin_key(arguments.id)
+    await visit.service.follower.write(keys.remove, arguments.id)
+    return Done(True)
+
+
+def _refuse_admin_key(key_id: str) -> None:
+    if key_id == ADMIN_KEY_ID:
+        message = "The admin key cannot be changed here. To revoke it, restart with another SPECBRIDGE_ADMIN_KEY."
+        raise BridgeError("conflict", message)

@@ -1,0 +1,12 @@
+"""Every builtin node of the tree."""
+
+# Importing these declares the catalog's tools.
+from app.tools import calling, discovery, endpoints, responses  # noqa: F401
+from app.tools.audit import audit_module
+from app.tools.builtin import catalog
+from app.tools.info import status
+from app.tools.keys import sk
+from app.tools.secrets import secret
+
+MODULES = {module.path: module for module in (catalog, audit_module, secret, sk, status)}
+CATALOG_TOOLS = catalog.tools

@@ -1,0 +1,62 @@
+"""`system/secret`: upstream credentials, which can be written but never read."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta
+
+from app.errors import not_found
+from app.storage import secrets
+from app.tools.builtin import Module
+from app.tools.paging import Options, page
+from app.visit import Visit
+from app.wire import Done, Input, Output
+
+Name = Annotated[str, Meta(pattern=r"^[^:\x00-\x1f]+\Z", max_length=200)]
+
+secret = Module("system/secret", "Upstream credentials, stored encrypted and never shown.")
+
+
+class OneSecret(Input):
+    name: Name
+
+
+class NewSecret(OneSecret):
+    value: Annotated[
+        str, Meta(min_length=1, max_length=100_000, description="A token, or a JSON object for several values.")
+    ]
+
+
+class SecretItem(Output):
+    name: str
+    updated_at: datetime
+
+
+class SecretPage(Output):
+    items: list[SecretItem]
+    cursor: str | None = None
+
+
+@secret.tool("set", action="admin", effect="write")
+async def set_secret(visit: Visit, arguments: NewSecret) -> Done:
+    """Store or replace a secret. A spec's `auth` setting binds it to a security scheme."""
+    visit.note_subject(arguments.name)
+    await visit.service.vault.set(arguments.name, arguments.value)
+    return Done(True)
+
+
+@secret.tool("list", action="admin")
+async def list_secrets(visit: Visit, arguments: Options) -> SecretPage:
+    """List the secrets' names."""
+    stored = sorted(await visit.service.database.read(secrets.every), key=lambda secret: secret.name)
+    items = [SecretItem(secret.name, secret.updated_at) for secret in stored]
+    return SecretPage(*page(items, arguments.limit, arguments.cursor))
+
+
+@secret.tool("delete", action="admin", effect="destructive")
+async def delete_secret(visit: Visit, arguments: OneSecret) -> Done:
+    """Delete a secret. Calls that need it fail until it is set again."""
+    visit.note_subject(arguments.name)
+    if not await visit.service.follower.write(secrets.remove, arguments.name):
+        raise not_found()
+    return Done(True)

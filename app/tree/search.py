@@ -1,0 +1,34 @@
+"""`~search`: tool-bridge's search over the tree."""
+
+import asyncio
+from typing import Any
+
+from app.errors import BridgeError
+from app.schemas.inputs import input_schema
+from app.schemas.outputs import output_schema
+from app.search.tree_search import TreeItem, TreePage, TreeQuery, search_tree
+from app.visit import Visit
+from app.wire import convert
+
+
+async def search(visit: Visit, arguments: dict[str, Any]) -> TreePage:
+    query = convert(arguments, TreeQuery)
+    page = await asyncio.to_thread(search_tree, await visit.service.finder.index(), query, visit.key.reading)
+    if query.opts.detail == "full":
+        page.items = [item for item in page.items if await _fill_in(visit, item)]
+    return page
+
+
+async def _fill_in(visit: Visit, item: TreeItem) -> bool:
+    """False if the tool went while the search ran."""
+    _, domain, collection, node = item.path.split("/")
+    try:
+        tool = await visit.service.catalog.tool(await visit.sight.endpoint_at(domain, collection, node, item.tool.name))
+    except BridgeError as error:
+        if error.body.code != "not_found":
+            raise
+        return False
+    item.tool.description = tool.description
+    item.tool.input_schema = input_schema(tool.operation, tool.schemas)
+    item.tool.output_schema = output_schema(tool.operation, tool.schemas)
+    return True

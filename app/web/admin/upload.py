@@ -1,0 +1,167 @@
+"""`POST /admin/specs`: a document as the raw body, as a form's file, or by URL."""
+
+from typing import Annotated, Any
+
+from litestar import post
+from litestar.datastructures import UploadFile
+from litestar.exceptions import HTTPException
+from msgspec import Meta
+from yarl import URL
+
+from app.admin.folders import DOMAIN, domain_for
+from app.admin.publishing import Conditions, download, publish
+from app.admin.reports import Report
+from app.errors import invalid, not_found, over_limit
+from app.schemas.structs import struct_schema
+from app.spec_settings import SpecSettings
+from app.storage.specs import Origin
+from app.storage.uploads import Upload
+from app.upstream.addresses import origins_of, web_url
+from app.upstream.config import Binding
+from app.upstream.routing import check_settings
+from app.visit import Visit
+from app.web.admin.shared import administers, audited, documented, may_bind_secrets
+from app.web.http import AnyRequest, read_body
+from app.wire import Input, convert
+from ingest.rows import Source
+
+Line = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]*$", max_length=2000)]
+BYTES = {"type": "string", "format": "binary"}
+
+
+class Checks(Input):
+    strict: Annotated[bool, Meta(description="Run the full check, and refuse on any problem.")] = False
+    preview: Annotated[bool, Meta(description="Report what would change, and store nothing.")] = False
+    refuse_breaking: Annotated[bool, Meta(description="Refuse a change that would break callers.")] = False
+
+    @property
+    def conditions(self) -> Conditions:
+        return Conditions(self.strict, self.preview, self.refuse_breaking)
+
+
+class UploadFields(Checks):
+    domain: Annotated[Line, Meta(description="The spec: up to 60 of a-z, 0-9, `_` and `-`. Required.")] = ""
+    name: Annotated[Line, Meta(description="The collection. By default the file's name, else the domain.")] = ""
+    base_url: Annotated[Line, Meta(description="Where calls go, in place of the document's servers.")] | None = None
+    entry: Annotated[Line, Meta(description="The root file of a ZIP.")] | None = None
+    url: Annotated[Line, Meta(description="Download the document from here.")] | None = None
+    secret: Annotated[Line, Meta(description="A stored secret to send with the download.")] | None = None
+    secret_as: Annotated[
+        Line, Meta(description="`bearer`, `basic`, `digest`, `header:<name>`, `query:<name>` or `cookie:<name>`.")
+    ] = "bearer"
+    remote_refs: Annotated[bool, Meta(description="Follow references to other sites.")] = False
+
+
+def _form_schema() -> dict[str, Any]:
+    schema = struct_schema(UploadFields)
+    return schema | {"properties": schema["properties"] | {"file": BYTES}}
+
+
+@post(
+    "/specs",
+    summary="Upload a document",
+    **documented(UploadFields, {"application/octet-stream": BYTES, "multipart/form-data": _form_schema()}),
+)
+async def upload_document(request: AnyRequest) -> Report:
+    with audited(request) as visit:
+        given: dict[str, Any] = dict(request.query_params)
+        _refuse_early(visit, given.get("domain"))
+        content, file_name = await _read_content(request, visit, given)
+        fields = convert({name: value for name, value in given.items() if value != ""}, UploadFields, strict=False)
+        upload = _upload_of(visit, fields, file_name)
+        if upload.origin and content:
+            raise invalid("Send either a document or a `url`, not both.")
+        if upload.origin:
+            source = await download(visit.service, upload, upload.origin)
+        else:
+            source = Source(content, fields.entry, remote_refs=fields.remote_refs)
+        if fields.preview:
+            visit.record.outcome = "dry_run"
+        return await publish(visit.service, upload, source, fields.conditions)
+
+
+def _refuse_early(visit: Visit, domain: str | None) -> None:
+    """Before the body is read, as far as can be told without a form's fields."""
+    if domain and DOMAIN.fullmatch(domain) and not administers(visit.key, domain, "write"):
+        raise not_found()
+    if not visit.key.administers_apis:
+        raise not_found()
+
+
+async def _read_content(request: AnyRequest, visit: Visit, fields: dict[str, Any]) -> tuple[bytes, str]:
+    """The document and its file name. A form's other fields are added to `fields`."""
+    if request.content_type[0] != "multipart/form-data" or "boundary" not in request.content_type[1]:
+        return await read_body(request, "The upload", "max_upload_bytes"), ""
+    limit = visit.service.settings.max_upload_bytes
+    too_large = invalid(over_limit("The upload", "max_upload_bytes", limit))
+    try:
+        fields.update(await request.form())
+    except (HTTPException, ValueError, LookupError) as error:
+        is_too_large = isinstance(error, HTTPException) and error.status_code == 413
+        raise too_large if is_too_large else invalid("The multipart form cannot be read. Send it again.") from error
+    file = fields.pop("file", None) or ""
+    content, name = (await file.read(), file.filename) if isinstance(file, UploadFile) else (file.encode(), "")
+    if len(content) > limit:
+        raise too_large
+    return content, _printable(name)
+
+
+def _upload_of(visit: Visit, fields: UploadFields, file_name: str) -> Upload:
+    if not DOMAIN.fullmatch(fields.domain):
+        example = domain_for(fields.domain[:60] or "petstore")
+        raise invalid(f"`domain` names the spec, in up to 60 of a-z, 0-9, `_` and `-`. Try `domain={example}`.")
+    if not administers(visit.key, fields.domain, "write"):
+        raise not_found()
+    check_settings(SpecSettings(base_url=fields.base_url))
+    origin = _origin_of(visit, fields)
+    chosen = fields.name.strip() or file_name
+    name = chosen or (origin and _printable(URL(origin.url).name)) or fields.domain
+    visit.note_subject(f"{fields.domain}/{name}")
+    upload = Upload(
+        domain=fields.domain,
+        name=name,
+        author=visit.key.record.owner,
+        base_url=fields.base_url,
+        origin=origin,
+        same_title_only=not chosen,
+    )
+    current = visit.service.catalog.collections.get(upload.collection_id)
+    if origin and current and current.origin and current.origin.url == origin.url:
+        # The same URL again is the same document, and keeps the credential that it was added with.
+        origin.credential = origin.credential or current.origin.credential
+        upload.same_title_only = False
+    return upload
+
+
+def _origin_of(visit: Visit, fields: UploadFields) -> Origin | None:
+    if not fields.url:
+        if fields.secret:
+            raise invalid("`secret` is for downloading a `url`. For calls, bind it in the spec's `auth` setting.")
+        return None
+    if web_url(fields.url) is None:
+        raise invalid("`url` must be a whole http or https URL.")
+    origin = Origin(fields.url.strip(), fields.entry, fields.remote_refs)
+    if fields.secret:
+        if not may_bind_secrets(visit.key):
+            raise not_found()
+        origin.credential = _credential_of(fields.secret, fields.secret_as, origin.url)
+    return origin
+
+
+def _credential_of(secret: str, kind: str, url: str) -> Binding:
+    match kind.split(":", 1):
+        case ["bearer" | "basic" | "digest"]:
+            details = {"type": kind}
+        case ["header" | "query" | "cookie" as location, name] if name:
+            details = {"type": "apiKey", "in": location, "name": name}
+        case _:
+            raise invalid(
+                "`secretAs` is `bearer`, `basic`, `digest`, `header:<name>`, `query:<name>` or `cookie:<name>`."
+            )
+    binding = convert({"secret": secret, "origins": origins_of(url), **details}, Binding)
+    check_settings(SpecSettings(auth={"default": binding}))
+    return binding
+
+
+def _printable(name: str) -> str:
+    return "".join(filter(str.isprintable, name))

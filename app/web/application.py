@@ -1,0 +1,76 @@
+"""The ASGI application."""
+
+import gc
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from litestar import Litestar, MediaType, Response, Router
+from litestar.datastructures import State
+from litestar.openapi import OpenAPIConfig
+from litestar.openapi.plugins import JsonRenderPlugin
+from litestar.openapi.spec import Components, SecurityScheme
+from litestar.types import ASGIApp
+
+from app import logs
+from app.chores import chores
+from app.service import Service
+from app.settings import Settings
+from app.tools.info import VERSION
+from app.web import health
+from app.web.admin import revisions, specs, upload
+from app.web.gate import Gate
+from app.web.http import JSON, AnyRequest, error_of
+from app.web.mcp import McpEntrance
+from app.web.tree import tree
+
+# What a multipart form may add around a file that is itself within the limit.
+FORM_OVERHEAD = 64 * 1024
+THREAD_SWITCH_SECONDS = 0.001
+
+
+def create_app(settings: Settings, *, has_siblings: bool = False) -> ASGIApp:
+    service = Service(settings, has_siblings=has_siblings)
+    mcp = McpEntrance(settings)
+
+    @asynccontextmanager
+    async def lifespan(_: Litestar) -> AsyncIterator[None]:
+        async with service, chores(service), mcp:
+            yield
+
+    admin = Router("/admin", route_handlers=[upload.upload_document, *specs.ROUTES, *revisions.ROUTES])
+    app = Litestar(
+        route_handlers=[tree, admin, *health.ROUTES],
+        lifespan=[lifespan],
+        state=State({"service": service, "mcp": mcp}),
+        exception_handlers={Exception: _error_reply},
+        request_max_body_size=settings.max_upload_bytes + FORM_OVERHEAD,
+        logging_config=None,
+        openapi_config=OpenAPIConfig(
+            title="Specbridge admin",
+            version=VERSION,
+            path="/admin",
+            render_plugins=[JsonRenderPlugin(media_type=MediaType.JSON)],
+            operation_id_creator=lambda handler, *_: handler.handler_name,
+            components=Components(security_schemes={"key": SecurityScheme(type="http", scheme="bearer")}),
+            security=[{"key": []}],
+        ),
+    )
+    return Gate(app, service)
+
+
+def create_worker(settings: Settings, has_siblings: bool) -> ASGIApp:
+    """The application, in a process that does nothing else."""
+    logs.configure(settings)
+    # While a thread stores or indexes an upload, a call waits this long each time it needs the interpreter.
+    sys.setswitchinterval(THREAD_SWITCH_SECONDS)
+    app = create_app(settings, has_siblings=has_siblings)
+    # What is imported stays for good, so the collector need never look at it again.
+    gc.freeze()
+    return app
+
+
+def _error_reply(request: AnyRequest, cause: Exception) -> Response[Any]:
+    error = error_of(cause, request.scope)
+    return Response(error.body, status_code=error.status, headers=error.headers, media_type=JSON)

@@ -1,0 +1,42 @@
+"""What load balancers and Prometheus ask."""
+
+from typing import Any
+
+from litestar import Response, get
+from litestar.datastructures import State
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from app import metrics
+from app.errors import BridgeError, not_found
+from app.tools.info import VERSION
+from app.web.http import AnyRequest, visit_of
+
+
+@get("/healthz", include_in_schema=False)
+async def healthz() -> dict[str, Any]:
+    return {"healthy": True, "version": VERSION}
+
+
+@get("/livez", include_in_schema=False)
+async def livez() -> dict[str, bool]:
+    return {"live": True}
+
+
+@get("/readyz", include_in_schema=False)
+async def readyz(state: State) -> Response[dict[str, Any]]:
+    try:
+        await state.service.follower.keep_up()
+        ready = True
+    except BridgeError:
+        ready = False
+    return Response({"ready": ready, "checks": {"database": {"ok": ready}}}, status_code=200 if ready else 503)
+
+
+@get("/metrics", include_in_schema=False)
+async def prometheus(request: AnyRequest) -> Response[bytes]:
+    if not visit_of(request.scope).key.may("read", "system/status", effect="read"):
+        raise not_found()
+    return Response(metrics.exposition(), headers={"content-type": CONTENT_TYPE_LATEST})
+
+
+ROUTES = [healthz, livez, readyz, prometheus]

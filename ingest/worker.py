@@ -1,0 +1,65 @@
+"""The process that parses for the service, so that parsing never holds the service's interpreter lock.
+
+It reads pickled `(job, arguments)` from standard input until that closes, and answers each with its result or its
+exception. Each message follows its length in eight bytes.
+"""
+
+import gc
+import os
+import pickle
+import sys
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from ingest.compare import compare
+from ingest.differences import Comparison
+from ingest.export import bundled, resolved
+from ingest.pipeline import ingest
+from ingest.rows import CollectionRows, IngestError, Limits, MissingFiles, Source
+from ingest.sources import PackedSource
+
+
+def read(source: Source, domain: str, name: str, strict: bool, limits: Limits) -> tuple[CollectionRows, PackedSource]:
+    return ingest(source, domain, name, limits, strict), PackedSource.of(source)
+
+
+def difference(old: PackedSource | None, new: PackedSource, limits: Limits) -> Comparison:
+    return compare(old.unpack() if old else None, new.unpack(), limits)
+
+
+def export(source: PackedSource, form: str, limits: Limits) -> bytes:
+    return (resolved if form == "resolved" else bundled)(source.unpack(), limits)
+
+
+JOBS: dict[str, Callable[..., Any]] = {"read": read, "difference": difference, "export": export}
+
+
+def answer(message: bytes) -> bytes:
+    job, arguments = pickle.loads(message)
+    try:
+        return pickle.dumps(JOBS[job](*arguments))
+    except (IngestError, MissingFiles) as refusal:
+        return pickle.dumps(refusal)
+    except Exception:
+        return pickle.dumps(RuntimeError(traceback.format_exc()))
+
+
+def main() -> None:
+    requests, answers = sys.stdin.buffer, sys.stdout.buffer
+    sys.stdout = sys.stderr
+    # Calls come first when both want the processor.
+    if sys.platform != "win32":
+        os.nice(5)
+    # A document is millions of small objects without cycles: collecting while it is built only costs time.
+    gc.disable()
+    gc.freeze()
+    while length := requests.read(8):
+        message = answer(requests.read(int.from_bytes(length)))
+        answers.writelines([len(message).to_bytes(8), message])
+        answers.flush()
+        gc.collect()
+
+
+if __name__ == "__main__":
+    main()

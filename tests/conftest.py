@@ -1,0 +1,62 @@
+import itertools
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.api import Api  # noqa: E402
+from tests.support.programs import Postgres  # noqa: E402
+from tests.support.server import Server  # noqa: E402
+
+DATABASES = ["sqlite", "postgresql"]
+_domains = itertools.count()
+
+
+def new_database_url(request):
+    """None selects SQLite."""
+    return request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as cluster:
+        yield cluster
+
+
+@pytest.fixture(params=DATABASES)
+def database_url(request):
+    """An empty database of each kind, for a test that starts its own service."""
+    return new_database_url(request)
+
+
+@pytest.fixture(scope="session")
+def _servers():
+    running = {}
+    yield running
+    for server in running.values():
+        server.__exit__()
+
+
+@pytest.fixture(params=DATABASES)
+def server(request, _servers, tmp_path_factory):
+    """A service on each database that many tests share. Each keeps to a `domain` of its own."""
+    if request.param not in _servers:
+        home = tmp_path_factory.mktemp(request.param) / "home"
+        _servers[request.param] = Server(home, database_url=new_database_url(request)).__enter__()
+    return _servers[request.param]
+
+
+@pytest.fixture
+def admin(server):
+    return server.admin
+
+
+@pytest.fixture
+def domain():
+    return f"spec-{next(_domains)}"
+
+
+@pytest.fixture
+def api():
+    with Api() as upstream:
+        yield upstream

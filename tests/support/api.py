@@ -1,0 +1,116 @@
+"""An upstream on loopback that records what it receives, and small documents that describe it."""
+
+import json
+import threading
+from dataclasses import dataclass
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Received:
+    method: str
+    target: str
+    headers: Message
+    body: bytes
+
+
+@dataclass
+class Answer:
+    body: object = None
+    """Bytes as they are, anything else as JSON."""
+    status: int = 200
+    headers: dict | None = None
+
+
+class Api:
+    """Gives `answer`, which may be a function of the request."""
+
+    def __init__(self):
+        self.received = []
+        self.answer = Answer({"ok": True})
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler_for(self))
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+    @property
+    def targets(self):
+        return [request.target for request in self.received]
+
+
+def _handler_for(api):
+    class Handler(BaseHTTPRequestHandler):
+        def respond(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            request = Received(self.command, self.path, self.headers, body)
+            api.received.append(request)
+            answer = api.answer(request) if callable(api.answer) else api.answer
+            content = answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()
+            self.send_response(answer.status)
+            headers = {"Content-Type": "application/json", "Content-Length": len(content)} | (answer.headers or {})
+            for name, value in headers.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(content)
+
+        do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_QUERY = respond
+
+        def log_message(self, *_):
+            pass
+
+    return Handler
+
+
+def document(operations, title="Test API", **more):
+    """An OpenAPI 3.1 document from `{"GET /pets/{id}": {...}}`. Path parameters and a response are filled in."""
+    paths = {}
+    for label, operation in operations.items():
+        method, path = label.split(" ")
+        given = operation.get("parameters", [])
+        names = [part.partition("}")[0] for part in path.split("{")[1:]]
+        implied = [parameter(name, "path") for name in names if all(p["name"] != name for p in given)]
+        filled = {"responses": {"200": {"description": "ok"}}} | operation | {"parameters": implied + given}
+        paths.setdefault(path, {})[method.lower()] = filled
+    return {"openapi": "3.1.0", "info": {"title": title, "version": "1"}, "paths": paths} | more
+
+
+def parameter(name, location="query", required=False, **schema):
+    return {
+        "name": name,
+        "in": location,
+        "required": required or location == "path",
+        "schema": schema or {"type": "string"},
+    }
+
+
+def json_content(schema):
+    return {"content": {"application/json": {"schema": schema}}}
+
+
+PET = {"type": "object", "required": ["name"], "properties": {"id": {"type": "string"}, "name": {"type": "string"}}}
+
+PETS = {
+    "GET /pets": {
+        "operationId": "listPets",
+        "summary": "List pets",
+        "tags": ["pets"],
+        "parameters": [parameter("limit", type="integer")],
+        "responses": {"200": {"description": "ok", **json_content({"type": "array", "items": PET})}},
+    },
+    "POST /pets": {
+        "operationId": "createPet",
+        "summary": "Add a pet",
+        "tags": ["pets"],
+        "requestBody": {"required": True, **json_content(PET)},
+    },
+    "GET /pets/{petId}": {"operationId": "getPet", "summary": "Read a pet", "tags": ["pets"]},
+    "DELETE /pets/{petId}": {"operationId": "deletePet", "summary": "Remove a pet", "tags": ["pets", "staff"]},
+    "GET /wages": {"operationId": "listWages", "summary": "List wages", "tags": ["staff"]},
+}
