@@ -85,7 +85,7 @@ def _linked(endpoints: list[_Endpoint]) -> dict[str, dict[str, list[Supplier]]]:
                 )
                 if expression.startswith("$response."):
                     suppliers = linked[target.id].setdefault(parameter.argument, [])
-                    if all(supplier.endpoint_id != source.id for supplier in suppliers):
+                    if len(suppliers) < _PER_ARGUMENT and all(each.endpoint_id != source.id for each in suppliers):
                         suppliers.append(Supplier(parameter.argument, source.id, _linked_field(expression)))
     return linked
 

@@ -28,9 +28,8 @@ def _schema() -> Schema:
     builder = SchemaBuilder()
     for name in ("text", "summary", "collection_title", *TREE_FIELDS):
         builder.add_text_field(name, tokenizer_name="whitespace")
-    # Only an endpoint's main words, so that the index favours the candidates that ranking will.
-    for name in ("heading", "route"):
-        builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
+    # Only the summary's main words, so that the index favours the candidates that ranking will.
+    builder.add_text_field("heading", tokenizer_name="whitespace", index_option="freq")
     builder.add_text_field("facts", tokenizer_name="raw", index_option="basic")
     # A hash of the collection's id, then the endpoint's rank by tool path: an order that history has no part in.
     builder.add_unsigned_field("place", fast=True)
@@ -99,7 +98,6 @@ def _document(entry: Entry, place: int) -> Document:
     document.add_bytes("stored", msgpack.encode(card))
     document.add_unsigned("place", place)
     document.add_text("heading", " ".join(card.summary))
-    document.add_text("route", " ".join(card.route + caller.sequence))
     _add_terms(document, "text", [part.terms for part in parts])
     _add_terms(document, "summary", [summary])
     _add_terms(document, "collection_title", [analyze(hit.collection_title)])
@@ -149,7 +147,7 @@ def _content(terms: Terms) -> list[str]:
 
 def _description(entry: Entry) -> str:
     summary, description = entry.hit.summary, entry.keywords.description.strip()
-    whole = description if description.startswith(summary) else f"{summary}\n\n{description}".strip()
+    whole = description if description.startswith(summary.removesuffix("…")) else f"{summary}\n\n{description}".strip()
     return whole.encode()[:_SHOWN_DESCRIPTION_BYTES].decode(errors="ignore")
 
 

@@ -93,9 +93,8 @@ class _Ranking:
 
     def _count(self, term: str) -> int:
         if term not in self._holders:
-            self._holders[term] = self._snapshot.count(
-                self._scope.apply(Query.term_query(SCHEMA, "text", term, "basic"))
-            )
+            query = self._scope.apply(Query.term_query(SCHEMA, "text", term, "basic"))
+            self._holders[term] = self._snapshot.count(query)
         return self._holders[term]
 
     def _rarity(self, term: str) -> float:
@@ -134,9 +133,9 @@ class _Ranking:
 
     def _containing(self, clause: _Clause) -> Query:
         return any_of(
-            self._snapshot.weighted(field, term, weight)
-            for term, weight in clause.weights.items()
-            for field in ("text", "heading", "route")
+            self._snapshot.weighted(field, term, self._rarity(term))
+            for term in clause.weights
+            for field in ("text", "heading")
         )
 
     def _admit(self, matches: list[Match]) -> None:
@@ -171,5 +170,6 @@ def _share_asked(terms: list[str], clause: _Clause) -> float:
 
 
 def _terms(text: str) -> list[str]:
-    terms = list(dict.fromkeys(analyze(english.CALLER.sub(rf"\g<0> {english.CALLER_TERM}", text)).meaning))
+    caller = [english.CALLER_TERM] if english.CALLER.search(text) else []
+    terms = list(dict.fromkeys(analyze(text).meaning + caller))
     return ([term for term in terms if term not in english.FUNCTION_WORDS] or terms)[:_MAX_TERMS]
