@@ -61,7 +61,7 @@ def facts(connection: Connection, collection_id: str) -> Facts:
     row = connection.execute(query).first()
     if row is None:
         raise not_found()
-    return msgspec.convert(row._asdict(), Facts)
+    return msgspec.convert(row, Facts, from_attributes=True)
 
 
 def detail(connection: Connection, endpoint_id: str, known: Components | None) -> Detail:

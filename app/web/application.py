@@ -6,20 +6,16 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from litestar import Litestar, MediaType, Response, Router
+from litestar import Litestar, Response
 from litestar.datastructures import State
-from litestar.openapi import OpenAPIConfig
-from litestar.openapi.plugins import JsonRenderPlugin
-from litestar.openapi.spec import Components, SecurityScheme
 from litestar.types import ASGIApp
 
 from app import logs
 from app.chores import chores
 from app.service import Service
 from app.settings import Settings
-from app.tools.info import VERSION
 from app.web import health
-from app.web.admin import revisions, specs, upload
+from app.web.admin.routes import admin_router
 from app.web.gate import Gate
 from app.web.http import JSON, AnyRequest, error_of
 from app.web.mcp import McpEntrance
@@ -39,23 +35,14 @@ def create_app(settings: Settings, *, has_siblings: bool = False) -> ASGIApp:
         async with service, chores(service), mcp:
             yield
 
-    admin = Router("/admin", route_handlers=[upload.upload_document, *specs.ROUTES, *revisions.ROUTES])
     app = Litestar(
-        route_handlers=[tree, admin, *health.ROUTES],
+        route_handlers=[tree, admin_router(), *health.ROUTES],
         lifespan=[lifespan],
         state=State({"service": service, "mcp": mcp}),
         exception_handlers={Exception: _error_reply},
         request_max_body_size=settings.max_upload_bytes + FORM_OVERHEAD,
         logging_config=None,
-        openapi_config=OpenAPIConfig(
-            title="Specbridge admin",
-            version=VERSION,
-            path="/admin",
-            render_plugins=[JsonRenderPlugin(media_type=MediaType.JSON)],
-            operation_id_creator=lambda handler, *_: handler.handler_name,
-            components=Components(security_schemes={"key": SecurityScheme(type="http", scheme="bearer")}),
-            security=[{"key": []}],
-        ),
+        openapi_config=None,
     )
     return Gate(app, service)
 
