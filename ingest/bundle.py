@@ -18,7 +18,7 @@ from ingest.roles import Role, role_of_item, role_of_member
 from ingest.upload import Upload
 from ingest.values import Path, local_reference, mapping, pointer
 
-_EXTERNAL_REFERENCE = re.compile(r"""\$ref["']?\s*:\s*["']?[^\s"'#{]""")
+_EXTERNAL_REFERENCE = re.compile(r"""\$ref["']?\s*:\s*+(?:[>|][-+]?\s+)?+["']?[^\s"'#{]""")
 
 Key = tuple[str, Path]
 

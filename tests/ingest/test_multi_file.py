@@ -67,6 +67,11 @@ def test_problems_name_the_file_that_has_them():
     }
 
 
+def test_a_reference_may_be_folded_onto_the_next_line():
+    root = "openapi: 3.0.3\npaths:\n  /a:\n    $ref: >-\n      a.json\n"
+    assert len(read(zipped({"api.yaml": root, "a.json": {"get": operation()}})).operations) == 1
+
+
 def test_files_that_include_each_other_cost_only_that_part():
     paths = {"/a": {"$ref": "a.json"}, "/b": {"get": operation()}}
     document = read(zipped({"api.json": openapi(paths), "a.json": {"$ref": "b.json"}, "b.json": {"$ref": "a.json"}}))
