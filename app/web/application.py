@@ -14,7 +14,7 @@ from app import logs
 from app.chores import chores
 from app.service import Service
 from app.settings import Settings
-from app.web import health
+from app.web import console, health
 from app.web.admin.routes import admin_router
 from app.web.gate import Gate
 from app.web.http import JSON, AnyRequest, error_of
@@ -36,7 +36,7 @@ def create_app(settings: Settings, *, has_siblings: bool = False) -> ASGIApp:
             yield
 
     app = Litestar(
-        route_handlers=[tree, admin_router(), *health.ROUTES],
+        route_handlers=[tree, admin_router(), *health.ROUTES, *console.ROUTES],
         lifespan=[lifespan],
         state=State({"service": service, "mcp": mcp}),
         exception_handlers={Exception: _error_reply},
