@@ -66,6 +66,8 @@ def needs(operation: Operation, path: str, schemas: Schemas) -> Iterator[Need]:
         words = singular_words(name)
         if len(words) > 1 and words[-1] in OPAQUE_KEYS and words[0] not in _KEYS:
             yield Need(argument, words, words[:-1], OPAQUE_KEYS)
+        elif words == ("id",) and operation.method == "GET" and (kind := singular_words(path.rpartition("/")[2])):
+            yield Need(argument, words, kind, OPAQUE_KEYS)
         elif words and words[-1] not in _KEYS and _hint(description) == ("id",):
             yield Need(argument, words, words, OPAQUE_KEYS)
 

@@ -21,8 +21,6 @@ _MAX_CANDIDATES = 20
 """Per kind of thing, which keeps the work linear in the number of operations."""
 _SUPPLYING_METHODS = ("GET", "QUERY", "POST")
 _LOOKUPS = frozenset({"search", "find", "lookup", "query"})
-_ANY_LIST = frozenset(singular_words("items results data values records entries objects content list hits rows"))
-"""Names of a reply's list that say nothing of its members."""
 
 
 class _Endpoint(Struct):
@@ -192,10 +190,10 @@ def _subjects(endpoint: _Endpoint, wanted: set[Words]) -> dict[Words, Record]:
         is_own = is_direct and (_is_post(endpoint) or not endpoint.needs or bool(record.location))
         if is_own or (record.is_listed and lists_things):
             holder = singular_words(record.holder)
-            named = [holder] if not _ANY_LIST.issuperset(holder) else []
-            if not named or holder[-1:] == subject[-1:]:
+            named = [holder, singular_words(record.schema_name), _self_named(record)]
+            if not holder or holder[-1:] == subject[-1:]:
                 named.append(subject)
-            for kind in wanted.intersection([*named, singular_words(record.schema_name), _self_named(record)]):
+            for kind in wanted.intersection(named):
                 kinds.setdefault(kind, record)
     return kinds
 

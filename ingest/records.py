@@ -10,6 +10,7 @@ from ingest.model import REF_PREFIX, Schema, Schemas
 _MAX_PARTS = 12
 """How many references and alternatives are followed for one value. It also ends cycles."""
 _MAX_ENVELOPE_PROPERTIES = 12
+_UNTELLING_NAMES = {"items", "results", "result", "data", "value", "values", "records", "entries", "content", "list"}
 
 
 class Shape(Struct):
@@ -25,7 +26,7 @@ class Record(Struct):
     location: str
     """As JMESPath: empty for the reply itself, `results[]` for the members of a list in it."""
     holder: str
-    """The name of the property that holds it, if any."""
+    """The nearest property above it with a telling name, if any: `pets` for `pets.items[]`."""
     schema_name: str
     properties: dict[str, Schema]
 
@@ -72,7 +73,8 @@ def records(schema: Schema, schemas: Schemas, location: str = "", holder: str = 
     if depth and is_envelope and not location.endswith("[]"):
         for name, inner in value.properties.items():
             if isinstance(inner, dict):
-                yield from records(inner, schemas, step(location, name), name, depth - 1)
+                named = holder if name.lower() in _UNTELLING_NAMES else name
+                yield from records(inner, schemas, step(location, name), named, depth - 1)
 
 
 def step(location: str, name: str) -> str:

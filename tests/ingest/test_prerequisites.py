@@ -105,6 +105,17 @@ def test_without_a_collection_replies_about_the_same_thing_supply():
     ]
 
 
+def test_a_search_of_everything_supplies_and_a_batch_read_does_not():
+    page = thing(items=many(PET))
+    operations = {
+        "GET /search": reply(thing(vets=page, pets=page)),
+        "GET /pets": reply(many(PET)) | taking("ids", "query"),
+        "GET /pets/{id}": {},
+    }
+    assert suppliers(operations, "GET /pets/{id}") == [("id", "GET /search", "pets.items[].id")]
+    assert suppliers(operations, "GET /pets") == [("ids", "GET /search", "pets.items[].id")]
+
+
 def test_a_list_inside_a_things_details_supplies():
     operations = {"GET /shows/{id}": reply(thing(id=NUMBER, seasons=many(PET))), "GET /seasons/{id}": {}}
     assert suppliers(operations, "GET /seasons/{id}") == [("id", "GET /shows/{id}", "seasons[].id")]
