@@ -32,6 +32,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     max_upload_bytes: Count = 64 * MEGABYTE
+    max_import_bytes: Count = 4096 * MEGABYTE
     max_unpacked_bytes: Count = 256 * MEGABYTE
     max_unpacked_files: Count = 20_000
     max_nesting: Count = 256

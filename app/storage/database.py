@@ -50,7 +50,9 @@ def unavailable(cause: object) -> BridgeError:
 class Database:
     def __init__(self, url: URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self.engine = _engine(url, self.is_sqlite)
+        self.engine = engine_for(url)
+        if self.is_sqlite:
+            event.listen(self.engine, "connect", _configure_sqlite)
         # Apart, so that writers waiting for a lock never hold up a read.
         self._readers = ThreadPoolExecutor(READERS, "database-reader")
         self._writers = ThreadPoolExecutor(1 if self.is_sqlite else POSTGRES_WRITERS, "database-writer")
@@ -95,8 +97,9 @@ class Database:
         return await asyncio.get_running_loop().run_in_executor(self._writers if writing else self._readers, run)
 
 
-def _engine(url: URL, is_sqlite: bool) -> Engine:
-    engine = create_engine(
+def engine_for(url: URL) -> Engine:
+    is_sqlite = url.get_backend_name() == "sqlite"
+    return create_engine(
         url,
         pool_size=READERS + POSTGRES_WRITERS,
         pool_use_lifo=True,
@@ -106,9 +109,6 @@ def _engine(url: URL, is_sqlite: bool) -> Engine:
         json_deserializer=msgspec.json.decode,
         connect_args={"timeout": SQLITE_LOCK_SECONDS, "isolation_level": None} if is_sqlite else {},
     )
-    if is_sqlite:
-        event.listen(engine, "connect", _configure_sqlite)
-    return engine
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:

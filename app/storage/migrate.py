@@ -1,6 +1,7 @@
 """Brings a database to the current schema."""
 
 from pathlib import Path
+from threading import Lock
 
 from sqlalchemy import Connection, func, inspect, select, text
 
@@ -9,6 +10,15 @@ from app.settings import SetupError
 _PACKAGED = Path(__file__).with_name("_migrations")
 SCRIPTS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "alembic"
 POSTGRES_LOCK = 0x5BEC_B21D
+
+# Alembic keeps the running migration in a global, and exports are built in threads.
+_alembic = Lock()
+
+
+class NewerSchema(SetupError):
+    def __init__(self, revision: str) -> None:
+        super().__init__(f"The database is at schema {revision}, which a newer Specbridge wrote. Upgrade Specbridge.")
+        self.revision = revision
 
 
 def known_revisions() -> list[str]:
@@ -24,12 +34,13 @@ def migrate(connection: Connection, target: str | None = None) -> None:
     current = None
     if inspect(connection).has_table("alembic_version"):
         current = connection.scalar(text("SELECT version_num FROM alembic_version"))
-    if current not in (None, *known):
-        raise SetupError(f"The database is at schema {current}, which a newer Specbridge wrote. Upgrade Specbridge.")
+    if current and current not in known:
+        raise NewerSchema(current)
     target = target or known[-1]
     if current != target:
         from alembic import command, config
 
         settings = config.Config(attributes={"connection": connection})
         settings.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
-        command.upgrade(settings, target)
+        with _alembic:
+            command.upgrade(settings, target)

@@ -8,7 +8,7 @@ from litestar.openapi import OpenAPIConfig
 from litestar.openapi.spec import Components, SecurityScheme
 
 from app.tools.info import VERSION
-from app.web.admin import revisions, specs, upload
+from app.web.admin import revisions, specs, transfer, upload
 
 
 @get("/openapi.json", include_in_schema=False)
@@ -17,7 +17,8 @@ async def describe() -> dict[str, Any]:
 
 
 def admin_router() -> Router:
-    return Router("/admin", route_handlers=[describe, upload.upload_document, *specs.ROUTES, *revisions.ROUTES])
+    handlers = [describe, upload.upload_document, *specs.ROUTES, *revisions.ROUTES, *transfer.ROUTES]
+    return Router("/admin", route_handlers=handlers)
 
 
 @cache

@@ -1,0 +1,127 @@
+"""Copying a whole catalog to an export file, and from one."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+from sqlalchemy import Connection, Table, bindparam, delete, exc, func, insert, select, update
+
+from app.access import ADMIN_KEY_ID
+from app.errors import BridgeError
+from app.storage import changes, contents, export_file, keys, secrets, specs, tables
+from app.wire import Output
+
+# Each after the tables that it refers to.
+CARRIED = (
+    tables.specs,
+    tables.collections,
+    tables.documents,
+    tables.revisions,
+    tables.tags,
+    tables.endpoints,
+    tables.tool_paths,
+    tables.keys,
+    tables.secrets,
+    tables.feedback,
+    tables.votes,
+)
+# One of their rows can be as large as an upload.
+BULKY = (tables.documents, tables.revisions)
+BATCH_ROWS = 500
+
+
+class Imported(Output):
+    specs: int
+    collections: int
+    endpoints: int
+    revisions: int
+    keys: int
+    secrets: int
+    feedback: int
+
+
+def export_to(connection: Connection, path: Path) -> None:
+    with export_file.create(path) as file:
+        for table in CARRIED:
+            _copy(table, connection, file)
+
+
+def import_from(connection: Connection, path: Path, reencrypt: Callable[[secrets.StoredSecret], str]) -> Imported:
+    """The file must have passed `export_file.upgrade`. `reencrypt` gives a ciphertext for this installation."""
+    changes.begin(connection)
+    try:
+        with export_file.connect(path) as file:
+            return _import(connection, file, reencrypt)
+    except (exc.IntegrityError, exc.DataError, msgspec.MsgspecError, ValueError) as error:
+        raise export_file.damaged() from error
+
+
+def _import(connection: Connection, file: Connection, reencrypt: Callable[[secrets.StoredSecret], str]) -> Imported:
+    for secret in secrets.every(file):
+        secrets.reencrypt(file, secret, reencrypt(secret))
+    arriving = specs.load(file)
+    collections = [collection for spec in arriving.values() for collection in spec.collections.values()]
+    _check_readable(file, collections)
+    _refuse_taken_paths(specs.load(connection), collections)
+    _refuse_admin_secret(connection, file)
+    _merge_specs(connection, file)
+    for table in (tables.collections, tables.keys, tables.secrets, tables.feedback):
+        _remove_namesakes(table, connection, file)
+    for table in CARRIED[1:]:
+        _copy(table, file, connection)
+    changes.mark(connection, "spec", *arriving)
+    changes.mark(connection, "collection", *(collection.id for collection in collections))
+    for kind in ("keys", "secrets", "feedback"):
+        changes.mark(connection, kind)
+    counts = (select(func.count()).select_from(tables.metadata.tables[name]) for name in Imported.__struct_fields__)
+    return Imported(*(file.execute(count).scalar_one() for count in counts))
+
+
+def _check_readable(file: Connection, collections: list[specs.Collection]) -> None:
+    """One row that cannot be decoded would stop the key list or the search index for everyone."""
+    keys.every(file)
+    for collection in collections:
+        contents.search_terms(file, collection.id)
+
+
+def _refuse_taken_paths(present: dict[str, specs.Spec], arriving: list[specs.Collection]) -> None:
+    for collection in arriving:
+        holder = present[collection.spec_id].collections.get(collection.slug) if collection.spec_id in present else None
+        if holder and holder.id != collection.id:
+            raise BridgeError(
+                "conflict",
+                f"Nothing was imported: /{collection.path} is {holder.name!r} here and {collection.name!r} in the "
+                "export. Delete the one that is here, then import again.",
+            )
+
+
+def _refuse_admin_secret(connection: Connection, file: Connection) -> None:
+    digest = connection.scalar(select(tables.keys.c.digest).where(tables.keys.c.id == ADMIN_KEY_ID))
+    if digest and (twin := keys.by_digest(file, digest)):
+        raise BridgeError(
+            "conflict",
+            f"Nothing was imported: this installation's admin key is the key of {twin.owner!r} in the export. "
+            "Restart with another SPECBRIDGE_ADMIN_KEY, then import again.",
+        )
+
+
+def _merge_specs(connection: Connection, file: Connection) -> None:
+    """In place, since deleting a spec would take along its collections that the export lacks."""
+    for row in file.execute(select(tables.specs)).mappings():
+        if not connection.execute(update(tables.specs).where(tables.specs.c.id == row["id"]).values(**row)).rowcount:
+            connection.execute(insert(tables.specs).values(**row))
+
+
+def _remove_namesakes(table: Table, connection: Connection, file: Connection) -> None:
+    [identifier] = table.primary_key
+    if arriving := [{"arriving": value} for value in file.scalars(select(identifier))]:
+        connection.execute(delete(table).where(identifier == bindparam("arriving")), arriving)
+
+
+def _copy(table: Table, source: Connection, target: Connection) -> None:
+    query = select(table).execution_options(yield_per=1 if table in BULKY else BATCH_ROWS)
+    if table is tables.keys:
+        query = query.where(table.c.id != ADMIN_KEY_ID)
+    with source.execute(query) as rows:
+        for batch in rows.mappings().partitions():
+            target.execute(insert(table), [dict(row) for row in batch])

@@ -1,0 +1,114 @@
+"""Moving a whole catalog between installations."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO, get_args
+
+from litestar import get, post
+from litestar.exceptions import InternalServerException
+from litestar.response import Stream
+
+from app import home
+from app.access import APIS, TOOL_DEPTH, Key, Scope, expansions
+from app.errors import BridgeError, invalid, not_found, over_limit
+from app.storage import export_file, transfer
+from app.storage.secrets import StoredSecret
+from app.storage.transfer import Imported
+from app.vault import Cipher
+from app.web.admin.shared import audited, documented
+from app.web.admin.upload import BYTES
+from app.web.http import AnyRequest, header
+from ingest.model import Effect
+from ingest.rows import MEGABYTE
+
+BINARY = "application/octet-stream"
+# No pattern can spell `*`, so only one that covers every domain matches the first.
+EVERYTHING = (f"{APIS}/*", "system/sk", "system/secret")
+
+
+@get("/export", summary="Download the whole catalog as one file", media_type=BINARY, **documented())
+async def export_catalog(request: AnyRequest) -> Stream:
+    with audited(request) as visit:
+        _require_everything(visit.key)
+        with _scratch_file() as path:
+            await visit.service.database.read(transfer.export_to, path)
+            headers = {
+                "content-length": str(path.stat().st_size),
+                "content-disposition": 'attachment; filename="specbridge-export.db"',
+                "cache-control": "no-store",
+            }
+            # The open file outlives its name, so nothing is left behind however the download ends.
+            return Stream(_chunks(path.open("rb")), media_type=BINARY, headers=headers)
+
+
+@post("/import", summary="Import an export", request_max_body_size=None, **documented(body={BINARY: BYTES}))
+async def import_catalog(request: AnyRequest) -> Imported:
+    with audited(request) as visit:
+        _require_everything(visit.key)
+        service = visit.service
+        with _scratch_file() as path:
+            await _receive(request, path, service.settings.max_import_bytes)
+            await asyncio.to_thread(export_file.upgrade, path)
+            return await service.follower.write(transfer.import_from, path, partial(_reencrypt, service.vault.cipher))
+
+
+def _require_everything(key: Key) -> None:
+    granted = all(key.may("admin", path, effect=effect) for path in EVERYTHING for effect in get_args(Effect))
+    if not granted or any(map(_is_in_the_way, key.record.scopes)):
+        raise not_found()
+
+
+def _is_in_the_way(scope: Scope) -> bool:
+    """Whether it denies `admin` on any part of what an export holds."""
+    if scope.effect != "deny" or "admin" not in scope.actions:
+        return False
+    covered = (path for depth in range(2, TOOL_DEPTH + 1) for path in expansions(scope.segments, depth))
+    return any(top in (None, APIS) or (top == "system" and node in (None, "sk", "secret")) for top, node, *_ in covered)
+
+
+@contextmanager
+def _scratch_file() -> Iterator[Path]:
+    try:
+        with TemporaryDirectory(prefix="specbridge-transfer-") as folder:
+            yield Path(folder, "export.db")
+    except OSError as error:
+        message = f"A temporary file cannot be written: {error.strerror}. Make room, or set TMPDIR for the service."
+        raise BridgeError("unavailable", message, retryable=True) from error
+
+
+def _chunks(file: BinaryIO) -> Iterator[bytes]:
+    with file:
+        while chunk := file.read(MEGABYTE):
+            yield chunk
+
+
+async def _receive(request: AnyRequest, path: Path, limit: int) -> None:
+    too_large = invalid(over_limit("The export", "max_import_bytes", limit))
+    if int(header(request.scope, b"content-length") or 0) > limit:
+        raise too_large
+    with path.open("wb") as file:
+        try:
+            async for chunk in request.stream():
+                if file.tell() + len(chunk) > limit:
+                    raise too_large
+                await asyncio.to_thread(file.write, chunk)
+        except InternalServerException:  # How Litestar reports a caller that hung up.
+            raise export_file.damaged() from None
+
+
+def _reencrypt(cipher: Cipher, secret: StoredSecret) -> str:
+    value = cipher.decrypt(secret.ciphertext)
+    if value is None:
+        raise invalid(
+            f"Nothing was imported: the secret {secret.name!r} is encrypted under a key that this installation lacks. "
+            "Restart it with SPECBRIDGE_SECRET_KEY set to `<its own key>,<the exporter's key>`, then import again. "
+            f"A generated key is in the file {home.SECRET_KEY} in that service's home."
+        )
+    return cipher.encrypt(value)
+
+
+ROUTES = [export_catalog, import_catalog]
