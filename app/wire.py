@@ -10,6 +10,8 @@ from app.errors import BridgeError, invalid, over_limit, suggestion
 
 # PostgreSQL cannot store a NUL, so neither database is given one.
 Text = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
+# The very end of a text, both to Python, whose `$` lets a final line break by, and to JSON Schema, which has no `\Z`.
+END = r"$(?!\n)"
 
 Shape = TypeVar("Shape", bound=Struct)
 

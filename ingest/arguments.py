@@ -16,7 +16,7 @@ HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 METHOD = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
 
 # RFC 6570's `{?page,size}` lists query parameters.
-_QUERY_EXPRESSION = re.compile(r"\{[?&][^{}]*\}")
+QUERY_EXPRESSION = re.compile(r"\{[?&][^{}]*\}")
 # `{+name}`, `{*rest}`, `{proxy+}` and `{name=shelves/*}` stand for several segments.
 _SPANS_SEGMENTS = re.compile(r"^[+*]|[+*]$|=.*/")
 
@@ -27,7 +27,7 @@ def key_of(name: str, location: str) -> tuple[str, str]:
 
 def match_placeholders(path: str, declared: list[Parameter], warn: Callable[[str], None]) -> list[Parameter]:
     """Exactly one path parameter for each placeholder, under the placeholder's name, and then the other parameters."""
-    route, _, query = _QUERY_EXPRESSION.sub("", path).partition("#")[0].partition("?")
+    route, _, query = QUERY_EXPRESSION.sub("", path).partition("#")[0].partition("?")
     in_route = PLACEHOLDER.findall(route)
     placeholders = dict.fromkeys(in_route + PLACEHOLDER.findall(query))
     unused = {parameter.name: parameter for parameter in declared if parameter.location == "path"}
@@ -45,9 +45,9 @@ def match_placeholders(path: str, declared: list[Parameter], warn: Callable[[str
             else:
                 warn(f"The path parameter {near!r} is taken to be the placeholder {{{name}}}.")
                 parameter = unused.pop(near)
-        reserved = parameter.allow_reserved or bool(_SPANS_SEGMENTS.search(name))
-        matched.append(replace(parameter, name=name, argument=name, required=True, allow_reserved=reserved))
-    for name in re.findall(r"[\w.-]+", ",".join(_QUERY_EXPRESSION.findall(path))):
+        spans = parameter.spans_segments or bool(_SPANS_SEGMENTS.search(name))
+        matched.append(replace(parameter, name=name, argument=name, required=True, spans_segments=spans))
+    for name in re.findall(r"[\w.-]+", ",".join(QUERY_EXPRESSION.findall(path))):
         listed = unused.pop(name, None) or Parameter(name, "query", name, "form", True, {"type": "string"})
         others.setdefault((name, "query"), replace(listed, location="query", style="form", explode=True))
     for name in unused:

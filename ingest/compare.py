@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ingest.differences import Comparison, Difference
 from ingest.digests import Digests
-from ingest.identities import identities, label
+from ingest.identities import carried_over, identities, label
 from ingest.model import REF_PREFIX, Body, Document, Operation, Parameter, Schema
 from ingest.narrowing import Narrowing
 from ingest.pipeline import read_document
@@ -36,6 +36,8 @@ class _Version:
 
 def compare(old: Source | None, new: Source, limits: Limits) -> Comparison:
     before, after = _Version(read_document(old, limits) if old else None), _Version(read_document(new, limits))
+    for identity, earlier_identity in carried_over(before.operations, after.operations).items():
+        before.operations[identity] = before.operations.pop(earlier_identity)
     added = [operation for name, operation in after.operations.items() if name not in before.operations]
     removed = [operation for name, operation in before.operations.items() if name not in after.operations]
     changed = [

@@ -1,7 +1,9 @@
 """What makes an operation the same one in the next upload."""
 
 from collections import Counter
+from collections.abc import Callable, Mapping
 from hashlib import sha256
+from typing import Protocol
 
 from ingest.arguments import PLACEHOLDER
 from ingest.ids import endpoint_id
@@ -10,7 +12,13 @@ from ingest.model import Operation
 _MAX_LENGTH = 400
 
 
-def label(operation: Operation) -> str:
+class Described(Protocol):
+    method: str
+    path: str
+    summary: str
+
+
+def label(operation: Described) -> str:
     return f"{operation.method} {operation.path}"
 
 
@@ -28,6 +36,23 @@ def identities(operations: list[Operation]) -> list[str]:
         seen[name] += 1
         found[index] = _bounded(name if seen[name] == 1 else f"{name}\t{seen[name]}")
     return found
+
+
+def carried_over(old: Mapping[str, Described], new: Mapping[str, Described]) -> dict[str, str]:
+    """From new identity to old, for operations whose identity changed only because a twin came or went."""
+    pairs: dict[str, str] = {}
+    for key in (label, lambda operation: f"{label(operation)} {operation.summary}"):
+        before, after = _sole(old, key), _sole(new, key)
+        for text, identity in after.items():
+            if identity not in old and text in before and before[text] not in new:
+                pairs[identity] = before[text]
+    return pairs
+
+
+def _sole(operations: Mapping[str, Described], key: Callable[[Described], str]) -> dict[str, str]:
+    """Identities by their key, for the keys that just one operation has."""
+    uses = Counter(map(key, operations.values()))
+    return {key(operation): identity for identity, operation in operations.items() if uses[key(operation)] == 1}
 
 
 def endpoint_ids(spec: str, collection: str, operations: list[Operation], identities: list[str]) -> list[str]:

@@ -42,6 +42,8 @@ class Parameter(Struct, omit_defaults=True):
     description: str = ""
     deprecated: bool = False
     allow_reserved: bool = False
+    spans_segments: bool = False
+    """A path value whose slashes are sent as slashes."""
     media_type: str | None = None
     """Set for a `content` parameter, whose value is written in this type instead of by style."""
 

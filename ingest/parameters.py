@@ -52,6 +52,7 @@ def read_parameter(reader: Reader, node: Node, location: str, at: Path) -> Param
         holder, holder_at = reader.follow(content[media_type], (*at, "content", media_type))
         schema = _with_examples(parameter_schema(reader, holder, holder_at), reader.examples(node, at))
     style, explode = collection_format(node, location) if reader.is_swagger else _style(node, location)
+    is_raw = flag(node.get("x-ms-skip-url-encoding"))
     return Parameter(
         name=name,
         location=cast(Location, location),
@@ -62,7 +63,8 @@ def read_parameter(reader: Reader, node: Node, location: str, at: Path) -> Param
         required=flag(node.get("required")),
         description=text(node.get("description")),
         deprecated=flag(node.get("deprecated")),
-        allow_reserved=flag(node.get("allowReserved")) or flag(node.get("x-ms-skip-url-encoding")),
+        allow_reserved=is_raw or (flag(node.get("allowReserved")) and (location == "query" or reader.release >= "3.2")),
+        spans_segments=is_raw and location == "path",
         media_type=None if media_type is None else media.concrete(media_type),
     )
 

@@ -21,6 +21,7 @@ class Reader:
         self.url = url
         self.findings = findings
         self.is_swagger = dialect.family == "swagger"
+        self.release = dialect.release
         self.resolver = Resolver(Place("", (), root))
         self.schemas = SchemaConverter(self.resolver, findings, references_have_siblings=dialect.release >= "3.1")
         self._shared: dict[tuple[object, int], tuple[Node, Any]] = {}

@@ -41,7 +41,10 @@ class Builtin:
     @cached_property
     def output_schema(self) -> Schema:
         schemas = [struct_schema(result) for result in self._results]
-        return schemas[0] if len(schemas) == 1 else {"anyOf": schemas}
+        if len(schemas) == 1:
+            return schemas[0]
+        shared = {name: definition for schema in schemas for name, definition in schema.pop("$defs", {}).items()}
+        return {"anyOf": schemas} | ({"$defs": shared} if shared else {})
 
     @property
     def returns(self) -> str:

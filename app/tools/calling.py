@@ -84,7 +84,9 @@ class Part(Output):
 class Invoke(Input):
     endpoint_id: str
     parameters: Annotated[dict[str, Any], Meta(description="Path, query, header and cookie values by name")] = {}
-    request_body: Annotated[Any | UnsetType, Meta(description="Binary values as base64")] = UNSET
+    request_body: Annotated[
+        Any | UnsetType, Meta(description="Files as base64, or data:<type>;name=<name>;base64,...")
+    ] = UNSET
     dry_run: Annotated[bool, Meta(description="Show the request without sending it")] = False
     select: Annotated[str, Meta(description="JMESPath to keep only part of the body: items[].id")] | None = None
 

@@ -14,9 +14,9 @@ from app.storage import keys
 from app.tools.builtin import Module
 from app.tools.paging import Options, page
 from app.visit import Visit
-from app.wire import Done, Input, Output, Text, now
+from app.wire import END, Done, Input, Output, Text, now
 
-Owner = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]+\Z", max_length=200, description="Such as `agent:billing`.")]
+Owner = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]+" + END, max_length=200, description="Such as `agent:billing`.")]
 Scopes = Annotated[list[Scope], Meta(max_length=1000)]
 Expiry = Annotated[datetime, Meta(tz=True)]
 RateLimit = Annotated[str, Meta(description="Endpoint calls, such as `60/minute`.")]

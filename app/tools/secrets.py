@@ -10,9 +10,9 @@ from app.storage import secrets
 from app.tools.builtin import Module
 from app.tools.paging import Options, page
 from app.visit import Visit
-from app.wire import Done, Input, Output
+from app.wire import END, Done, Input, Output
 
-Name = Annotated[str, Meta(pattern=r"^[^:\x00-\x1f]+\Z", max_length=200)]
+Name = Annotated[str, Meta(pattern=r"^[^:\x00-\x1f]+" + END, max_length=200)]
 
 secret = Module("system/secret", "Upstream credentials, stored encrypted and never shown.")
 

@@ -16,6 +16,8 @@ from ingest import media
 Kind = media.Kind | Literal["lines", "sequence"]
 
 LINES = re.compile(r"ndjson|jsonl|json-lines")
+# How a caller gives a file's type and name along with its bytes: `data:audio/mpeg;name=talk.mp3;base64,...`.
+DATA_URL = re.compile(r"\Adata:(?P<type>[\w.+-]+/[\w.+-]+)?(?:;name=(?P<name>[^;,]+))?;base64,", re.ASCII)
 CHARSET = re.compile(r';\s*charset="?([^";\s]+)', re.IGNORECASE)
 
 
@@ -63,8 +65,9 @@ def file_content(node: Shaped, where: str) -> bytes | None:
     """The bytes that a binary value stands for, or None if the value is not one."""
     if not node.is_binary:
         return None
+    encoded = DATA_URL.sub("", node.value, count=1)
     try:
-        return b64decode(node.value.replace("\n", "").replace("\r", ""), validate=True)
+        return b64decode(encoded.replace("\n", "").replace("\r", ""), validate=True)
     except ValueError:
         if _may_be_text(node):
             return None

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from hashlib import sha256
 from mimetypes import MimeTypes
+from urllib.parse import unquote
 
 from app.errors import invalid
-from app.upstream.media import file_content, write_bytes
+from app.upstream.media import DATA_URL, file_content, write_bytes
 from app.upstream.shapes import Shaped
 from app.upstream.styles import is_blank, named, style_of
 from ingest.model import Body, Encoding
@@ -52,8 +53,11 @@ def _member_parts(name: str, member: Shaped, encoding: Encoding) -> Iterator[byt
 def _part(name: str, node: Shaped, declared: str | None) -> bytes:
     media_type = _first_concrete(declared) or _first_concrete(node.keyword("contentMediaType"))
     if (content := file_content(node, f"body.{name}")) is not None:
-        extension = MIME_TYPES.guess_extension(media_type) if media_type and media_type != OCTETS else None
-        return _head(name, media_type or OCTETS, name.removesuffix("[]") + (extension or "")) + content
+        given = found.groupdict() if (found := DATA_URL.match(node.value)) else {}
+        media_type = given.get("type") or media_type or OCTETS
+        extension = MIME_TYPES.guess_extension(media_type) if media_type != OCTETS else None
+        filename = unquote(given.get("name") or "") or name.removesuffix("[]") + (extension or "")
+        return _head(name, media_type, filename) + content
     if media_type is None and not isinstance(node.value, list | dict):
         return _head(name) + write_bytes(node, "text/plain", f"body.{name}")[1]
     media_type, content = write_bytes(node, media_type or "application/json", f"body.{name}")

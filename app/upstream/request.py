@@ -112,10 +112,9 @@ def _path_text(parameter: Parameter, value: Any) -> str:
 
 
 def _path_escape(parameter: Parameter) -> Escape:
-    if not parameter.allow_reserved:
-        return percent_encode
-    # `allowReserved` alone never lets a `/` through. A placeholder such as `{+name}`, `{proxy+}` or `{*rest}` does.
-    return reserved_across_segments if "+" in parameter.name or "*" in parameter.name else reserved_in_path
+    if parameter.spans_segments:
+        return reserved_across_segments
+    return reserved_in_path if parameter.allow_reserved else percent_encode
 
 
 def _query(key: PathKey, given: Given) -> list[str]:

@@ -9,10 +9,8 @@ from yarl import URL
 
 from app.errors import invalid
 from app.upstream.styles import keeping
-from ingest.arguments import PLACEHOLDER
+from ingest.arguments import PLACEHOLDER, QUERY_EXPRESSION
 
-# RFC 6570's `{?page,size}` only lists query parameters, which are sent anyway.
-QUERY_EXPRESSION = re.compile(r"\{[?&][^{}]*\}")
 DOT_SEGMENT = re.compile(r"/(?:\.|%2[eE]){1,2}(?=/|$)")
 
 literal = keeping("!$&'()*+,;=:@/?")

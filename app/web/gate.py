@@ -8,6 +8,7 @@ from litestar.enums import ScopeType
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import metrics
+from app.errors import not_found
 from app.service import Service
 from app.visit import Visit
 from app.web.http import REQUEST_ID, VISIT, error_of, header, json_reply
@@ -41,12 +42,15 @@ class Gate:
                 metrics.requests.labels(message["status"]).inc()
             await send(message)
 
-        if not PUBLIC.fullmatch(scope["path"]):
-            scheme, _, secret = header(scope, b"authorization").partition(" ")
-            try:
+        try:
+            if not PUBLIC.fullmatch(scope["path"]):
+                scheme, _, secret = header(scope, b"authorization").partition(" ")
                 key = await self._service.keyring.authenticate(secret.strip() if scheme.lower() == "bearer" else "")
-            except Exception as cause:
-                error = error_of(cause, scope)
-                return await json_reply(error.body, error.status, error.headers)(scope, receive, send_marked)
-            state[VISIT] = Visit(self._service, key, request_id)
+                state[VISIT] = Visit(self._service, key, request_id)
+            # Litestar would answer this itself, and to tool-bridge it is a wrong method like any other.
+            if scope["method"] == "OPTIONS":
+                raise not_found()
+        except Exception as cause:
+            error = error_of(cause, scope)
+            return await json_reply(error.body, error.status, error.headers)(scope, receive, send_marked)
         return await self._app(scope, receive, send_marked)

@@ -97,13 +97,18 @@ async def _call(request: AnyRequest, visit: Visit, place: Place) -> ASGIResponse
     reply = await call(visit, tool, arguments, take_controls(arguments))
     if isinstance(reply, Preview):
         return _result(request, reply, {})
-    headers = {name: reply.headers[name] for name in PASSED_HEADERS if name in reply.headers}
+    headers = {name: _passed_on(reply.headers[name]) for name in PASSED_HEADERS if name in reply.headers}
     headers["x-upstream-status"] = str(reply.status)
     if not succeeded(reply):
         error = failure(reply, place.method)
         error.headers = headers
         raise error
     return _result(request, Raw(reply.json), headers)
+
+
+def _passed_on(value: str) -> str:
+    """Headers leave as Latin-1, so this spelling sends the upstream's UTF-8 on unchanged."""
+    return "".join(filter(str.isprintable, value)).encode().decode("latin-1")
 
 
 def _result(request: AnyRequest, value: Any, headers: dict[str, str]) -> ASGIResponse:

@@ -91,3 +91,10 @@ def test_digests_change_with_what_an_operation_reaches_and_nothing_else():
     )
     assert first == reordered
     assert [a == b for a, b in zip(first, reworded, strict=True)] == [False, True]
+
+
+def test_an_operation_is_still_itself_when_a_twin_comes_or_goes():
+    alone = openapi({"/t/{x}": {"get": operation()}})
+    with_twin = openapi({"/t/{y}": {"get": operation()}, "/t/{x}": {"get": operation()}})
+    came, went = between(alone, with_twin), between(with_twin, alone)
+    assert (came.added, came.removed, went.added, went.removed) == (["GET /t/{y}"], [], [], ["GET /t/{y}"])

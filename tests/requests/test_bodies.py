@@ -161,6 +161,14 @@ def test_a_member_that_is_a_file_or_text_is_a_file_only_if_it_is_base64():
     assert parts(with_body(MULTIPART, schema, {"v": "https://a.test"})) == [("v", None, None, b"https://a.test")]
 
 
+def test_a_data_url_gives_a_file_its_type_and_name():
+    value = {"a": "data:audio/mpeg;name=my%20talk%0D%0A.mp3;base64,YQ==", "b": "data:image/png;base64,YQ=="}
+    assert parts(with_body(MULTIPART, holding(a=FILE, b=FILE), value)) == [
+        ("a", "my talk%0D%0A.mp3", "audio/mpeg", b"a"),
+        ("b", "b.png", "image/png", b"a"),
+    ]
+
+
 def test_a_part_name_cannot_add_headers_or_parameters():
     request = with_body(MULTIPART, {}, {'a"; filename="x\r\nB: c\\': "v"})
     assert parts(request) == [("a%22; filename=%22x%0D%0AB: c\\", None, None, b"v")]

@@ -23,8 +23,18 @@ def test_a_path_value_stays_inside_its_segment():
     assert target(with_parameter("path", "../a?b#c {v}%2Fé")) == "/t/..%2Fa%3Fb%23c%20%7Bv%7D%252F%C3%A9"
 
 
-def test_a_placeholder_that_spans_segments_keeps_slashes():
-    assert target(build({}, {"+name": "a/b c?"}, path="/t/{+name}")) == "/t/a/b%20c%3F"
+@pytest.mark.parametrize("name", ["+name", "proxy+", "*rest", "name=shelves/*"])
+def test_a_placeholder_that_spans_segments_keeps_slashes(name):
+    assert target(build({}, {name: "a/b c?"}, path=f"/t/{{{name}}}")) == "/t/a/b%20c%3F"
+
+
+def test_azures_unencoded_parameters_keep_slashes():
+    assert target(with_parameter("path", "a/b c?", **{"x-ms-skip-url-encoding": True})) == "/t/a/b%20c%3F"
+
+
+def test_before_3_2_allow_reserved_is_for_the_query_only():
+    operation = {"parameters": [{"name": "v", "in": "path", "allowReserved": True}]}
+    assert target(build(operation, {"v": "a:b"}, path="/t/{v}", version="3.1.0")) == "/t/a%3Ab"
 
 
 @pytest.mark.parametrize("style", ["simple", "label", "matrix"])

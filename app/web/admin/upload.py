@@ -22,10 +22,10 @@ from app.upstream.routing import check_settings
 from app.visit import Visit
 from app.web.admin.shared import administers, audited, documented, may_bind_secrets
 from app.web.http import AnyRequest, read_body
-from app.wire import Input, convert
+from app.wire import END, Input, convert
 from ingest.rows import Source
 
-Line = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]*$", max_length=2000)]
+Line = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]*" + END, max_length=2000)]
 BYTES = {"type": "string", "format": "binary"}
 
 
