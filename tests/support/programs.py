@@ -6,6 +6,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -67,3 +68,9 @@ class Postgres:
         command = [self._pg_ctl, "-D", str(self._folder / "data"), *arguments]
         done = subprocess.run(command, user=self._user, cwd=self._folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
+
+
+if __name__ == "__main__":
+    # `python -m tests.support.programs VARIABLE COMMAND...` runs a command with an empty database's URL in VARIABLE.
+    with Postgres() as cluster:
+        sys.exit(subprocess.run(sys.argv[2:], env=os.environ | {sys.argv[1]: cluster.new_database()}).returncode)
