@@ -11,12 +11,21 @@ from ingest.limits import too_deep
 from ingest.rows import IngestError, Limits
 
 _HTML = re.compile(r"\s*<(!doctype html|html|head|body|script|meta|!--)", re.IGNORECASE)
-_JSON_START = re.compile(r"\s*[{\[]")
+# YAML would read much broken JSON without complaint, as something that its author did not mean.
+_JSON_START = re.compile(r'\s*[{\[]\s*["{]')
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _LONE_ESCAPE_IN_JSON = re.compile(
     r"\\u(?:0000|[dD][89abAB]..(?!\\u[dD][c-fC-F])|(?<![^\\]\\u[dD][89abAB]..\\u)[dD][c-fC-F])"
 )
 _RISKY_ESCAPE_IN_YAML = re.compile(r"\\(?:0|x00|(?:u|U0000)(?:0000|[dD][89a-fA-F]))")
+
+# What pasting and editors leave in a file, which the parsers' own words do not name.
+_STRAYS = {
+    re.compile(r"\A\s*```"): "starts a Markdown code fence. Remove the lines with ```",
+    re.compile(r"^[ \t]*(//|/\*)"): "has a comment in a form that neither JSON nor YAML allows",
+    re.compile(r"^ *\t"): "is indented with a tab, where YAML needs spaces",
+    re.compile(r"^ *\xa0|:\xa0"): "has a no-break space where a plain space belongs",
+}
 
 
 def decode(content: bytes) -> str:
@@ -46,7 +55,10 @@ def parse(text: str, limits: Limits) -> Any:
     except RecursionError as error:
         raise too_deep(limits) from error
     except json.JSONDecodeError as error:
-        value = _parse_yaml(text, limits, error)
+        if _JSON_START.match(text):
+            where = f"line {error.lineno}, column {error.colno}"
+            raise IngestError(f"Broken JSON at {where}: {error.msg.removesuffix(' at')}.") from error
+        value = _parse_yaml(text, limits)
     check_nesting(value, limits)
     return value
 
@@ -72,18 +84,25 @@ def check_nesting(value: Any, limits: Limits) -> None:
     raise too_deep(limits)
 
 
-def _parse_yaml(text: str, limits: Limits, as_json: json.JSONDecodeError) -> Any:
+def _parse_yaml(text: str, limits: Limits) -> Any:
     try:
         value = yaml_values.load(text, limits)
     except yaml.MarkedYAMLError as error:
-        if _JSON_START.match(text):
-            where = f"line {as_json.lineno}, column {as_json.colno}"
-            raise IngestError(f"Broken JSON at {where}: {as_json.msg.removesuffix(' at')}.") from as_json
         mark, start = error.problem_mark, error.context_mark
         where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
         context = f" ({error.context} that starts at line {start.line + 1})" if start else ""
-        raise IngestError(f"Broken YAML{where}: {error.problem}{context}.") from error
+        raise IngestError(f"Broken YAML{where}: {error.problem}{context}.{_stray(text, mark)}") from error
     return _scrubbed(value) if _RISKY_ESCAPE_IN_YAML.search(text) else value
+
+
+def _stray(text: str, mark: yaml.Mark | None) -> str:
+    """A sentence on the likely cause, if it is on the line where reading stopped or just before."""
+    lines = text.split("\n")
+    for number in range(max(mark.line - 2, 0), min(mark.line + 1, len(lines))) if mark else ():
+        for pattern, cause in _STRAYS.items():
+            if pattern.search(lines[number]):
+                return f" Line {number + 1} {cause}."
+    return ""
 
 
 def _scrubbed(value: Any, key: str = "") -> Any:
