@@ -1,37 +1,110 @@
-"""The `specbridge` command."""
+"""The `specbridge` command. Whatever is slow to import is imported by the command that needs it."""
 
-import os
-from pathlib import Path
-from typing import Annotated
+import sys
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
-cli = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+from app.cli import browsing, calling, keys, operating, running, secrets, specs, uploading
+from app.cli.failures import explained, print_error
+from app.cli.invocation import Common, common
+from app.cli.output import print_json, say
+from app.errors import BridgeError, ErrorBody
+
+OFFLINE = ("serve", "validate")
+
+# Rich's help pages take three times as long to show as the plain ones.
+cli = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
+    epilog="To start: `specbridge serve`, then in another terminal `specbridge upload FILE`.",
+)
+for module in (running, uploading, browsing, calling, specs, keys, secrets, operating):
+    cli.add_typer(module.commands)
+
+
+def _use_json(context: typer.Context, wanted: bool) -> None:
+    common(context).as_json |= wanted
+
+
+def _use_url(context: typer.Context, url: str | None) -> None:
+    common(context).url = url or common(context).url
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"specbridge {version('specbridge')}")
+        raise typer.Exit
 
 
 @cli.callback()
-def specbridge() -> None:
+def specbridge(
+    as_json: Annotated[
+        bool, typer.Option("--json", callback=_use_json, expose_value=False, help="Print JSON, errors too.")
+    ] = False,
+    url: Annotated[
+        str | None,
+        typer.Option(
+            "--url", metavar="URL", callback=_use_url, expose_value=False, help="The service, if not the local one."
+        ),
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
     """An OpenAPI catalog whose endpoints LLM agents can find, read and call."""
 
 
-@cli.command()
-def serve(
-    paths: Annotated[list[Path] | None, typer.Argument(exists=True, help="Documents or folders to load.")] = None,
-    host: str = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535)] = 8787,
-    workers: Annotated[int, typer.Option(min=1)] = 1,
-    mock: Annotated[bool, typer.Option("--mock", help="Put the specs in PATHS in mock mode.")] = False,
-) -> None:
-    """Run the service."""
-    from app import serving
-    from app.settings import Settings, SetupError
-
-    try:
-        serving.serve(Settings.from_environment(os.environ), paths or [], host, port, workers, mock, typer.echo)
-    except SetupError as error:
-        typer.echo(str(error), err=True)
-        raise typer.Exit(1) from None
+def _share_options(group: Any, options: dict[str, Any]) -> None:
+    """Lets `--json` and `--url` follow a command as well as precede it."""
+    for name, command in group.commands.items():
+        if isinstance(command, TyperGroup):
+            _share_options(command, options)
+            continue
+        if name != "mcp":
+            command.params.append(options["as_json"])
+        if name not in OFFLINE:
+            command.params.append(options["url"])
 
 
 def main() -> None:
-    cli()
+    root = typer.main.get_command(cli)
+    _share_options(root, {str(option.name): option for option in root.params})
+    # Known from the start, since a mistake in the command line may stop it from being read to the end.
+    chosen = Common(as_json="--json" in sys.argv)
+    try:
+        with explained():
+            sys.exit(root.main(prog_name="specbridge", obj=chosen, standalone_mode=False))
+    except BridgeError as error:
+        _fail(chosen, error.body, 1)
+    except typer.Abort:
+        _fail(chosen, ErrorBody("invalid_argument", "Cancelled. Nothing was done.", False), 1)
+    except typer.TyperException as error:
+        _fail_on_usage(chosen, error)
+
+
+def _fail_on_usage(chosen: Common, error: typer.TyperException) -> NoReturn:
+    message, context = error.format_message(), getattr(error, "ctx", None)
+    if context and message == context.get_help():
+        say(message)
+        sys.exit(error.exit_code)
+    advice = f" See `{context.command_path} --help`." if context else ""
+    _fail(
+        chosen,
+        ErrorBody(
+            "invalid_argument", (message if message.endswith((".", "?", ")")) else f"{message}.") + advice, False
+        ),
+        error.exit_code,
+    )
+
+
+def _fail(chosen: Common, error: ErrorBody, status: int) -> NoReturn:
+    if chosen.as_json:
+        print_json(error)
+    else:
+        print_error(error.message)
+    sys.exit(status)

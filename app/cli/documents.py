@@ -1,0 +1,70 @@
+"""Sending a document, from a file or a URL, to the service."""
+
+import io
+import re
+from pathlib import Path, PurePosixPath
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from msgspec import Struct
+
+from app.admin.folders import documents_at, domain_for
+from app.cli.client import Client, Query
+from app.cli.output import progress
+from app.cli.reports import SECURITY_POINTER, SERVER_POINTERS
+from app.errors import invalid
+from ingest.files import pack
+
+URL = re.compile("https?://", re.IGNORECASE)
+# File names that say nothing of the API, for which a URL's host is the better name.
+GENERIC_NAME = re.compile(r"|openapi\d*|swagger|api|api-docs|docs?|spec|schema|index|v[\d.]+", re.IGNORECASE)
+
+
+class Document(Struct):
+    domain: str
+    place: Path | str
+    """A file, or a URL."""
+
+
+def documents_in(source: str) -> list[Document]:
+    if URL.match(source):
+        return [Document(_domain_of(source), source)]
+    path = Path(source)
+    if not path.exists():
+        raise invalid("There is no such file or folder. Give a path, or a URL that starts with https://.")
+    if found := documents_at(path):
+        return [Document(document.domain, document.file) for document in found]
+    raise invalid("The folder holds no API description. Name the file itself to see what is wrong with it.")
+
+
+def _domain_of(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        raise invalid("That is not a whole http or https URL.") from None
+    stem = PurePosixPath(unquote(parts.path)).stem
+    return domain_for((parts.hostname or "") if GENERIC_NAME.fullmatch(stem) else stem)
+
+
+def send(client: Client, document: Document, fields: Query) -> Any:
+    """Returns the report. A file's collection is named as `serve` names it, so that both reach the same one."""
+    given = {"domain": document.domain} | {name: value for name, value in fields.items() if value is not None}
+    if isinstance(document.place, str):
+        with progress(f"Fetching {document.place}"):
+            return client.json("POST", "/admin/specs", query={"url": document.place, **given})
+    source, name = pack(document.place), document.place.name
+    query = {"name": "".join(filter(str.isprintable, name)), "entry": source.entry, **given}
+    with progress(name, len(source.content)) as advance:
+        return client.send_file("/admin/specs", io.BytesIO(source.content), query, advance)
+
+
+def mocked(client: Client, report: dict[str, Any]) -> dict[str, Any]:
+    """Puts the report's spec in mock mode, and drops the warnings about real calls that no longer hold."""
+    spec = client.json("PATCH", f"/admin/specs/{report['domain']}", {"mock": True})
+    collection = next(each for each in spec["collections"] if each["id"] == report["collectionId"])
+    problems = [
+        problem
+        for problem in report["problems"]
+        if problem["pointer"] not in (*SERVER_POINTERS, SECURITY_POINTER) or problem in collection["problems"]
+    ]
+    return report | {"problems": problems + spec.get("problems", []), "mock": collection["settings"].get("mock", True)}

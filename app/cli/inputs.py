@@ -1,0 +1,66 @@
+"""Values that commands take: JSON, tree paths and times."""
+
+import re
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+from msgspec import Raw
+
+from app.cli.invocation import connect
+from app.errors import BridgeError, invalid
+
+TOP_NODES = ("", "apis", "catalog", "system")
+UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def json_object(given: str) -> dict[str, Raw]:
+    """From `{...}`, `@file` or `-`. The values are left as they were written, so no number is rounded."""
+    if given == "-":
+        content = sys.stdin.buffer.read()
+    elif given.startswith("@"):
+        content = Path(given[1:]).expanduser().read_bytes()
+    else:
+        content = given.encode(errors="surrogateescape")
+    try:
+        return msgspec.json.decode(content.decode("utf-8-sig"), type=dict[str, Raw])
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        advice = """Write one in single quotes, like '{"name": "value"}', or give @FILE, or - for standard input."""
+        raise invalid(f"That is not a JSON object ({error}). {advice}") from None
+
+
+def tree_path(given: str) -> str:
+    """With a leading slash, or empty for the root. `apis/` may be left out."""
+    path = given.strip("/")
+    if path.partition("/")[0].lower() not in TOP_NODES:
+        path = f"apis/{path}"
+    return f"/{path}" if path else ""
+
+
+def moment(given: str, *, ago: bool) -> str:
+    """A span from now, such as `30d`, or an ISO 8601 time, which is local unless it has a zone."""
+    try:
+        if span := re.fullmatch(r"(\d+)([smhdw])", given):
+            return (datetime.now(UTC) + timedelta(**{UNITS[span[2]]: int(span[1]) * (-1 if ago else 1)})).isoformat()
+        return datetime.fromisoformat(given).astimezone(UTC).isoformat()
+    except (ValueError, OverflowError):
+        raise invalid(f"{given!r} is not a time. Give a span (90m, 12h, 30d) or a date (2030-01-31).") from None
+
+
+def complete_path(context: typer.Context, incomplete: str) -> list[str]:
+    parent, slash, _ = incomplete.rpartition("/")
+    try:
+        page = connect(context).get(f"{tree_path(parent)}/~help")
+    except BridgeError:
+        return []
+    names = [f"{child['path'].rpartition('/')[2]}/" for child in page.get("children", ())]
+    names += [tool["name"] for tool in page["cmds"]]
+    return [parent + slash + name for name in names]
+
+
+TreePath = Annotated[
+    str, typer.Argument(autocompletion=complete_path, help="Such as apis/meteo. `apis/` may be left out.")
+]

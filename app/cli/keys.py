@@ -1,0 +1,143 @@
+"""`key`: the keys that callers use."""
+
+import shlex
+import shutil
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import typer
+
+from app.cli.failures import if_not_found
+from app.cli.inputs import moment
+from app.cli.invocation import Yes, confirm, connect, show
+from app.cli.output import local_time, note, print_json, say, styled, table
+from app.errors import BridgeError, invalid
+
+commands = typer.Typer(name="key", help="Create and manage callers' keys.", no_args_is_help=True)
+
+USE = ["read", "call"]
+EVERY_ACTION = ["read", "write", "call", "register", "admin"]
+
+KeyId = Annotated[str, typer.Argument(metavar="ID", help="As `specbridge key ls` shows it.")]
+
+
+@commands.command()
+def create(
+    context: typer.Context,
+    owner: Annotated[str, typer.Argument(help="Who it is for, as the audit will show it.")] = "agent",
+    spec: Annotated[
+        list[str] | None, typer.Option(help="May read and call this spec, or SPEC/COLLECTION. By default, every spec.")
+    ] = None,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Only tools that change nothing.")] = False,
+    scope: Annotated[
+        list[str] | None, typer.Option(metavar="PATTERN:ACTIONS", help="A full scope, like 'apis/shop/**:read,call'.")
+    ] = None,
+    deny: Annotated[
+        list[str] | None, typer.Option(metavar="PATTERN[:ACTIONS]", help="Refuse this, whatever else is allowed.")
+    ] = None,
+    expires: Annotated[str | None, typer.Option(metavar="WHEN", help="A span such as 30d, or a date.")] = None,
+    rate_limit: Annotated[str | None, typer.Option(metavar="RATE", help="Such as 60/minute.")] = None,
+    description: Annotated[str | None, typer.Option(help="What it is for.")] = None,
+) -> None:
+    """Create a key, and print an MCP configuration that uses it. --spec, --scope and --deny can be repeated."""
+    paths = [f"apis/{name.strip('/').removeprefix('apis/')}" for name in spec or ()]
+    allowed = [{"pattern": f"{path}/**", "actions": USE} for path in paths] + [_scope(s, None) for s in scope or ()]
+    narrowing = {"effects": ["read"]} if read_only else {}
+    scopes = [each | narrowing for each in allowed or [{"pattern": "apis/**", "actions": USE}]]
+    scopes += [_scope(text, EVERY_ACTION) | {"effect": "deny"} for text in deny or ()]
+    fields = {"owner": owner, "scopes": scopes, "description": description, "rateLimit": rate_limit}
+    client = connect(context)
+    issued = client.post("/system/sk/write", fields | {"expiresAt": expires and moment(expires, ago=False)})
+    server = {"type": "http", "url": f"{client.url}/~mcp", "headers": {"Authorization": f"Bearer {issued['secret']}"}}
+    show(context, issued | {"mcp": {"mcpServers": {"specbridge": server}}}, lambda made: _print_new(made, client.url))
+    for path in paths:
+        try:
+            client.get(f"/{path}/~tree", {"depth": 1})
+        except BridgeError:
+            note(f"There is nothing at {path} yet. `specbridge ls` lists the specs.")
+
+
+def _scope(text: str, usual_actions: list[str] | None) -> dict[str, Any]:
+    pattern, _, actions = text.partition(":")
+    if not (actions or usual_actions):
+        raise invalid(f"A scope is PATTERN:ACTIONS, like '{pattern}:read,call'. Actions: {', '.join(EVERY_ACTION)}.")
+    return {"pattern": pattern, "actions": [name.strip() for name in actions.split(",")] if actions else usual_actions}
+
+
+def _print_new(issued: dict[str, Any], url: str) -> None:
+    secret = issued["secret"]
+    _print_key(issued["key"])
+    say("\n", styled("The key, shown this once:", bold=True), " ", secret)
+    say("\n", styled("MCP over HTTP", bold=True), " (Claude Code's .mcp.json, Cursor's mcp.json):")
+    print_json(issued["mcp"])
+    say("\n", styled("MCP over standard input", bold=True), " (Claude Desktop, and any client that runs a command):")
+    # By its whole path, since desktop clients do not start with the shell's PATH.
+    program = shutil.which("specbridge") or "specbridge"
+    server = {"command": program, "args": ["mcp"], "env": {"SPECBRIDGE_URL": url, "SPECBRIDGE_KEY": secret}}
+    print_json({"mcpServers": {"specbridge": server}})
+    say("\n", styled("Or in one line:", bold=True))
+    words = ["claude", "mcp", "add", "--transport", "http", "specbridge", f"{url}/~mcp"]
+    say("  ", shlex.join([*words, "--header", f"Authorization: Bearer {secret}"]))
+
+
+@commands.command()
+def ls(context: typer.Context) -> None:
+    """List the keys."""
+
+    def print_keys(keys: list[dict[str, Any]]) -> None:
+        rows = [(key["id"], key["owner"], _state(key), "; ".join(map(_worded, key["scopes"]))) for key in keys]
+        table(rows, ("ID", "OWNER", "STATE", "SCOPES"))
+
+    show(context, connect(context).items("/system/sk/list", {}), print_keys)
+
+
+@commands.command("show")
+def show_key(context: typer.Context, key_id: KeyId) -> None:
+    """Show a key, without its secret."""
+    show(context, _ask(context, "get", key_id), _print_key)
+
+
+@commands.command()
+def disable(context: typer.Context, key_id: KeyId) -> None:
+    """Refuse a key until it is enabled again."""
+    show(context, _ask(context, "update", key_id, patch={"disabled": True}), f"Disabled {key_id}.")
+
+
+@commands.command()
+def enable(context: typer.Context, key_id: KeyId) -> None:
+    """Accept a disabled key again."""
+    show(context, _ask(context, "update", key_id, patch={"disabled": False}), f"Enabled {key_id}.")
+
+
+@commands.command()
+def rm(context: typer.Context, key_id: KeyId, yes: Yes = False) -> None:
+    """Revoke a key for good."""
+    # Deleting what is absent succeeds, which would let a mistyped id pass for a revoked key.
+    confirm(f"Revoke the key of {_ask(context, 'get', key_id)['owner']} for good?", yes)
+    show(context, _ask(context, "delete", key_id), f"Revoked {key_id}.")
+
+
+def _ask(context: typer.Context, tool: str, key_id: str, **more: Any) -> Any:
+    with if_not_found("No key has that id, or this key may not manage keys. `specbridge key ls` shows the ids."):
+        return connect(context).post(f"/system/sk/{tool}", {"id": key_id, **more})
+
+
+def _print_key(key: dict[str, Any]) -> None:
+    rows = [("Id", key["id"]), ("Owner", key["owner"]), ("State", _state(key))]
+    rows += [("Scope", _worded(scope)) for scope in key["scopes"]]
+    rows += [(label, key[name]) for label, name in (("Rate", "rateLimit"), ("About", "description")) if name in key]
+    table([*rows, ("Created", local_time(key["createdAt"]))])
+
+
+def _state(key: dict[str, Any]) -> str:
+    if key.get("disabled"):
+        return "disabled"
+    if "expiresAt" not in key:
+        return "active"
+    is_past = datetime.fromisoformat(key["expiresAt"]) <= datetime.now(UTC)
+    return f"{'expired' if is_past else 'active until'} {local_time(key['expiresAt'])}"
+
+
+def _worded(scope: dict[str, Any]) -> str:
+    effects = f" (only {', '.join(scope['effects'])} tools)" if "effects" in scope else ""
+    return f"{'deny ' * (scope.get('effect') == 'deny')}{scope['pattern']}:{','.join(scope['actions'])}{effects}"

@@ -1,0 +1,111 @@
+"""The service as a whole: `audit`, `export`, `import` and `import-swag2mcp`."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import IO, Annotated, Any
+
+import typer
+
+from app.cli.inputs import moment, tree_path
+from app.cli.invocation import connect, show
+from app.cli.output import counted, local_time, progress, say, table
+from app.errors import invalid
+
+commands = typer.Typer()
+
+
+@commands.command()
+def audit(
+    context: typer.Context,
+    path: Annotated[str | None, typer.Argument(help="Only calls to tools below this path.")] = None,
+    key: Annotated[str | None, typer.Option(metavar="ID", help="Only this key's.")] = None,
+    outcome: Annotated[str | None, typer.Option(help="ok, dry_run, mock, or an error code.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="WHEN", help="A span such as 2h, or a date.")] = None,
+    request: Annotated[str | None, typer.Option(metavar="ID", help="Only the request with this id.")] = None,
+    limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 30,
+) -> None:
+    """List calls and admin changes, newest first."""
+    wanted = {"keyId": key, "outcome": outcome, "requestId": request, "tool": path and tree_path(path)}
+    wanted["since"] = since and moment(since, ago=True)
+    show(context, connect(context).items("/system/audit/list", wanted, limit), _print_records)
+
+
+def _print_records(records: list[dict[str, Any]]) -> None:
+    rows = [
+        (
+            local_time(record["at"]),
+            record["owner"],
+            record["entrance"],
+            f"{record['outcome']} {record.get('upstreamStatus', '')}",
+            f"{record['durationMs']:.0f}",
+            f"{record['tool']} {record.get('subject', '')}",
+        )
+        for record in records
+    ]
+    if rows:
+        table(rows, ("TIME", "OWNER", "VIA", "OUTCOME", "MS", "WHAT"))
+    else:
+        say("Nothing matches.")
+
+
+@commands.command()
+def export(
+    context: typer.Context, file: Annotated[Path, typer.Argument(help="Where to write, or - for standard output.")]
+) -> None:
+    """Write the whole catalog to one file."""
+    is_piped = str(file) == "-"
+    if is_piped and sys.stdout.isatty():
+        raise invalid("An export is not for reading in a terminal. Name a file, or pipe it.")
+    client, size = connect(context), 0
+    with (
+        nullcontext(sys.stdout.buffer) if is_piped else _private_file(file) as out,
+        progress("Exporting") as advance,
+        client.open("GET", "/admin/export") as response,
+    ):
+        for chunk in client.chunks(response):
+            size += out.write(chunk)
+            advance(len(chunk))
+    if not is_piped:
+        caution = "Its secrets are encrypted, so the service that imports it needs this one's secret key."
+        show(context, {"file": str(file), "bytes": size}, f"Wrote {counted(size, 'byte')} to {file}.\n{caution}")
+
+
+@contextmanager
+def _private_file(file: Path) -> Iterator[IO[bytes]]:
+    """For the owner's eyes only, and whole or not at all, so that a failed export leaves the last one as it was."""
+    if file.exists() and not file.is_file():
+        raise invalid(f"{file} is not a regular file. Name one, or give - for standard output.")
+    draft = file.with_name(f"{file.name}.{os.getpid()}.part")
+    try:
+        with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
+            yield out
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@commands.command("import")
+def restore(
+    context: typer.Context, file: Annotated[Path, typer.Argument(help="An export, or - for standard input.")]
+) -> None:
+    """Load a file that `export` wrote."""
+    client, is_piped = connect(context), str(file) == "-"
+    with (
+        nullcontext(sys.stdin.buffer) if is_piped else file.open("rb") as source,
+        progress("Importing", None if is_piped else file.stat().st_size) as advance,
+    ):
+        counts = client.send_file("/admin/import", source, {}, advance)
+    show(context, counts, lambda _: table(counts.items(), ("IMPORTED", "COUNT")))
+
+
+@commands.command("import-swag2mcp")
+def import_swag2mcp(context: typer.Context, file: Annotated[Path, typer.Argument(help="A swag2mcp.yaml.")]) -> None:
+    """Bring over a swag2mcp configuration, with the same ids."""
+    from app.cli.swag2mcp.moving import move, print_outcome
+
+    outcome = move(connect(context), file)
+    show(context, outcome, print_outcome)
+    raise typer.Exit(1 if outcome.failures else 0)

@@ -1,0 +1,64 @@
+"""`secret`: upstream credentials."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from app.cli.failures import if_not_found
+from app.cli.invocation import Yes, confirm, connect, show
+from app.cli.output import command, local_time, one_line, say, suggest, table
+from app.errors import invalid
+
+commands = typer.Typer(name="secret", help="Store the credentials that APIs need.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Argument(help="The secret's name.")]
+
+
+# Extra words are taken in order to be refused: the usual message would repeat them, and they may be the secret.
+@commands.command("set", context_settings={"allow_extra_args": True})
+def store(context: typer.Context, name: Name) -> None:
+    """Store a secret, read from a prompt or from standard input."""
+    if context.args or "=" in name:
+        raise invalid("A secret is never an argument, where others could see it. Give only its name, and be asked.")
+    client = connect(context)
+
+    def print_stored(_: object) -> None:
+        say(f"Stored {name}.")
+        suggest(command("set", "SPEC", "--secret", name))
+
+    show(context, client.post("/system/secret/set", {"name": name, "value": _read_value(name)}), print_stored)
+
+
+def _read_value(name: str) -> str:
+    if sys.stdin.isatty():
+        return str(typer.prompt(f"Value of {one_line(name)} (hidden)", hide_input=True, err=True))
+    try:
+        value = sys.stdin.buffer.read().decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise invalid("The secret is not UTF-8 text. For a binary one, store its base64 or PEM form.") from None
+    if not value:
+        raise invalid("Standard input was empty. Pipe the secret in, or run this in a terminal to be asked.")
+    return value
+
+
+@commands.command()
+def ls(context: typer.Context) -> None:
+    """List the secrets' names. Their values cannot be read back."""
+
+    def print_secrets(secrets: list[dict[str, Any]]) -> None:
+        if secrets:
+            table([(secret["name"], local_time(secret["updatedAt"])) for secret in secrets], ("NAME", "UPDATED"))
+        else:
+            say("No secrets yet. Store one with `specbridge secret set NAME`.")
+
+    show(context, connect(context).items("/system/secret/list", {}), print_secrets)
+
+
+@commands.command()
+def rm(context: typer.Context, name: Name, yes: Yes = False) -> None:
+    """Delete a secret."""
+    client = connect(context)
+    confirm(f"Delete {name}? Calls that need it will fail.", yes)
+    with if_not_found("There is no such secret, or this key may not manage secrets. See `specbridge secret ls`."):
+        show(context, client.post("/system/secret/delete", {"name": name}), f"Deleted {name}.")

@@ -1,0 +1,182 @@
+"""Looking after what is stored: `set`, `rm`, `revisions`, `diff`, `rollback` and `download`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from app.cli.bindings import SecretAs, auth_patch
+from app.cli.inputs import json_object
+from app.cli.invocation import Yes, confirm, connect, show
+from app.cli.output import command, counted, local_time, note, print_json, say, table
+from app.cli.reports import SECURITY_POINTER, SERVER_POINTERS, print_differences, print_report
+from app.cli.targets import OneCollection, SpecOrCollection, Target, find_collection, find_target
+from app.errors import invalid
+
+if TYPE_CHECKING:
+    from app.cli.client import Client
+
+commands = typer.Typer()
+
+
+@commands.command("set")
+def configure(
+    context: typer.Context,
+    target: SpecOrCollection,
+    patch: Annotated[str, typer.Argument(help="A JSON merge patch, @FILE, or -. A null removes a setting.")] = "{}",
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="Where calls go. '' for the document's.")] = None,
+    mock: Annotated[bool | None, typer.Option("--mock/--no-mock", help="Answer from the document.")] = None,
+    disabled: Annotated[bool | None, typer.Option("--disable/--enable", help="Hide it from every caller.")] = None,
+    secret: Annotated[str | None, typer.Option(metavar="NAME", help="Send this stored secret with calls.")] = None,
+    secret_as: SecretAs = None,
+) -> None:
+    """Show or change a spec's or a collection's settings."""
+    changes: dict[str, Any] = json_object(patch)
+    if secret_as and not secret:
+        raise invalid("--secret-as needs --secret, the name of a stored secret.")
+    if secret and "auth" in changes:
+        raise invalid("Give either --secret or `auth` in the patch.")
+    client = connect(context)
+    found = find_target(client, target)
+    changes |= {name: value for name, value in {"mock": mock, "disabled": disabled}.items() if value is not None}
+    if base_url is not None:
+        changes["baseUrl"] = base_url or None
+        _lift_base_url(client, found, base_url or None)
+    if secret:
+        schemes = [collection["document"]["securitySchemes"] for collection in found.collections]
+        changes["auth"] = auth_patch(secret, secret_as, {n: s["type"] for each in schemes for n, s in each.items()})
+    show(context, client.json("PATCH", found.route, changes) if changes else found.info, _print_settings)
+
+
+def _lift_base_url(client: "Client", target: Target, base_url: str | None) -> None:
+    """`upload --base-url` sets the collection's, which in a spec of one collection would silently win."""
+    match target.info.get("collections"):
+        case [{"slug": slug, "settings": {"baseUrl": _}}]:
+            client.json("PATCH", target.route, {"baseUrl": base_url})
+            client.json("PATCH", f"{target.route}/{slug}", {"baseUrl": None})
+
+
+def _print_settings(info: dict[str, Any]) -> None:
+    print_json(info["settings"])
+    if not info["settings"]:
+        note("Nothing is set here. `specbridge set --help` shows what can be.")
+    collections = info.get("collections", [])
+    for collection in collections:
+        if own := collection["settings"]:
+            name = f"{info['domain']}/{collection['slug']}"
+            note(f"{name} has settings of its own ({', '.join(own)}): see `{command('set', name)}`.")
+    about_settings = ("", *SERVER_POINTERS, SECURITY_POINTER)
+    problems = [problem for each in (info, *collections) for problem in each.get("problems", ())]
+    for message in dict.fromkeys(p["message"] for p in problems if p["pointer"] in about_settings):
+        note(message)
+
+
+@commands.command()
+def rm(context: typer.Context, target: SpecOrCollection, yes: Yes = False) -> None:
+    """Delete a spec or a collection, with its revisions."""
+    client = connect(context)
+    found = find_target(client, target)
+    size = counted(sum(collection["countMethods"] for collection in found.collections), "endpoint")
+    confirm(f"Delete {found.name} ({size}) for good?", yes)
+    show(context, client.json("DELETE", found.route), f"Deleted {found.name} ({size}).")
+
+
+@commands.command()
+def revisions(context: typer.Context, target: OneCollection) -> None:
+    """List a collection's revisions, newest first."""
+    client = connect(context)
+    show(context, client.get(f"{find_collection(client, target).route}/revisions"), _print_revisions)
+
+
+def _print_revisions(listed: dict[str, Any]) -> None:
+    rows = [
+        (
+            each["number"],
+            local_time(each["createdAt"]),
+            each["author"],
+            each["reason"],
+            each["version"],
+            each["countMethods"],
+            f"+{each['added']} -{each['removed']} ~{each['changed']}",
+        )
+        for each in listed["revisions"]
+    ]
+    table(rows, ("REVISION", "TIME", "BY", "REASON", "VERSION", "ENDPOINTS", "CHANGES"))
+
+
+@commands.command()
+def diff(
+    context: typer.Context,
+    target: OneCollection,
+    versions: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FROM [TO] | FILE]", help="Revisions, by default the last two; or a local file."),
+    ] = None,
+) -> None:
+    """Compare two revisions, or what is stored with a file."""
+    client = connect(context)
+    match versions or []:
+        case [file] if not file.isdecimal():
+            from app.cli.documents import Document, send
+
+            found = find_collection(client, target)
+            document = Document(found.name.partition("/")[0], Path(file))
+            report = send(client, document, {"name": found.info["name"], "preview": True})
+            ends = {"from": found.info["revision"], "to": file}
+            comparison = ends | report["changes"] | {"differences": report["differences"]}
+        case numbers if len(numbers) <= 2 and all(number.isdecimal() for number in numbers):
+            ends = dict(zip(("from", "to"), numbers, strict=False))
+            comparison = client.get(f"{find_collection(client, target).route}/diff", ends)
+        case _:
+            raise invalid("After the collection, give one or two revision numbers, or one file.")
+    show(context, comparison, _print_comparison)
+
+
+def _print_comparison(comparison: dict[str, Any]) -> None:
+    print_differences(comparison["differences"])
+    counts = ", ".join(f"{len(comparison[kind]):,} {kind}" for kind in ("added", "removed", "changed"))
+    breaking = counted(sum(found["breaking"] for found in comparison["differences"]), "breaking change")
+    say(f"From revision {comparison['from']} to {comparison['to']}: {counts}; {breaking}.")
+
+
+@commands.command()
+def rollback(
+    context: typer.Context,
+    target: OneCollection,
+    revision: Annotated[int | None, typer.Argument(min=1, help="By default, the one before the current one.")] = None,
+) -> None:
+    """Go back to an earlier revision of a collection."""
+    client = connect(context)
+    found = find_collection(client, target)
+    if found.info["revision"] == 1 and not revision:
+        raise invalid(f"{found.name} has only its first revision, so there is nothing to go back to.")
+    show(context, client.post(f"{found.route}/rollback", {"revision": revision}), print_report)
+
+
+@commands.command()
+def download(
+    context: typer.Context,
+    target: OneCollection,
+    form: Annotated[
+        Literal["original", "bundled", "resolved"],
+        typer.Option(help="As uploaded, as one JSON file, or that with its references filled in."),
+    ] = "original",
+    revision: Annotated[int | None, typer.Option(min=1, help="By default, the current one.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="By default, standard output.")] = None,
+) -> None:
+    """Get a collection's document back."""
+    client = connect(context)
+    route = f"{find_collection(client, target).route}/document"
+    content = client.fetch("GET", route, query={"form": form, "revision": revision}).content
+    if output:
+        output.write_bytes(content)
+        show(
+            context, {"file": str(output), "bytes": len(content)}, f"Wrote {counted(len(content), 'byte')} to {output}."
+        )
+    elif not sys.stdout.isatty():
+        typer.echo(content, nl=False)
+    elif content.startswith(b"PK\x03\x04"):
+        raise invalid("The document is a ZIP. Name a file with --output, or ask for --form bundled.")
+    else:
+        say(content.decode(errors="replace").rstrip("\n"))

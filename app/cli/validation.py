@@ -1,0 +1,69 @@
+"""The offline check of files on disk, with each problem at a `file:line` that an editor can open."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from app.cli.documents import documents_in
+from app.cli.failures import explained
+from app.cli.output import counted, one_line, say, styled
+from app.cli.reports import severity
+from app.errors import BridgeError, invalid
+from app.settings import Settings
+from ingest.files import pack
+from ingest.validate import LocatedProblem, validate
+
+
+class Verdict(Struct):
+    file: str
+    valid: bool
+    problems: list[LocatedProblem]
+
+
+def check(path: str, entry: str | None, strict: bool) -> Iterator[Verdict]:
+    failing = ("error", "warning") if strict else ("error",)
+    try:
+        with explained():
+            places = [document.place for document in documents_in(path)]
+    except BridgeError as error:
+        yield Verdict(path, False, [_unread(path, error)])
+        return
+    for place in places:
+        try:
+            with explained():
+                problems = _problems(place, entry)
+        except BridgeError as error:
+            problems = [_unread(str(place), error)]
+        yield Verdict(str(place), not any(problem.severity in failing for problem in problems), problems)
+
+
+def _problems(root: Path | str, entry: str | None) -> list[LocatedProblem]:
+    if isinstance(root, str):
+        raise invalid("`validate` works offline. For a URL, use `specbridge upload URL --strict --preview`.")
+    source = pack(root)
+    problems = validate(
+        replace(source, entry=source.entry or entry), Settings.from_environment(os.environ).ingest_limits
+    )
+    # Where the names in the ZIP start from: a folder on disk if it was packed just now, else the ZIP itself.
+    top = root.joinpath(*[".."] * len(PurePosixPath(source.entry).parts)) if source.entry else root
+    return [replace(problem, file=os.path.normpath(top / problem.file)) for problem in problems]
+
+
+def _unread(file: str, error: BridgeError) -> LocatedProblem:
+    return LocatedProblem("error", file, 1, "#", str(error))
+
+
+def print_verdicts(verdicts: list[Verdict]) -> None:
+    for verdict in verdicts:
+        for problem in verdict.problems:
+            where = styled(f"({problem.pointer})", dim=True) if problem.pointer != "#" else ""
+            place = styled(f"{problem.file}:{problem.line}:", bold=True)
+            say(place, " ", severity(problem.severity), ": ", one_line(problem.message), where and " ", where)
+        counts = Counter(problem.severity for problem in verdict.problems)
+        found = ", ".join(counted(counts[kind], kind) for kind in ("error", "warning") if counts[kind])
+        outcome = styled("valid", fg="green") if verdict.valid else styled("not valid", fg="red")
+        say(one_line(verdict.file), " is ", outcome, f": {found}." if found else ".")
