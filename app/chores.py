@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from datetime import timedelta
 
 from app.admin.publishing import refresh_those_due
@@ -17,35 +17,33 @@ log = logging.getLogger(__name__)
 
 @asynccontextmanager
 async def chores(service: Service) -> AsyncIterator[None]:
-    stopping = asyncio.Event()
-    # The audit is never cancelled in the middle of a write, which would record its batch twice.
-    flushing = asyncio.create_task(_repeat(1, service.audit.flush, stopping))
-    others = [
-        asyncio.create_task(_repeat(1, service.finder.index_when_quiet, stopping)),
-        asyncio.create_task(_repeat(1, lambda: refresh_those_due(service), stopping)),
-        asyncio.create_task(_repeat(60, lambda: _remove_expired(service), stopping)),
+    tasks = [
+        asyncio.create_task(_repeat(1, service.audit.flush)),
+        asyncio.create_task(_repeat(1, service.finder.index_when_quiet)),
+        asyncio.create_task(_repeat(1, lambda: refresh_those_due(service))),
+        asyncio.create_task(_repeat(60, lambda: _remove_expired(service))),
     ]
     try:
         yield
     finally:
-        stopping.set()
-        for task in others:
+        for task in tasks:
             task.cancel()
-        await asyncio.wait([flushing, *others])
+        await asyncio.wait(tasks)
 
 
-async def _repeat(seconds: float, chore: Callable[[], Awaitable[None]], stopping: asyncio.Event) -> None:
-    while not stopping.is_set():
+async def _repeat(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+    while True:
         try:
             await chore()
         except BridgeError:
-            pass  # The database is away, which is already in the log.
+            pass  # The database or the disk failed, which is already in the log.
         except Exception:
             log.exception("A background task failed, and will run again.")
-        with suppress(TimeoutError):
-            await asyncio.wait_for(stopping.wait(), seconds)
+        await asyncio.sleep(seconds)
 
 
 async def _remove_expired(service: Service) -> None:
     await service.database.write(replies.remove_expired)
-    await service.database.write(audit.remove_before, now() - timedelta(days=service.settings.audit_days))
+    limit = now() - timedelta(days=service.settings.audit_days)
+    while await service.database.write(audit.remove_some_before, limit):
+        pass

@@ -8,6 +8,7 @@ from typing import Concatenate
 
 from sqlalchemy import Connection
 
+from app.errors import BridgeError
 from app.storage import changes
 from app.storage.database import Arguments, Database, Result, unavailable
 
@@ -31,7 +32,7 @@ class Follower:
         self._has_siblings = has_siblings
         self._listeners: list[tuple[changes.Kind, Listener]] = []
         self._checked_at = -math.inf
-        self._turn = asyncio.Lock()
+        self._check: asyncio.Task[BridgeError | None] | None = None
 
     def listen(self, kind: changes.Kind, listener: Listener) -> None:
         self._listeners.append((kind, listener))
@@ -56,14 +57,23 @@ class Follower:
         return result
 
     async def catch_up(self, to_time: float) -> None:
-        async with self._turn:
-            if self._checked_at >= to_time:
-                return
-            started = monotonic()
+        """Callers share one check and its failure. It outlives those who give up, so a slow reload still ends."""
+        while self._checked_at < to_time:
+            if self._check is None or self._check.done():
+                self._check = asyncio.create_task(self._apply_changes())
+            if failure := await asyncio.shield(self._check):
+                raise failure.with_traceback(None)
+
+    async def _apply_changes(self) -> BridgeError | None:
+        started = monotonic()
+        try:
             sequence, changed = await self._database.read(changes.since, self.sequence)
             # A sequence that went back means a restored backup.
             from_scratch = not 0 <= self.sequence <= sequence
             for kind, listener in self._listeners:
                 if from_scratch or kind in changed:
                     await listener(None if from_scratch else changed[kind])
-            self.sequence, self._checked_at = sequence, started
+        except BridgeError as failure:
+            return failure
+        self.sequence, self._checked_at = sequence, started
+        return None

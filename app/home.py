@@ -6,6 +6,7 @@ from pathlib import Path
 ADMIN_KEY = "admin.key"
 SECRET_KEY = "secret.key"
 ADDRESS = "address"
+INDEX = "index"
 
 
 def read(home: Path, name: str) -> str | None:

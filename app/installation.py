@@ -1,27 +1,35 @@
 """What must be true before a process serves: a home, a migrated database, an admin key and readable secrets."""
 
+import logging
 from pathlib import Path
 
 from filelock import FileLock
 from sqlalchemy import Connection, exc
 
-from app import home
+from app import home, rate_limits
 from app.access import ADMIN_KEY_ID, KeyRecord, Scope, digest, new_secret
 from app.errors import BridgeError
 from app.settings import Settings, SetupError
-from app.storage import changes, keys, secrets
+from app.storage import keys, secrets
 from app.storage.database import Database, database_url
 from app.storage.migrate import migrate
+from app.upstream.addresses import AllowedHosts
 from app.vault import Cipher
 from app.wire import now
+
+log = logging.getLogger(__name__)
 
 
 def prepare(settings: Settings) -> str | None:
     """Returns the admin key if it was generated just now."""
+    # These would otherwise be first read, and refused, by a worker that is already expected to serve.
+    AllowedHosts(settings.allow_hosts)
+    rate_limits.storage_for(settings.redis_url)
     url = database_url(settings)
     database = Database(url)
     try:
         settings.home_path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (settings.home_path / home.INDEX).mkdir(mode=0o700, exist_ok=True)
         with FileLock(settings.home_path / "setup.lock", mode=0o600):
             if database.is_sqlite:
                 Path(str(url.database)).touch(mode=0o600)
@@ -30,7 +38,8 @@ def prepare(settings: Settings) -> str | None:
                 _check_secrets(connection, settings)
                 return _settle_admin_key(connection, settings)
     except OSError as error:
-        raise SetupError(f"Cannot write to {error.filename}: {error.strerror}. Check SPECBRIDGE_HOME.") from error
+        where = error.filename or settings.home_path
+        raise SetupError(f"Cannot write to {where}: {error.strerror}. Check SPECBRIDGE_HOME.") from error
     except (BridgeError, exc.DBAPIError) as error:
         cause = error.__cause__ if isinstance(error, BridgeError) else error
         where = url.set(query={}).render_as_string(hide_password=True)
@@ -44,6 +53,8 @@ def _check_secrets(connection: Connection, settings: Settings) -> None:
     stored = secrets.every(connection)
     if not (settings.secret_key or stored or home.read(settings.home_path, home.SECRET_KEY)):
         home.write(settings.home_path, home.SECRET_KEY, new_secret().removeprefix("tbk_"))
+    if connection.dialect.name == "postgresql" and not settings.secret_key:
+        log.warning("SPECBRIDGE_SECRET_KEY is not set, so other replicas cannot read the secrets that this one stores.")
     cipher = Cipher.of(settings)
     for secret in stored:
         value = cipher.decrypt(secret.ciphertext)
@@ -58,7 +69,6 @@ def _check_secrets(connection: Connection, settings: Settings) -> None:
 
 
 def _settle_admin_key(connection: Connection, settings: Settings) -> str | None:
-    changes.begin(connection)
     saved = home.read(settings.home_path, home.ADMIN_KEY)
     if not settings.admin_key and keys.by_id(connection, ADMIN_KEY_ID):
         return None

@@ -4,9 +4,14 @@ import json
 import logging
 import sys
 from datetime import UTC, datetime
+from threading import Lock
 from typing import Any
 
+from cachetools import TTLCache, cached
+
 from app.settings import Settings
+
+OUTAGE_REPEAT_SECONDS = 5
 
 
 class Formatter(logging.Formatter):
@@ -35,3 +40,10 @@ def configure(settings: Settings) -> None:
     handler.setFormatter(Formatter(as_json=settings.log_format == "json"))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("app").setLevel(settings.log_level.upper())
+    logging.captureWarnings(True)
+
+
+@cached(TTLCache(maxsize=64, ttl=OUTAGE_REPEAT_SECONDS), lock=Lock())
+def outage(what: str, cause: str) -> None:
+    """Logs it now and then, instead of once for every request that it fails."""
+    logging.getLogger(__name__).error("%s is unavailable: %s", what, cause)

@@ -18,9 +18,7 @@ calls = Histogram(
     buckets=(0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30),
     registry=registry,
 )
-lost_records = Counter(
-    "specbridge_audit_lost_records", "Audit records dropped while the database was away.", registry=registry
-)
+lost_records = Counter("specbridge_audit_lost_records", "Audit records that could not be stored.", registry=registry)
 
 
 def exposition() -> bytes:

@@ -2,16 +2,22 @@
 
 import math
 import time
-from functools import cached_property, lru_cache
+from contextlib import suppress
+from functools import lru_cache
 
 from limits import RateLimitItem, parse_many
 from limits.aio.storage import MemoryStorage, RedisStorage
 from limits.aio.strategies import MovingWindowRateLimiter
-from limits.errors import StorageError
+from limits.errors import ConfigurationError, StorageError
 
+from app import logs
 from app.errors import BridgeError, invalid
+from app.settings import SetupError
 
 REDIS_SECONDS = 2
+REDIS_SCHEMES = ("redis://", "rediss://", "redis+unix://")
+MOST_CALLS = 10**9
+LONGEST_WINDOW_SECONDS = 366 * 24 * 3600
 
 
 @lru_cache(maxsize=1024)
@@ -20,27 +26,35 @@ def parse(text: str) -> list[RateLimitItem]:
         limits = parse_many(text)
     except ValueError:
         limits = []
-    if not limits or any(limit.amount < 1 for limit in limits):
+    if not limits or not all(map(_is_countable, limits)):
         raise invalid(f"`rateLimit` must look like `60/minute` or `5/second;1000/day`, not {text[:80]!r}.")
-    return limits
+    # A call that a short window refuses must not use up a long one.
+    return sorted(limits, key=lambda limit: limit.get_expiry())
+
+
+def _is_countable(limit: RateLimitItem) -> bool:
+    return 1 <= limit.amount <= MOST_CALLS and limit.get_expiry() <= LONGEST_WINDOW_SECONDS
+
+
+def storage_for(redis_url: str) -> MemoryStorage | RedisStorage:
+    """Connects only when it is first used."""
+    if not redis_url:
+        return MemoryStorage()
+    if redis_url.startswith(REDIS_SCHEMES):
+        with suppress(ValueError, ConfigurationError):
+            return RedisStorage(
+                f"async+{redis_url}",
+                implementation="redispy",
+                wrap_exceptions=True,
+                socket_timeout=REDIS_SECONDS,
+                socket_connect_timeout=REDIS_SECONDS,
+            )
+    raise SetupError("SPECBRIDGE_REDIS_URL must look like redis://host:6379/0, rediss://host or redis+unix:///path.")
 
 
 class RateLimiter:
     def __init__(self, redis_url: str) -> None:
-        self._redis_url = redis_url
-
-    @cached_property
-    def _windows(self) -> MovingWindowRateLimiter:
-        if not self._redis_url:
-            return MovingWindowRateLimiter(MemoryStorage())
-        storage = RedisStorage(
-            f"async+{self._redis_url}",
-            implementation="redispy",
-            wrap_exceptions=True,
-            socket_timeout=REDIS_SECONDS,
-            socket_connect_timeout=REDIS_SECONDS,
-        )
-        return MovingWindowRateLimiter(storage)
+        self._windows = MovingWindowRateLimiter(storage_for(redis_url))
 
     async def spend(self, text: str, kind: str, subject: str) -> None:
         """Count one call against the limit of a `key`, a `spec` or a `collection`."""
@@ -52,5 +66,6 @@ class RateLimiter:
                     message = f"This {kind} is limited to {limit}. Try again in {seconds} s."
                     raise BridgeError("rate_limited", message, retryable=True, headers={"retry-after": str(seconds)})
         except StorageError as error:
+            logs.outage("Redis", str(error.storage_error))
             message = "Redis, which counts calls for rate limits, cannot be reached. Nothing was sent."
             raise BridgeError("unavailable", message, retryable=True) from error

@@ -2,6 +2,7 @@
 
 from time import monotonic
 
+from app import home
 from app.audit import AuditLog
 from app.catalog.catalog import Catalog
 from app.catalog.finder import Finder
@@ -26,7 +27,7 @@ class Service:
         self.keyring = Keyring(self.database, self.follower)
         self.vault = Vault(self.database, self.follower, Cipher.of(settings))
         self.catalog = Catalog(self.database, self.follower)
-        self.finder = Finder(settings.home_path / "index", self.database, self.follower)
+        self.finder = Finder(settings.home_path / home.INDEX, self.database, self.follower)
         self.tips = Tips(self.database, self.follower)
         self.parser = Parser(settings)
         self.upstreams = Upstreams(settings, self.vault.get, on_rotate=self.vault.set)
@@ -35,13 +36,12 @@ class Service:
 
     async def __aenter__(self) -> "Service":
         await self.follower.catch_up(monotonic())
+        await self.finder.open()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        try:
-            await self.audit.flush()
-        finally:
-            await self.upstreams.close()
-            await self.parser.close()
-            self.finder.close()
-            self.database.close()
+        await self.upstreams.close()
+        await self.parser.close()
+        await self.audit.close()
+        self.finder.close()
+        self.database.close()

@@ -2,10 +2,13 @@
 
 import asyncio
 import os
+import signal
 import socket
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
+from multiprocessing import parent_process
 from pathlib import Path
 
 import uvicorn
@@ -21,6 +24,8 @@ from app.web.application import create_worker
 # Longer than the 60 s for which common proxies keep a connection, so that they are the ones to close it.
 KEEP_ALIVE_SECONDS = 75
 SHUTDOWN_MARGIN_SECONDS = 30
+# A worker that is silent for this long is replaced. Uvicorn's 5 s is less than one needs to start on a busy machine.
+WORKER_SILENCE_SECONDS = 30
 
 
 def serve(
@@ -33,42 +38,89 @@ def serve(
         if paths:
             asyncio.run(_seed(settings, paths, mock, say))
         address = _address(host, listener.getsockname()[1])
-        home.write(settings.home_path, home.ADDRESS, address)
-        config = uvicorn.Config(
-            partial(create_worker, settings, workers > 1),
-            factory=True,
-            workers=workers,
-            interface="asgi3",
-            lifespan="on",
-            ws="none",
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            proxy_headers=False,
-            timeout_keep_alive=KEEP_ALIVE_SECONDS,
-            timeout_graceful_shutdown=int(settings.upstream_timeout) + SHUTDOWN_MARGIN_SECONDS,
-        )
-        listener.listen(config.backlog)
-        say(f"Serving at {address} (console: {address}/ui)")
-        say(f"Next, in another terminal: {'specbridge tree --depth 4' if paths else 'specbridge upload FILE'}")
-        if workers == 1:
-            uvicorn.Server(config).run([listener])
-        else:
-            with tempfile.TemporaryDirectory(prefix="specbridge-metrics-") as folder:
-                os.environ[metrics.SHARED_FOLDER] = folder
-                Multiprocess(config, sockets=[listener]).run()
+        with _refusing(f"Cannot write to {settings.home_path}", "Check SPECBRIDGE_HOME."):
+            home.write(settings.home_path, home.ADDRESS, address)
+        config = _config(settings, workers)
+        with _refusing_to_listen(host, port):
+            listener.listen(config.backlog)
+
+        def announce() -> None:
+            say(f"Serving at {address} (console: {address}/ui)")
+            say(f"Next, in another terminal: {'specbridge tree --depth 4' if paths else 'specbridge upload FILE'}")
+
+        (_run_alone if workers == 1 else _run_workers)(config, listener, announce)
+
+
+def _config(settings: Settings, workers: int) -> uvicorn.Config:
+    return uvicorn.Config(
+        partial(create_worker, settings, workers > 1),
+        factory=True,
+        workers=workers,
+        interface="asgi3",
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=int(settings.upstream_timeout) + SHUTDOWN_MARGIN_SECONDS,
+        timeout_worker_healthcheck=WORKER_SILENCE_SECONDS,
+        callback_notify=_leave_if_orphaned if workers > 1 else None,
+        timeout_notify=0,
+    )
+
+
+def _run_alone(config: uvicorn.Config, listener: socket.socket, announce: Callable[[], None]) -> None:
+    server = uvicorn.Server(config)
+    # Uvicorn raises the signal again once it has stopped, which would turn a clean exit into a failure.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    announce()
+    server.run([listener])
+
+
+def _run_workers(config: uvicorn.Config, listener: socket.socket, announce: Callable[[], None]) -> None:
+    with tempfile.TemporaryDirectory(prefix="specbridge-metrics-") as folder:
+        os.environ[metrics.SHARED_FOLDER] = folder
+        supervisor = Supervisor(config, sockets=[listener])
+        announce()
+        supervisor.run()
+
+
+class Supervisor(Multiprocess):
+    def terminate_all(self) -> None:
+        # Left open, the port would take connections that no worker is going to answer.
+        for listener in self.sockets:
+            listener.close()
+        super().terminate_all()
+
+
+async def _leave_if_orphaned() -> None:
+    """Workers whose supervisor was killed would keep the port from its successor."""
+    if (supervisor := parent_process()) and not supervisor.is_alive():
+        signal.raise_signal(signal.SIGTERM)
 
 
 def _bind(host: str, port: int) -> socket.socket:
     """First of all, so that a taken port is reported before anything is changed."""
-    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    try:
+    with _refusing_to_listen(host, port):
+        listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind((host, port))
-    except OSError as error:
-        listener.close()
-        raise SetupError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port or --host.") from None
     return listener
+
+
+def _refusing_to_listen(host: str, port: int) -> AbstractContextManager[None]:
+    return _refusing(f"Cannot listen on {host}:{port}", "Try another --port or --host.")
+
+
+@contextmanager
+def _refusing(problem: str, advice: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SetupError(f"{problem}: {error.strerror}. {advice}") from None
 
 
 def _address(host: str, port: int) -> str:

@@ -13,7 +13,9 @@ from ingest.rows import MEGABYTE, Limits
 PREFIX = "SPECBRIDGE_"
 
 Count = Annotated[int, Meta(ge=1)]
-Seconds = Annotated[float, Meta(gt=0)]
+# The upper bounds keep dates within the calendar.
+Seconds = Annotated[float, Meta(gt=0, le=10**9)]
+Days = Annotated[float, Meta(gt=0, le=36_500)]
 
 
 class SetupError(Exception):
@@ -48,15 +50,21 @@ class Settings(Struct, frozen=True, kw_only=True):
     stored_reply_bytes: Count = 512 * MEGABYTE
     mcp_endpoint_tools: Annotated[int, Meta(ge=0)] = 40
     keep_revisions: Count = 50
-    audit_days: Seconds = 30
+    audit_days: Days = 30
     audit_arguments: bool = False
+
+    def __post_init__(self) -> None:
+        if not (self.admin_key.isascii() and self.admin_key.isprintable()):
+            raise SetupError("SPECBRIDGE_ADMIN_KEY must be printable ASCII, since it is sent in a header.")
+        if self.secret_key and not all(key.strip() for key in self.secret_key.split(",")):
+            raise SetupError("SPECBRIDGE_SECRET_KEY has an empty key. Give one key, or several as `new,old`.")
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> "Settings":
         values = {}
         for setting in msgspec.structs.fields(cls):
             variable = PREFIX + setting.name.upper()
-            if text := environment.get(variable):
+            if text := environment.get(variable, "").strip():
                 try:
                     values[setting.name] = msgspec.convert(text, setting.type, strict=False)
                 except msgspec.ValidationError as error:

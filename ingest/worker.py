@@ -7,6 +7,7 @@ exception. Each message follows its length in eight bytes.
 import gc
 import os
 import pickle
+import signal
 import sys
 import traceback
 from collections.abc import Callable
@@ -39,7 +40,7 @@ def answer(message: bytes) -> bytes:
     job, arguments = pickle.loads(message)
     try:
         return pickle.dumps(JOBS[job](*arguments))
-    except (IngestError, MissingFiles) as refusal:
+    except (IngestError, MissingFiles, MemoryError) as refusal:
         return pickle.dumps(refusal)
     except Exception:
         return pickle.dumps(RuntimeError(traceback.format_exc()))
@@ -48,9 +49,11 @@ def answer(message: bytes) -> bytes:
 def main() -> None:
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr
-    # Calls come first when both want the processor.
     if sys.platform != "win32":
+        # Calls come first when both want the processor.
         os.nice(5)
+        # With the service gone there is nobody to answer, and nothing to report.
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     # A document is millions of small objects without cycles: collecting while it is built only costs time.
     gc.disable()
     gc.freeze()

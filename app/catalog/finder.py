@@ -1,11 +1,13 @@
 """Feeds the search index from the database, and keeps it level with the catalog."""
 
 import asyncio
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from app.catalog.view import Endpoint, View
+from app.errors import BridgeError
 from app.follower import Follower
 from app.search.entries import Entry, Hit
 from app.search.index import SearchIndex
@@ -68,6 +70,7 @@ class StoredEntries:
                     keywords=keywords,
                     suppliers=suppliers,
                     feedback=" ".join(tip.title for tip in tips),
+                    tag_ids=[tag.id for tag in endpoint.tags],
                 )
             )
         return entries
@@ -77,11 +80,18 @@ class Finder:
     def __init__(self, directory: Path, database: Database, follower: Follower) -> None:
         with database.transaction(writing=False) as connection:
             self._index = SearchIndex(directory, changes.installation_id(connection), StoredEntries(database))
+        self._directory = directory
         self._database = database
         self._needed = 0
         self._needed_at_last_look = -1
         self._turn = asyncio.Lock()
         follower.listen("collection", self._note_change)
+
+    async def open(self) -> None:
+        """Before any change: an index left ahead of a restored database shows it only until the numbers meet again."""
+        if any(self._directory.glob("*")):
+            with suppress(BridgeError):  # Calls can be served without it.
+                await self.index()
 
     async def index(self) -> SearchIndex:
         """The index, once it reflects all that this process knows of the catalog."""

@@ -4,6 +4,7 @@ import asyncio
 import pickle
 import sys
 from asyncio.subprocess import PIPE, Process
+from contextlib import suppress
 from typing import Any, cast
 
 from app.errors import BridgeError, invalid, over_limit
@@ -47,6 +48,8 @@ class Parser:
             self._idle[process] = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._dismiss, process)
         if isinstance(result, IngestError):
             raise invalid(str(result))
+        if isinstance(result, MemoryError):
+            raise _died()
         if isinstance(result, Exception):
             raise result
         return result
@@ -63,8 +66,7 @@ class Parser:
         except TimeoutError:
             raise invalid(over_limit("The time to read this document", "ingest_timeout", seconds)) from None
         except (asyncio.IncompleteReadError, ConnectionError) as error:
-            cause = "The process that reads documents died, perhaps out of memory. Nothing was stored; try again."
-            raise BridgeError("unavailable", cause, retryable=True) from error
+            raise _died() from error
 
     async def _take(self) -> Process:
         while self._idle:
@@ -82,6 +84,11 @@ class Parser:
         _kill(process)
 
 
+def _died() -> BridgeError:
+    cause = "The process that reads documents died, perhaps out of memory. Nothing was stored; try again."
+    return BridgeError("unavailable", cause, retryable=True)
+
+
 def _kill(process: Process) -> None:
-    if process.returncode is None:
+    with suppress(ProcessLookupError):
         process.kill()

@@ -1,13 +1,17 @@
 """The record of calls and admin changes."""
 
-from datetime import datetime
-from typing import Annotated
+from datetime import MAXYEAR, MINYEAR, datetime
+from typing import Annotated, Literal
 
 from msgspec import Meta, structs
 from sqlalchemy import Connection, delete, insert, or_, select
 
 from app.storage.tables import audit
 from app.wire import Input, Output, Text
+
+Tool = Annotated[Text, Meta(description="Such as `/apis/meteo` or `DELETE /admin/specs`, with all that is below it.")]
+
+REMOVED_AT_ONCE = 10_000
 
 
 class Record(Output, gc=False):
@@ -28,12 +32,15 @@ class Record(Output, gc=False):
 
 class Filter(Input):
     key_id: Text | None = None
-    tool: Annotated[Text, Meta(description="A tree path such as `/apis/meteo`, for all that is below it.")] | None = (
-        None
-    )
+    entrance: Literal["http", "mcp", "admin"] | None = None
+    tool: Tool | None = None
     outcome: Annotated[Text, Meta(description="`ok`, `dry_run`, `mock` or an error code.")] | None = None
     request_id: Text | None = None
     since: Annotated[datetime, Meta(tz=True)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.since and not MINYEAR < self.since.year < MAXYEAR:
+            raise ValueError("`since` is out of range")
 
 
 def add(connection: Connection, records: list[Record]) -> None:
@@ -43,12 +50,13 @@ def add(connection: Connection, records: list[Record]) -> None:
 def newest_first(connection: Connection, wanted: Filter, before: int | None, limit: int) -> list[tuple[int, Record]]:
     """Records with their numbers, from just below `before`."""
     query = select(audit.c.id, *audit.c[Record.__struct_fields__]).order_by(audit.c.id.desc()).limit(limit)
-    for name in ("key_id", "outcome", "request_id"):
+    for name in ("key_id", "entrance", "outcome", "request_id"):
         if value := getattr(wanted, name):
             query = query.where(audit.c[name] == value)
     if wanted.tool:
-        path = "/" + wanted.tool.strip("/").lower()
-        query = query.where(or_(audit.c.tool == path, audit.c.tool.startswith(f"{path}/", autoescape=True)))
+        method, _, path = wanted.tool.rpartition(" ")
+        start = f"{method.upper()} /{path.strip('/').lower()}".strip().rstrip("/")
+        query = query.where(or_(audit.c.tool == start, audit.c.tool.startswith(f"{start}/", autoescape=True)))
     if wanted.since:
         query = query.where(audit.c.at >= wanted.since)
     if before is not None:
@@ -56,5 +64,7 @@ def newest_first(connection: Connection, wanted: Filter, before: int | None, lim
     return [(row[0], Record(*row[1:])) for row in connection.execute(query)]
 
 
-def remove_before(connection: Connection, limit: datetime) -> None:
-    connection.execute(delete(audit).where(audit.c.at < limit))
+def remove_some_before(connection: Connection, limit: datetime) -> bool:
+    """Whether there may be more. A backlog goes in parts, since on SQLite every other write waits meanwhile."""
+    some = select(audit.c.id).where(audit.c.at < limit).limit(REMOVED_AT_ONCE)
+    return connection.execute(delete(audit).where(audit.c.id.in_(some))).rowcount == REMOVED_AT_ONCE

@@ -1,7 +1,6 @@
 """Connections and transactions. Storage functions are synchronous and take a connection; this runs them."""
 
 import asyncio
-import logging
 import sqlite3
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +10,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import msgspec
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
+from app import logs
 from app.errors import BridgeError
 from app.settings import Settings, SetupError
 
@@ -22,8 +22,8 @@ POSTGRES_WRITERS = 3
 SQLITE_LOCK_SECONDS = 60
 # A server that vanishes without closing its connections is noticed in seconds instead of minutes.
 POSTGRES_DEFAULTS = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "10"}
-
-log = logging.getLogger(__name__)
+# A replica that vanishes in the middle of a change would otherwise hold its lock against all others for hours.
+RELEASE_IF_ABANDONED = "SET LOCAL idle_in_transaction_session_timeout = '60s'"
 
 
 def database_url(settings: Settings) -> URL:
@@ -42,7 +42,7 @@ def database_url(settings: Settings) -> URL:
 
 
 def unavailable(cause: object) -> BridgeError:
-    log.error("The database is unavailable: %s", cause)
+    logs.outage("The database", str(cause))
     message = "The database cannot be reached or written to. Try again shortly; the service's log has the cause."
     return BridgeError("unavailable", message, retryable=True)
 
@@ -75,11 +75,14 @@ class Database:
                 if self.is_sqlite:
                     # A deferred transaction that later writes fails at once instead of waiting its turn.
                     connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
-                elif not writing:
+                elif writing:
+                    connection.exec_driver_sql(RELEASE_IF_ABANDONED)
+                else:
                     connection.execution_options(isolation_level="REPEATABLE READ")
                 yield connection
                 connection.commit()
-        except (exc.OperationalError, exc.InterfaceError) as error:
+        # A PostgreSQL that has become read-only, as after a failover, raises an InternalError.
+        except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
             raise unavailable(error.orig) from error
         except exc.TimeoutError as error:
             raise unavailable(error) from error

@@ -127,6 +127,7 @@ def remove(connection: Connection, spec_id: str, collection_id: str | None, tree
     connection.execute(delete(collections).where(collections.c.id.in_(doomed)))
     if set(present) <= set(doomed):
         connection.execute(delete(specs).where(specs.c.id == spec_id))
+        tree_path = "/".join(tree_path.split("/")[:2])
     below = feedback.c.path.startswith(f"{tree_path}/", autoescape=True)
     connection.execute(delete(feedback).where(or_(feedback.c.path == tree_path, below)))
     changes.mark(connection, "feedback")

@@ -3,6 +3,7 @@ from contextlib import closing
 
 import pytest
 
+from app.access import digest
 from app.storage import tables, transfer
 from tests.production.steps import CREDENTIAL, add_pets, audit, bind_credential, found
 from tests.support.api import PETS, document
@@ -78,11 +79,10 @@ def test_every_table_is_either_carried_or_local():
     assert {table.name for table in transfer.CARRIED} | local == set(tables.metadata.tables)
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
-def site(request, tmp_path_factory):
+@pytest.fixture(scope="module")
+def site(module_home, module_database_url):
     """Apart from the shared service, since an import touches every spec and key."""
-    url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
-    with Server(tmp_path_factory.mktemp("site") / "home", database_url=url, max_import_bytes=2_000_000) as server:
+    with Server(module_home, database_url=module_database_url, max_import_bytes=2_000_000) as server:
         yield server.admin
 
 
@@ -137,6 +137,12 @@ def test_an_import_does_not_take_the_path_of_another_collection(site, domain):
     ok(site.delete(f"/admin/specs/{domain}"))
     ok(site.upload(document(PETS), domain=domain, name="pets.yaml"))
     assert "'pets.yaml' here" in refused(send(site, saved), 409, "conflict")
+
+
+def test_an_import_does_not_turn_the_admin_key_into_another(site, tmp_path):
+    agent = site.holder(scope("apis/**"), owner="agent:twin")
+    twinned = f"UPDATE keys SET digest='{digest(site.key)}' WHERE id='{agent.key_id}'"
+    assert "'agent:twin'" in refused(send(site, edited(export(site), tmp_path, twinned)), 409, "conflict")
 
 
 def test_export_and_import_need_admin_on_everything(site):
