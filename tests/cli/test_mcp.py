@@ -1,0 +1,97 @@
+import asyncio
+import json
+
+import pytest
+from mcp import Client, MCPError, StdioServerParameters
+
+from tests.cli.shell import Shell
+from tests.support.api import PETS, document
+from tests.support.server import COMMAND, Server, ok, scope
+
+PROTOCOLS = {"auto": "2026-07-28", "legacy": "2025-11-25"}
+
+
+def connected(shell, *words, mode="auto"):
+    arguments = [*COMMAND[1:], "mcp", *words]
+    return Client(
+        StdioServerParameters(command=COMMAND[0], args=arguments, env=shell.environment, cwd=shell.folder), mode=mode
+    )
+
+
+async def names(client):
+    return {tool.name for tool in (await client.list_tools()).tools}
+
+
+async def domains(client):
+    return [spec["domain"] for spec in (await client.call_tool("spec_list", {})).structured_content["specs"]]
+
+
+@pytest.mark.parametrize("mode", PROTOCOLS)
+def test_the_relay_serves_what_the_key_may_use(shell, admin, api, pets, domain, mode):
+    async def session():
+        key = admin.holder(scope(f"apis/{domain}/**", effects=["read"])).key
+        async with connected(shell.using(SPECBRIDGE_KEY=key), mode=mode) as client:
+            assert client.protocol_version == PROTOCOLS[mode]
+            assert await names(client) & {"search", "list_pets", "delete_pet"} == {"search", "list_pets"}
+            assert (await client.call_tool("get_pet", {"petId": "é"})).structured_content["body"] == {"ok": True}
+            with pytest.raises(MCPError, match="Unknown tool"):
+                await client.call_tool("größe", {})
+
+    asyncio.run(session())
+    assert api.targets == ["/pets/%C3%A9"]
+
+
+def test_the_relay_answers_every_line_before_it_ends(shell, pets):
+    lines = ["not json", json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})]
+    written = shell.run("mcp", "--path", pets, stdin="\n".join(lines)).stdout
+    answers = {answer["id"]: answer for answer in map(json.loads, written.splitlines())}
+    offered = {tool["name"] for tool in answers[1]["result"]["tools"]}
+    assert answers[None]["error"]["code"] == -32700 and offered & {"list_pets", "list_wages"} == {"list_pets"}
+
+
+def test_clients_that_start_at_once_each_get_their_own_documents_and_credential(alone, api):
+    alone.write_api("pets.json", PETS)
+    alone.write_api("shop.json", {"GET /orders": {"operationId": "listOrders"}})
+
+    async def real(token, mode):
+        words = "pets.json", "--base-url", api.url, "--secret-env", "TOKEN"
+        async with connected(alone.using(TOKEN=token), *words, mode=mode) as client:
+            assert (client.protocol_version, await domains(client)) == (PROTOCOLS[mode], ["pets"])
+            await client.call_tool("get_pet", {"petId": mode})
+
+    async def mocked():
+        async with connected(alone, "shop.json", "--mock", "--tools", "lean") as client:
+            [hit] = (await client.call_tool("search", {"query": "list"})).structured_content["endpoints"]
+            assert (await client.call_tool("invoke", {"endpointId": hit["id"]})).structured_content["mock"]
+            assert "list_orders" not in await names(client)
+
+    async def together():
+        await asyncio.gather(real("first-token", "auto"), real("second-token", "legacy"), mocked())
+
+    asyncio.run(together())
+    sent = {request.target: request.headers["Authorization"] for request in api.received}
+    assert sent == {"/pets/auto": "Bearer first-token", "/pets/legacy": "Bearer second-token"}
+
+
+def test_a_restart_skips_what_is_unchanged_and_forgets_what_is_gone(alone):
+    for name in ("kept", "gone"):
+        alone.write_api(f"apis/{name}.json", PETS)
+    assert alone.run("mcp", "apis").stdout == ""
+    (alone.folder / "apis/gone.json").unlink()
+    told = alone.error("mcp", "apis", "--path", "gone")
+    assert "kept.json: unchanged" in told and "nothing at --path /apis/gone" in told
+
+
+def test_with_the_service_stopped_its_catalog_is_served_within_the_keys_scopes(tmp_path):
+    with Server(tmp_path / "home") as server:
+        for domain in ("open", "closed"):
+            ok(server.admin.upload(document(PETS), domain=domain))
+        key = server.admin.holder(scope("apis/open/**")).key
+
+    async def session():
+        async with connected(Shell(server.environment, tmp_path).using(SPECBRIDGE_KEY=key)) as client:
+            return await domains(client)
+
+    # The stopped service's port is anyone's now, and the test must not knock on it.
+    (server.home / "address").unlink(missing_ok=True)
+    assert asyncio.run(session()) == ["open"]
