@@ -1,0 +1,73 @@
+// Addresses such as `#/apis/meteo?tab=settings`, and showing the page that each names.
+
+import { empty } from "../parts/widgets.js";
+import { NotFound, urlPath } from "./api.js";
+import { fill, h } from "./dom.js";
+
+export function href(path, query = {}) {
+  const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
+  return `#/${urlPath(path.replace(/^\//, ""))}${given.size ? `?${given}` : ""}`;
+}
+
+/** `pageFor(route)` loads a page's content. It is shown only if no newer one was asked for meanwhile. */
+export function startRouter(main, pageFor, onRoute) {
+  let current;
+
+  async function show({ inPlace = false } = {}) {
+    const whileCurrent = (act) => (argument) => route === current && act(argument);
+    const route = {
+      ...readAddress(),
+      reload: whileCurrent(() => show({ inPlace: true })),
+      go: whileCurrent((address) => location.assign(address)),
+      /** Notes a choice in the address, without loading anything. */
+      remember: whileCurrent((changes) => {
+        Object.assign(route.query, changes);
+        history.replaceState(history.state, "", href(route.path.join("/"), route.query));
+      }),
+    };
+    current = route;
+    const scroll = inPlace ? scrollY : (history.state?.scroll ?? 0);
+    if (!inPlace) document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+    onRoute(route);
+    main.ariaBusy = "true";
+    const content = await pageFor(route).catch((error) => failure(error, route));
+    if (route !== current) return;
+
+    const focusedId = main.contains(document.activeElement) && document.activeElement.id;
+    fill(main, content).ariaBusy = "false";
+    document.title = `${main.querySelector("h1, h2").textContent} · Specbridge`;
+    main.querySelector(".side-list [aria-current]")?.scrollIntoView({ block: "center", inline: "center" });
+    scrollTo(0, scroll);
+    if (!document.activeElement.matches("input")) {
+      ((focusedId && document.getElementById(focusedId)) || main).focus({ preventScroll: true });
+    }
+  }
+
+  history.scrollRestoration = "manual";
+  addEventListener("scrollend", () => main.ariaBusy === "false" && history.replaceState({ scroll: scrollY }, ""));
+  addEventListener("hashchange", () => show());
+  show();
+}
+
+function readAddress() {
+  const [path, ...query] = location.hash.slice(1).split("?");
+  return {
+    path: path.split("/").filter(Boolean).map(decoded),
+    query: Object.fromEntries(new URLSearchParams(query.join("?"))),
+  };
+}
+
+function decoded(segment) {
+  try {
+    return decodeURIComponent(segment).replaceAll("/", "%2F");
+  } catch {
+    return segment;
+  }
+}
+
+function failure(error, route) {
+  if (error instanceof NotFound) {
+    return empty("Not found", error.message, h("a.button", { href: href("") }, "See all APIs"));
+  }
+  return empty("This page did not load", error.message, h("button.button", { onclick: route.reload }, "Try again"));
+}

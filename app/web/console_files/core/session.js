@@ -1,0 +1,31 @@
+// The key that is signed in, kept for this tab only, and what it may do.
+
+import { adminPath, help, optional, send, useKey } from "./api.js";
+
+const STORED_KEY = "specbridge.key";
+
+export const can = { upload: false, manageKeys: false, setSecrets: false, readAudit: false };
+
+export const savedKey = () => sessionStorage.getItem(STORED_KEY);
+
+export async function openSession(key) {
+  if (!/^[ -~]+$/.test(key)) throw new Error("That is not a key. Copy it again, with nothing around it.");
+  useKey(key, () => {
+    sessionStorage.removeItem(STORED_KEY);
+    throw new Error("That key is not valid. It may have expired, or been disabled or revoked.");
+  });
+  const [system, specs] = await Promise.all([optional(help("/system")), send("GET", adminPath())]);
+  const open = new Set(system?.children.map((node) => node.path));
+  can.upload = specs.ok;
+  can.manageKeys = open.has("system/sk");
+  can.setSecrets = open.has("system/secret");
+  can.readAudit = open.has("system/audit");
+  sessionStorage.setItem(STORED_KEY, key);
+  // A key that stops working is tried once more on load, where the sign-in page explains the refusal.
+  useKey(key, () => location.reload());
+}
+
+export function signOut() {
+  sessionStorage.removeItem(STORED_KEY);
+  location.replace("/ui");
+}

@@ -1,0 +1,33 @@
+// Modal dialogs. The browser's own element traps the focus, and closes on Escape.
+
+import { h, newId } from "../core/dom.js";
+import { iconButton } from "./controls.js";
+import { withCode } from "./widgets.js";
+
+export function openDialog(title, ...content) {
+  const heading = h("h2", { id: newId() }, title);
+  const dialog = h(
+    "dialog",
+    { "aria-labelledby": heading.id, onclose: () => dialog.remove() },
+    h("div.stack", {}, heading, content),
+    iconButton("close", "Close", () => dialog.close()),
+  );
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
+/** Whether the user agreed. The focus starts on Cancel, so that a stray Enter does no harm. */
+export function confirmed(title, text, verb) {
+  const dialog = openDialog(
+    title,
+    h("p", {}, withCode(text)),
+    h(
+      "div.actions.end",
+      {},
+      h("button.button", { autofocus: true, onclick: () => dialog.close() }, "Cancel"),
+      h("button.button.destroy", { onclick: () => dialog.close("yes") }, verb),
+    ),
+  );
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes")));
+}

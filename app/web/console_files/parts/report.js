@@ -1,0 +1,61 @@
+// A document's problems, and how two of its revisions differ.
+
+import { h } from "../core/dom.js";
+import { count, number } from "../core/format.js";
+import { badge, figures, list, methodBadge, notice, withCode } from "./widgets.js";
+
+const SEVERITY_TONES = { error: "bad", warning: "warn", info: "info" };
+const FIRST_SHOWN = 20;
+
+export const problemList = (problems) =>
+  list(
+    problems,
+    ({ severity, pointer, message }) =>
+      h(
+        "div.row.finding",
+        {},
+        badge(severity, SEVERITY_TONES[severity]),
+        h("div", {}, h("p", {}, withCode(message)), pointer && h("p.hint.mono", {}, pointer)),
+      ),
+    FIRST_SHOWN,
+  );
+
+export function differenceList(differences) {
+  if (!differences.length) return h("p.hint", {}, "No endpoint differs.");
+  const breaking = differences.filter((difference) => difference.breaking).length;
+  return [
+    breaking > 0 && notice("warn", `${count(breaking, "change")} can break calls that worked before.`),
+    list(differences, differenceRow, FIRST_SHOWN),
+  ];
+}
+
+function differenceRow({ endpoint, breaking, message }) {
+  const [method, ...path] = endpoint.split(" ");
+  return h(
+    "div.row.finding",
+    {},
+    methodBadge(method),
+    h("div", {}, h("p.mono", {}, path.join(" ")), h("p.hint", {}, withCode(message))),
+    breaking && badge("Breaking", "bad"),
+  );
+}
+
+/** The reply to an upload, a refresh or a preview of either. */
+export function reportView({ countMethods, countTags, changes, problems, differences, revision }) {
+  const isFirst = revision === 1 && changes.added.length === countMethods;
+  const changed = [
+    ["Added", changes.added],
+    ["Changed", changes.changed],
+    ["Removed", changes.removed],
+  ];
+  return [
+    figures([
+      ["Endpoints", number(countMethods)],
+      ["Tags", number(countTags)],
+      ...(isFirst ? [] : changed.map(([name, endpoints]) => [name, number(endpoints.length)])),
+      ["Problems", number(problems.length)],
+    ]),
+    differences && !isFirst && [h("h3", {}, "Differences"), differenceList(differences)],
+    problems.length > 0 && [h("h3", {}, "Problems"), problemList(problems)],
+  ];
+}

@@ -1,0 +1,91 @@
+// A spec, one of its collections or one of their tags: the heading, and the tabs that the key may open.
+
+import { NotFound, adminPath, catalog, get, help, optional } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { count, lastSegment, sum } from "../core/format.js";
+import { href } from "../core/router.js";
+import { can } from "../core/session.js";
+import { button } from "../parts/controls.js";
+import { icon } from "../parts/icons.js";
+import { newKeyDialog } from "../parts/new-key.js";
+import { badge, mockBadge, pageHead } from "../parts/widgets.js";
+import { collectionsTab, endpointsTab } from "./browse.js";
+import { credentialsTab } from "./credentials.js";
+import { documentTab } from "./document.js";
+import { revisionsTab } from "./revisions.js";
+import { settingsTab } from "./settings.js";
+
+export async function specPage(route) {
+  const [, domain, slug] = route.path.map((segment) => segment.toLowerCase());
+  const spec = await loadSpec(domain);
+  const only = spec.collections.length === 1 ? spec.collections[0] : undefined;
+  const collection = slug ? spec.collections.find((each) => each.slug === slug) : only;
+  if (slug && !collection) throw new NotFound();
+
+  const isAdmin = Boolean(spec.settings);
+  const tabs = [
+    collection ? ["", "Endpoints", endpointsTab] : ["", "Collections", collectionsTab],
+    isAdmin && collection && ["document", "Document", documentTab],
+    isAdmin && collection && ["revisions", "Revisions", revisionsTab],
+    isAdmin && ["credentials", "Credentials", credentialsTab],
+    isAdmin && ["settings", "Settings", settingsTab],
+  ].filter(Boolean);
+  const [open, , render] = tabs.find(([name]) => name === route.query.tab) ?? tabs[0];
+  const path = collection?.path ?? `apis/${domain}`;
+  const link = ([tab, label]) =>
+    h(
+      "a",
+      { id: `tab-${tab}`, href: href(path, { tab }), "aria-current": tab === open && "page" },
+      label,
+      tab === "document" && collection.problems.length > 0 && badge(collection.problems.length, "warn"),
+    );
+
+  return [
+    heading(spec, collection),
+    tabs.length > 1 && h("nav.tabs", { "aria-label": "Sections" }, tabs.map(link)),
+    await render({ spec, collection, route }),
+  ];
+}
+
+/** As the admin routes describe it. For a key that may only read, what the catalog knows, in the same shape. */
+async function loadSpec(domain) {
+  const administered = can.upload && (await optional(get(adminPath(domain))));
+  if (administered) return administered;
+  const [{ children }, { specs }] = await Promise.all([help(`/apis/${domain}`), catalog("spec_list")]);
+  const { collections } = await catalog("spec_by_id", { id: specs.find((spec) => spec.domain === domain).id });
+  // The tree has the paths and the catalog the ids. Both list collections in the same order.
+  return {
+    domain,
+    collections: children.map(({ path }, at) => ({
+      ...collections[at],
+      path,
+      slug: lastSegment(path),
+      title: collections[at].llmTitle,
+    })),
+  };
+}
+
+function heading({ domain, settings, collections }, collection) {
+  const shown = collection ? [collection] : collections;
+  const inForce = (name) => collection?.settings?.[name] ?? settings?.[name];
+  const upload = href("upload", { domain, name: collection?.name });
+  return pageHead({
+    crumbs: [
+      ["APIs", href("")],
+      [domain, href(`apis/${domain}`)],
+    ],
+    title: inForce("llmTitle") || collection?.title || domain,
+    details: [
+      h("code", {}, `/${collection?.path ?? `apis/${domain}`}`),
+      count(sum(shown.map((each) => each.countMethods)), "endpoint"),
+      inForce("mock") && mockBadge(),
+      inForce("disabled") && badge("Disabled", "warn"),
+      shown.some((each) => each.refreshError) && badge("Refresh failed", "bad"),
+    ],
+    actions: [
+      can.readAudit && h("a.button", { href: href("activity", { spec: domain }) }, "Calls"),
+      settings && h("a.button", { href: upload }, icon("upload"), collection ? "New version" : "Add a document"),
+      can.manageKeys && button("Connect an agent", () => newKeyDialog(domain), "primary"),
+    ],
+  });
+}

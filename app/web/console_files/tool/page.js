@@ -1,0 +1,113 @@
+// One tool: as a person reads it or as an agent does, beside the form that calls it.
+
+import { JSON_TYPE, catalog, demand, help } from "../core/api.js";
+import { fill, h } from "../core/dom.js";
+import { size } from "../core/format.js";
+import { parse } from "../core/json.js";
+import { href } from "../core/router.js";
+import { codeBlock, jsonBlock } from "../parts/code.js";
+import { later, switcher } from "../parts/controls.js";
+import { markdown } from "../parts/markdown.js";
+import { badge, methodBadge, mockBadge, notice, pageHead } from "../parts/widgets.js";
+import { schemaTree } from "./schema-tree.js";
+import { tryPanel } from "./try.js";
+
+const EFFECTS = { read: ["Reads", "info"], write: ["Writes", "warn"], destructive: ["Destructive", "bad"] };
+const AUDIENCES = { person: "Reference", agent: "What the agent sees" };
+const FORMATS = { markdown: "Markdown", dsl: "DSL", json: "JSON", inspect: "inspect" };
+const MEDIA_TYPES = { markdown: "text/markdown", dsl: "text/plain", json: JSON_TYPE };
+
+export async function toolPage(route) {
+  const page = await help(`/${route.path.join("/")}`);
+  const [tool] = page.cmds;
+  const [method, ...path] = tool.endpoint.split(" ");
+  const parents = route.path
+    .slice(0, -1)
+    .map((name, at) => [at ? name : "APIs", href(route.path.slice(0, at + 1).join("/"))]);
+  const views = { person: () => reference(page), agent: () => agentView(tool, route) };
+  return [
+    pageHead({
+      crumbs: parents,
+      title: page.node.description || tool.name,
+      details: [
+        methodBadge(method),
+        h("span.mono.name", {}, path.join(" ")),
+        badge(...EFFECTS[tool.effect]),
+        tool.mock && mockBadge(),
+      ],
+    }),
+    h(
+      "div.tool",
+      {},
+      switched(route, "view", AUDIENCES, (name) => views[name](), "tabs"),
+      tryPanel(tool),
+    ),
+  ];
+}
+
+/** A switch and the view that it chooses. The address remembers the choice, under `name`. */
+function switched(route, name, labels, render, style) {
+  const chosen = Object.hasOwn(labels, route.query[name]) ? route.query[name] : Object.keys(labels)[0];
+  const outlet = h("div.stack", {}, render(chosen));
+  function onChoose(choice) {
+    route.remember({ [name]: choice });
+    fill(outlet, render(choice));
+  }
+  return h("div.stack", {}, switcher(name, labels, chosen, onChoose, style), outlet);
+}
+
+function reference({ node, note, cmds: [tool] }) {
+  const readPart = async (part) => (await catalog("inspect", { endpointId: tool.endpointId, part })).value;
+  const section = (title, content) => h("section.stack.tight", { "aria-label": title }, h("h2", {}, title), content);
+  const description = tool.h.startsWith(`${node.description}\n`) ? tool.h.slice(node.description.length) : tool.h;
+  const hasArguments = Object.keys(tool.inputSchema.properties ?? {}).length > 0;
+  return [
+    description !== node.description && markdown(description),
+    note && notice("info", h("p.lines", {}, note)),
+    tool.prerequisites &&
+      section("Where its arguments come from", h("div.list", {}, tool.prerequisites.map(prerequisite))),
+    section("Arguments", hasArguments ? schemaTree(tool.inputSchema, readPart) : h("p.hint", {}, "It takes none.")),
+    section(
+      "Reply",
+      tool.outputSchema
+        ? schemaTree(tool.outputSchema, readPart)
+        : h("p.hint", {}, "The document does not describe it."),
+    ),
+  ];
+}
+
+function prerequisite({ argument, endpoint, toolPath, field }) {
+  const [method, ...path] = endpoint.split(" ");
+  return h(
+    "a.row",
+    { href: href(toolPath) },
+    methodBadge(method),
+    h(
+      "div",
+      {},
+      h("p.mono", {}, path.join(" ")),
+      h("p.hint", {}, "gives ", h("code", {}, argument), field && [" in its reply's ", h("code", {}, field)]),
+    ),
+  );
+}
+
+function agentView(tool, route) {
+  async function load(format) {
+    const isInspect = format === "inspect";
+    const response = await (isInspect
+      ? demand("POST", "/catalog/inspect", { body: { endpointId: tool.endpointId } })
+      : demand("GET", `${tool.path}/~help`, { accept: MEDIA_TYPES[format] }));
+    const text = await response.text();
+    const asked = isInspect
+      ? "The catalog's inspect, as over MCP"
+      : `GET ${tool.path}/~help, as ${MEDIA_TYPES[format]}`;
+    const isJson = isInspect || format === "json";
+    return h(
+      "div.stack.tight",
+      {},
+      h("p.hint", {}, `${asked} · ${size(new Blob([text]).size)}${isJson ? ", indented here" : ""}`),
+      isJson ? jsonBlock(parse(text), "Agent's view") : codeBlock(text, "Agent's view"),
+    );
+  }
+  return switched(route, "format", FORMATS, (format) => later(() => load(format)));
+}
