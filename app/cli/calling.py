@@ -8,7 +8,7 @@ import typer
 from app.cli.inputs import TreePath, json_object, tree_path
 from app.cli.invocation import Yes, confirm, connect, is_interactive
 from app.cli.output import command, note, print_json
-from app.errors import invalid
+from app.errors import BridgeError, invalid
 
 commands = typer.Typer()
 
@@ -33,13 +33,19 @@ def call(
         tool = _tool_on(client.get(f"{route}/~help"), path)
         if tool.get("confirm") and not tool.get("mock"):
             confirm(f"{tool.get('endpoint', tool['path'])} is destructive. Call it?", yes)
-    reply = client.fetch("POST", route or "/", msgspec.json.encode(given))
+    try:
+        reply = client.fetch("POST", route or "/", msgspec.json.encode(given))
+    except BridgeError as error:
+        if error.body.code == "not_found" and not error.body.upstream:
+            _tool_on(client.get(f"{route}/~help"), path)
+        raise
     print_json(msgspec.Raw(reply.content))
     if "x-specbridge-mock" in reply.headers:
         note("This reply is a mock, made from the API's description. Nothing was sent.")
 
 
 def _tool_on(page: dict[str, Any], path: str) -> dict[str, Any]:
+    """Refuses a node's page, more helpfully than the service's 404 does."""
     tools: list[dict[str, Any]] = [tool for tool in page["cmds"] if tool["path"] == f"/{page['node']['path']}"]
     if not tools:
         raise invalid(f"That is a node, not a tool. See what is in it with `{command('ls', path)}`.")

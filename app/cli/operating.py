@@ -78,6 +78,8 @@ def _private_file(file: Path) -> Iterator[IO[bytes]]:
     """For the owner's eyes only, and whole or not at all, so that a failed export leaves the last one as it was."""
     if file.exists() and not file.is_file():
         raise invalid(f"{file} is not a regular file. Name one, or give - for standard output.")
+    if not file.parent.is_dir():
+        raise invalid(f"There is no folder {file.parent}. Create it, or name a file elsewhere.")
     draft = file.with_name(f"{file.name}.{os.getpid()}.part")
     try:
         with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:

@@ -9,6 +9,9 @@ COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
 SHOWN = 15
 SERVER_POINTERS = ("#/servers", "#/host")
 SECURITY_POINTER = "#/security"
+# How the warnings begin that say why calls will fail.
+NO_SERVER = ("The document names no usable server", "Calls will be blocked")
+NO_CREDENTIAL = "No credential is bound"
 
 
 def severity(name: str) -> Styled:
@@ -33,6 +36,7 @@ def print_report(report: dict[str, Any]) -> None:
         _print_problems(report["problems"])
     if "preview" not in report and (fixes := list(_fixes(report))):
         suggest(*fixes, title="To make calls work:")
+        suggest(command("set", report["domain"], "--mock"), title="Or, to try it with mock replies:")
 
 
 def _print_changes(report: dict[str, Any]) -> None:
@@ -65,12 +69,9 @@ def _print_rest(count: int) -> None:
 
 def _fixes(report: dict[str, Any]) -> Iterator[str]:
     """The service words its advice for the admin API. These are the same steps as commands."""
-    domain = report["domain"]
+    domain, secret = report["domain"], f"{report['domain']}-key"
     messages = [problem["message"] for problem in report["problems"]]
-    if any(
-        message.startswith(("The document names no usable server", "Calls will be blocked")) for message in messages
-    ):
+    if any(message.startswith(NO_SERVER) for message in messages):
         yield command("set", domain, "--base-url", "URL")
-    if any(message.startswith("No credential is bound") for message in messages):
-        secret = f"{domain}-key"
+    if any(message.startswith(NO_CREDENTIAL) for message in messages):
         yield f"{command('secret', 'set', secret)} && {command('set', domain, '--secret', secret)}"

@@ -16,10 +16,10 @@ Name = Annotated[str, typer.Argument(help="The secret's name.")]
 
 
 # Extra words are taken in order to be refused: the usual message would repeat them, and they may be the secret.
-@commands.command("set", context_settings={"allow_extra_args": True})
+@commands.command("set", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def store(context: typer.Context, name: Name) -> None:
     """Store a secret, read from a prompt or from standard input."""
-    if context.args or "=" in name:
+    if context.args or name.startswith("-") or "=" in name:
         raise invalid("A secret is never an argument, where others could see it. Give only its name, and be asked.")
     client = connect(context)
 

@@ -69,7 +69,7 @@ def _print_settings(info: dict[str, Any]) -> None:
     about_settings = ("", *SERVER_POINTERS, SECURITY_POINTER)
     problems = [problem for each in (info, *collections) for problem in each.get("problems", ())]
     for message in dict.fromkeys(p["message"] for p in problems if p["pointer"] in about_settings):
-        note(message)
+        note(message.replace("system/secret/set", "`specbridge secret set`"))
 
 
 @commands.command()
@@ -111,7 +111,7 @@ def diff(
     target: OneCollection,
     versions: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[FROM [TO] | FILE]", help="Revisions, by default the last two; or a local file."),
+        typer.Argument(help="One or two revisions, by default the last two; or a local file."),
     ] = None,
 ) -> None:
     """Compare two revisions, or what is stored with a file."""

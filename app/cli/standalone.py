@@ -14,10 +14,12 @@ from msgspec.structs import replace
 from app import logs
 from app.admin.configuring import configure
 from app.admin.folders import documents_at
+from app.admin.overview import collection_infos
 from app.admin.seeding import seed
 from app.cli.bindings import auth_patch
 from app.cli.failures import if_not_found
-from app.cli.output import say
+from app.cli.output import note, say
+from app.cli.reports import NO_CREDENTIAL, NO_SERVER
 from app.errors import invalid
 from app.installation import prepare
 from app.mcp.offer import Mode
@@ -114,6 +116,16 @@ async def _load(service: Service, documents: Documents) -> None:
     if documents.base_url or documents.secret_env:
         for spec in loaded:
             await configure(service, spec, None, await _settings_of(service, spec, documents), may_bind=True)
+    await _warn_of_failing_calls(service)
+
+
+async def _warn_of_failing_calls(service: Service) -> None:
+    for info in await collection_infos(service, list(service.catalog.collections.values())):
+        messages = [problem.message for problem in info.problems or ()]
+        if any(message.startswith(NO_SERVER) for message in messages):
+            note(f"{info.name} names no public server. To call it, add --base-url or set SPECBRIDGE_ALLOW_HOSTS.")
+        if any(message.startswith(NO_CREDENTIAL) for message in messages):
+            note(f"{info.name} asks for a credential. Put it in a variable, and name that with --secret-env.")
 
 
 async def _drop_the_rest(service: Service, paths: list[Path]) -> None:

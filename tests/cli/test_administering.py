@@ -42,6 +42,7 @@ def test_a_secret_is_typed_unseen_and_sent_as_the_document_says(shell, admin, ap
 
 def test_a_secret_given_as_an_argument_is_refused_and_not_repeated(shell):
     assert "opensesame" not in shell.error("secret", "set", "name", "opensesame")
+    assert "opensesame" not in shell.error("secret", "set", "name", "--opensesame")
 
 
 def test_a_new_base_url_replaces_the_one_given_at_upload_and_takes_the_secret_along(shell, admin, pets, domain):

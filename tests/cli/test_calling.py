@@ -36,8 +36,9 @@ def test_a_dry_run_sends_nothing_and_select_narrows_the_reply(shell, api, pets):
     assert api.targets == ["/pets"]
 
 
-def test_bad_json_and_an_upstreams_refusal_are_explained(shell, api, pets):
+def test_bad_json_a_node_and_an_upstreams_refusal_are_explained(shell, api, pets):
     assert "single quotes" in shell.error("call", f"{pets}/list_pets", "{limit: 2}")
+    assert f"specbridge ls {pets}" in shell.error("call", pets)
     api.answer = Answer({"why": "gone"}, 404)
     assert shell.json("call", f"{pets}/list_pets", status=1)["upstream"] == {"status": 404, "body": {"why": "gone"}}
 

@@ -76,7 +76,8 @@ def test_clients_that_start_at_once_each_get_their_own_documents_and_credential(
 def test_a_restart_skips_what_is_unchanged_and_forgets_what_is_gone(alone):
     for name in ("kept", "gone"):
         alone.write_api(f"apis/{name}.json", PETS)
-    assert alone.run("mcp", "apis").stdout == ""
+    first = alone.run("mcp", "apis")
+    assert first.stdout == "" and "add --base-url" in first.stderr
     (alone.folder / "apis/gone.json").unlink()
     told = alone.error("mcp", "apis", "--path", "gone")
     assert "kept.json: unchanged" in told and "nothing at --path /apis/gone" in told

@@ -69,7 +69,13 @@ def test_the_lowest_level_wins_and_values_from_the_environment_become_secrets(sh
         own = {"headers": {"x-level": "collection", "X-Tenant": "plain"}}
         second = {"location": shell.write_api("more.json", ONE), "base_url": other.url, "http_client": own}
         client = {"headers": {"X-Level": "spec"}, "cookies": [{"name": "region", "value": "eu"}]}
-        moved = spec(domain, api.url, http_client=client, auth={"type": "bearer", "config": {"token": "abcd"}})
+        moved = spec(
+            domain,
+            api.url,
+            llm_title="All of it",
+            http_client=client,
+            auth={"type": "bearer", "config": {"token": "abcd"}},
+        )
         moved["collections"].append(second)
         move(shell.using(TENANT="from-env"), moved, http_client=top)
         for collection in ("things", "more"):
@@ -80,6 +86,7 @@ def test_the_lowest_level_wins_and_values_from_the_environment_become_secrets(sh
     assert sent == [["spec", "from-env", *everywhere], ["collection", "plain", *everywhere]]
     settings = ok(admin.get(f"/admin/specs/{domain}"))["settings"]
     assert settings["timeout"] == 90 and "from-env" not in json.dumps(settings)
+    assert {node["description"] for node in shell.json("ls", domain)} == {"Test API"}
 
 
 def test_a_proxy_comes_over_with_its_login_as_it_is_written(shell, admin, api, domain):

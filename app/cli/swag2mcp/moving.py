@@ -10,7 +10,7 @@ from app.cli.client import Client
 from app.cli.documents import URL, Document, send
 from app.cli.failures import explained, print_error, stops_everything
 from app.cli.output import counted, say, styled, suggest, table
-from app.cli.swag2mcp.config import Collection, Note, Spec, read_config
+from app.cli.swag2mcp.config import Note, Spec, read_config
 from app.cli.swag2mcp.translation import Translation
 from app.errors import BridgeError
 from app.wire import Output
@@ -53,26 +53,22 @@ def move(client: Client, file: Path) -> Outcome:
 
 def _move_spec(client: Client, spec: Spec, translation: Translation, folder: Path, outcome: Outcome) -> None:
     settings = translation.spec_settings()
-    stored: dict[str, Collection] = {}
+    own_settings = {}
     for collection in spec.collections:
         is_off = spec.disable or collection.disable
         with _attempt(outcome.not_carried_over if is_off else outcome.failures, collection.location):
             # swag2mcp's ids come from the location as it is written, and ours from the name.
             document = Document(spec.domain, _place(collection.location, folder))
             report = send(client, document, {"name": collection.location})
-            stored[report["path"].removeprefix("apis/")] = collection
+            name = report["path"].removeprefix("apis/")
+            own_settings[name] = translation.collection_settings(collection, report["title"])
             ids = report["specId"], report["collectionId"]
             outcome.collections.append(Moved(report["path"], collection.location, *ids, report["countMethods"], is_off))
-    if not stored:
+    if not own_settings:
         return
     # A credential is tied to the addresses in use when it is bound, so every base URL must be in place by then.
     bindings = {"auth": settings.pop("auth")} if "auth" in settings else {}
-    patches = [
-        (spec.domain, settings),
-        *((name, translation.collection_settings(collection)) for name, collection in stored.items()),
-        (spec.domain, bindings),
-    ]
-    for name, patch in patches:
+    for name, patch in [(spec.domain, settings), *own_settings.items(), (spec.domain, bindings)]:
         client.json("PATCH", f"/admin/specs/{name}", patch)
     for name, value in translation.secrets.items():
         client.post("/system/secret/set", {"name": name, "value": value})

@@ -16,6 +16,7 @@ VARIABLE = re.compile(r"\$\((\w+)\)")
 SPAN = re.compile(r"(\d+(?:\.\d*)?|\.\d+)(ms|s|m|h)")
 SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 PROXY_URL = re.compile(r"(https?://)(?:(.*)@)?([^/@]+)/?", re.IGNORECASE)
+LONGEST_TITLE = 200
 
 CLIENT = ("client_id", "client_secret")
 LOGIN = ("username", "password")
@@ -63,12 +64,14 @@ class Translation:
             settings["auth"]["default"] = binding
         return _without_empty(settings)
 
-    def collection_settings(self, collection: Collection) -> Patch:
+    def collection_settings(self, collection: Collection, document_title: str) -> Patch:
         index = self._spec.collections.index(collection)
         levels = [(f"{self._at}.collections[{index}].http_client", collection.http_client)]
         settings = _plain(collection) | self._client_settings(levels, f"-{index + 1}")
+        # Here a collection inherits its spec's title and replaces its instructions. swag2mcp keeps them apart.
+        if self._spec.llm_title and not collection.llm_title:
+            settings["llmTitle"] = document_title[:LONGEST_TITLE]
         if collection.llm_instruction:
-            # Here a collection's instructions replace its spec's, where swag2mcp gives both.
             settings["instructions"] = f"{self._spec.llm_instruction}\n\n{collection.llm_instruction}".strip()
         return _without_empty(settings)
 
