@@ -1,5 +1,6 @@
 """Reading a request and writing a reply, the same way at every entrance."""
 
+import errno
 import logging
 from collections.abc import Mapping
 from typing import Any, cast
@@ -71,6 +72,9 @@ def error_of(error: Exception, scope: Scope) -> BridgeError:
         return error
     if isinstance(error, HTTPException) and error.status_code < 500:
         return not_found() if error.status_code in (404, 405) else invalid(error.detail)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        message = f"A temporary file cannot be written: {error.strerror}. Make room, or set TMPDIR for the service."
+        return BridgeError("unavailable", message, retryable=True)
     request_id = scope["state"][REQUEST_ID]
     log.error("A request failed unexpectedly.", exc_info=error, extra={"fields": {"request_id": request_id}})
     return BridgeError("internal", f"Something went wrong here. The service's log has it under request {request_id}.")
