@@ -1,7 +1,7 @@
 """Bounded load. Every reply is checked, so that an error cannot pass as speed."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from statistics import median, quantiles
 from time import perf_counter
 from typing import Any, TypeVar
@@ -90,7 +90,7 @@ def latencies_during(work: Callable[[], object], call: Call) -> list[float]:
     return uvloop.run(run())
 
 
-def percentile(values: list[float], percent: int) -> float:
+def percentile(values: Sequence[float], percent: int) -> float:
     return quantiles(values, n=100, method="inclusive")[percent - 1]
 
 
