@@ -1,6 +1,6 @@
 // The key that is signed in, kept for this tab only, and what it may do.
 
-import { adminPath, help, optional, send, useKey } from "./api.js";
+import { adminPath, demand, help, optional, useKey } from "./api.js";
 
 const STORED_KEY = "specbridge.key";
 
@@ -14,9 +14,9 @@ export async function openSession(key) {
     sessionStorage.removeItem(STORED_KEY);
     throw new Error("That key is not valid. It may have expired, or been disabled or revoked.");
   });
-  const [system, specs] = await Promise.all([optional(help("/system")), send("GET", adminPath())]);
+  const [system, specs] = await Promise.all([optional(help("/system")), optional(demand("GET", adminPath()))]);
   const open = new Set(system?.children.map((node) => node.path));
-  can.upload = specs.ok;
+  can.upload = Boolean(specs);
   can.manageKeys = open.has("system/sk");
   can.setSecrets = open.has("system/secret");
   can.readAudit = open.has("system/audit");

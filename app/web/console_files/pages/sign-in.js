@@ -24,7 +24,12 @@ export function signInPage(signIn, error) {
       "section.card",
       {},
       h("h1", {}, "Sign in"),
-      form(enter, field("Key", key, "Any key works. It is kept in this tab only."), submit("Sign in"), earlier),
+      form(
+        enter,
+        field("Key", key, "The admin key, or one that an admin gave you. It is kept in this tab only."),
+        submit("Sign in"),
+        earlier,
+      ),
     ),
     h("div.hint", {}, h("h2", {}, "Where is the admin key?"), h("p", {}, withCode(WHERE))),
   );

@@ -22,19 +22,21 @@ function settingsForm(spec, route) {
     disabled: input({ type: "checkbox", checked: settings.disabled }),
   };
 
-  async function save() {
+  /** `after` runs only if the service accepts the settings. */
+  async function save(after) {
     // Only what the user changed, so that another admin's change to the rest survives.
     const patch = Object.entries(controls)
       .map(([name, control]) => [name, (control.type === "checkbox" ? control.checked : control.value.trim()) || null])
       .filter(([name, value]) => value !== (settings[name] || null));
     await configure(adminPath(domain), Object.fromEntries(patch));
+    await after?.();
     toast("Settings saved");
     await route.reload();
   }
 
   const setting = (name, label, hint) => [
     field(label, Object.assign(controls[name], { id: `setting-${name}` }), hint),
-    overrides(spec, name, label, route),
+    overrides(spec, name, label, save),
   ];
   return card(
     `Settings of ${domain}`,
@@ -51,12 +53,8 @@ function settingsForm(spec, route) {
 }
 
 /** A collection's own value wins over the spec's. Each is named where it would otherwise surprise. */
-function overrides({ domain, collections }, name, label, route) {
-  async function drop(slug) {
-    await configure(adminPath(domain, slug), { [name]: null });
-    toast(`\`${slug}\` now follows the spec`);
-    await route.reload();
-  }
+function overrides({ domain, collections }, name, label, save) {
+  const drop = (slug) => save(() => configure(adminPath(domain, slug), { [name]: null }));
   return collections
     .filter(({ settings }) => name in settings)
     .map(({ slug, settings }) =>
@@ -70,7 +68,7 @@ function overrides({ domain, collections }, name, label, route) {
           ` has its own “${label}”, which wins: `,
           h("code", {}, String(settings[name])),
         ),
-        button("Use the spec's", () => drop(slug), "small"),
+        button("Save, and use the spec's", () => drop(slug), "small"),
       ),
     );
 }

@@ -12,6 +12,7 @@ import { badge, methodBadge, mockBadge, notice, pageHead } from "../parts/widget
 import { schemaTree } from "./schema-tree.js";
 import { tryPanel } from "./try.js";
 
+const LONGEST_TITLE = 80;
 const EFFECTS = { read: ["Reads", "info"], write: ["Writes", "warn"], destructive: ["Destructive", "bad"] };
 const AUDIENCES = { person: "Reference", agent: "What the agent sees" };
 const FORMATS = { markdown: "Markdown", dsl: "DSL", json: "JSON", inspect: "inspect" };
@@ -28,7 +29,7 @@ export async function toolPage(route) {
   return [
     pageHead({
       crumbs: parents,
-      title: page.node.description || tool.name,
+      title: titleOf(page),
       details: [
         methodBadge(method),
         h("span.mono.name", {}, path.join(" ")),
@@ -45,6 +46,10 @@ export async function toolPage(route) {
   ];
 }
 
+/** A document without summaries gives the opening of a description, which is too long for a heading. */
+const titleOf = ({ node: { description }, cmds: [tool] }) =>
+  description && description.length <= LONGEST_TITLE ? description : tool.name;
+
 /** A switch and the view that it chooses. The address remembers the choice, under `name`. */
 function switched(route, name, labels, render, style) {
   const chosen = Object.hasOwn(labels, route.query[name]) ? route.query[name] : Object.keys(labels)[0];
@@ -56,13 +61,18 @@ function switched(route, name, labels, render, style) {
   return h("div.stack", {}, switcher(name, labels, chosen, onChoose, style), outlet);
 }
 
-function reference({ node, note, cmds: [tool] }) {
+function reference(page) {
+  const {
+    note,
+    cmds: [tool],
+  } = page;
   const readPart = async (part) => (await catalog("inspect", { endpointId: tool.endpointId, part })).value;
   const section = (title, content) => h("section.stack.tight", { "aria-label": title }, h("h2", {}, title), content);
-  const description = tool.h.startsWith(`${node.description}\n`) ? tool.h.slice(node.description.length) : tool.h;
+  const description = markdown(tool.h);
+  while (description.firstChild?.textContent === titleOf(page)) description.firstChild.remove();
   const hasArguments = Object.keys(tool.inputSchema.properties ?? {}).length > 0;
   return [
-    description !== node.description && markdown(description),
+    description,
     note && notice("info", h("p.lines", {}, note)),
     tool.prerequisites &&
       section("Where its arguments come from", h("div.list", {}, tool.prerequisites.map(prerequisite))),

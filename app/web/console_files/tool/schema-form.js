@@ -7,8 +7,8 @@ import { icon } from "../parts/icons.js";
 import { choicesOf, flatten, isFile, propertiesOf, typeLabel, typesOf, variantLabel } from "./schema.js";
 import { choiceEditor, fileEditor, jsonEditor, numberEditor, textEditor } from "./value-editors.js";
 
-/** An object with no more properties than this shows its simple optional ones without being asked. */
-const FEW_PROPERTIES = 8;
+/** Among an object's first properties, the simple optional ones are shown without being asked for. */
+const FIRST_PROPERTIES = 6;
 /** Required properties can form a cycle. */
 const MOST_DEPTH = 8;
 
@@ -97,11 +97,11 @@ function objectEditor(flat, value, place) {
     return row;
   }
 
-  const isShown = ([name, schema, isRequired]) =>
+  const isShown = ([name, schema, isRequired], at) =>
     isRequired ||
     given.has(name) ||
     (place.path.length === 0 && name === "body") ||
-    (declared.length <= FEW_PROPERTIES && isSimple(flatten(schema, place.root)));
+    (at < FIRST_PROPERTIES && isSimple(flatten(schema, place.root)));
   offerTheRest();
   properties.filter(isShown).forEach(add);
 

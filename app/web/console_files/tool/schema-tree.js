@@ -6,7 +6,7 @@ import { jsonBlock } from "../parts/code.js";
 import { later } from "../parts/controls.js";
 import { markdown } from "../parts/markdown.js";
 import { badge } from "../parts/widgets.js";
-import { MORE, choicesOf, flatten, propertiesOf, typeLabel, variantLabel } from "./schema.js";
+import { MORE, choicesOf, flatten, propertiesOf, typeLabel } from "./schema.js";
 
 const CHOICES_SHOWN = 12;
 const LIMITS = {
@@ -42,9 +42,7 @@ function childrenOf(flat, context) {
         node(name, schema, isRequired, below),
   );
   for (const [at, variant] of (flat.variants ?? []).entries()) {
-    rows.push(() =>
-      node(h("em", {}, `${at ? "or" : "either"} ${variantLabel(flatten(variant, root), root)}`), variant, false, below),
-    );
+    rows.push(() => node(h("em", {}, at ? "or " : "either ", flatten(variant, root).title), variant, false, below));
   }
   if (Object.keys(flat.additionalProperties || {}).length) {
     rows.push(() => node(h("em", {}, "any name"), flat.additionalProperties, false, below));
@@ -116,7 +114,7 @@ function constraints(flat) {
       h(
         "p.limits",
         {},
-        "one of",
+        choices.length > 1 ? "one of" : "always",
         choices.slice(0, CHOICES_SHOWN).map(literal),
         rest.length > 0 && h("button.link", { type: "button", onclick: showRest }, `and ${rest.length} more`),
       ),
