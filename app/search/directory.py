@@ -7,14 +7,14 @@ from pathlib import Path
 
 from filelock import FileLock
 from msgspec import DecodeError, json, msgpack
-from tantivy import Document, Index
+from tantivy import Index
 
-from app.search.documents import FORMAT, SCHEMA, documents, fact
+from app.search.documents import FORMAT, SCHEMA
 from app.search.entries import EntrySource
 from app.search.filters import has
 from app.search.snapshot import Marker, Snapshot
+from app.search.writer import write
 
-_WRITER_BYTES = 48_000_000
 _READ_BYTES = 1 << 20
 
 logger = logging.getLogger(__name__)
@@ -41,7 +41,8 @@ class IndexDirectory:
                 sequence, changed = self._source.changed_since(0)
             marker = Marker(FORMAT, self._installation, sequence)
             if indexed != sequence:
-                self._write(index, changed, marker)
+                write(self._path, ((each, self._source.entries(each)) for each in changed), marker)
+                index.reload()
             return Snapshot(index.searcher(), marker)
 
     def _open(self) -> tuple[Index, int | None]:
@@ -68,22 +69,6 @@ class IndexDirectory:
         index = Index(SCHEMA, str(self._path))
         index.config_reader("manual")
         return index
-
-    def _write(self, index: Index, collection_ids: list[str], marker: Marker) -> None:
-        writer = index.writer(_WRITER_BYTES, num_threads=1)
-        try:
-            # A killed writer may have left a file under a name that this commit will want.
-            writer.garbage_collect_files()
-            for collection_id in collection_ids:
-                writer.delete_documents_by_term("facts", fact("collection_id", collection_id))
-                for document in documents(self._source.entries(collection_id)):
-                    writer.add_document(document)
-            writer.delete_documents_by_term("facts", fact("kind", "marker"))
-            writer.add_document(Document(facts=fact("kind", "marker"), stored=msgpack.encode(marker)))
-            writer.commit()
-        finally:
-            writer.wait_merging_threads()
-        index.reload()
 
     def _verify_files(self) -> None:
         """Tantivy reads a damaged file without complaint, then panics or answers wrongly."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from litestar import Litestar, Response
 from litestar.datastructures import State
+from litestar.plugins import PluginProtocol
 from litestar.types import ASGIApp
 
 from app import logs
@@ -26,6 +27,13 @@ FORM_OVERHEAD = 64 * 1024
 THREAD_SWITCH_SECONDS = 0.001
 
 
+class MsgspecLitestar(Litestar):
+    @staticmethod
+    def _get_default_plugins(plugins: list[PluginProtocol]) -> list[PluginProtocol]:
+        """By default it imports pydantic, which the MCP SDK installs: a tenth of the start-up time and the memory."""
+        return plugins
+
+
 def create_app(settings: Settings, *, has_siblings: bool = False) -> ASGIApp:
     service = Service(settings, has_siblings=has_siblings)
     mcp = McpEntrance(settings)
@@ -35,7 +43,7 @@ def create_app(settings: Settings, *, has_siblings: bool = False) -> ASGIApp:
         async with service, chores(service), mcp:
             yield
 
-    app = Litestar(
+    app = MsgspecLitestar(
         route_handlers=[tree, admin_router(), *health.ROUTES, *console.ROUTES],
         lifespan=[lifespan],
         state=State({"service": service, "mcp": mcp}),
