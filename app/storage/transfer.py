@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Table, bindparam, delete, exc, func, insert, 
 from app.access import ADMIN_KEY_ID
 from app.errors import BridgeError
 from app.storage import changes, contents, export_file, keys, secrets, specs, tables
+from app.storage.database import Database
 from app.wire import Output
 
 # Each after the tables that it refers to.
@@ -40,10 +41,10 @@ class Imported(Output):
     feedback: int
 
 
-def export_to(connection: Connection, path: Path) -> None:
-    with export_file.create(path) as file:
+def export_to(database: Database, path: Path) -> None:
+    with database.transaction(writing=False) as snapshot, export_file.create(path) as file:
         for table in CARRIED:
-            _copy(table, connection, file)
+            _copy(table, snapshot, file)
 
 
 def import_from(connection: Connection, path: Path, reencrypt: Callable[[secrets.StoredSecret], str]) -> Imported:

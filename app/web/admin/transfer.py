@@ -35,7 +35,8 @@ async def export_catalog(request: AnyRequest) -> Stream:
     with audited(request) as visit:
         _require_everything(visit.key)
         with _scratch_file() as path:
-            await visit.service.database.read(transfer.export_to, path)
+            # It takes long, so it stays off the threads on which every request checks its key.
+            await asyncio.to_thread(transfer.export_to, visit.service.database, path)
             headers = {
                 "content-length": str(path.stat().st_size),
                 "content-disposition": 'attachment; filename="specbridge-export.db"',
