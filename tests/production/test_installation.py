@@ -8,7 +8,7 @@ from app.installation import prepare
 from app.settings import Settings, SetupError
 from app.storage import secrets
 from app.vault import Cipher
-from tests.production.steps import CREDENTIAL, add_pets, bind_credential, failed_start, settings_for, transaction
+from tests.production.steps import CREDENTIAL, add_pets, failed_start, settings_for, transaction
 from tests.support.programs import free_port
 from tests.support.server import Client, Server, ok, refused
 
@@ -39,10 +39,14 @@ def test_only_the_owner_can_read_what_the_home_holds(home, exists):
     assert exists or stat.S_IMODE(home.stat().st_mode) == 0o700
 
 
+def store_secret(settings):
+    prepare(settings)
+    with transaction(settings) as connection:
+        secrets.put(connection, "zoo-token", Cipher.of(settings).encrypt(CREDENTIAL))
+
+
 def test_the_secret_key_is_rotated_and_a_wrong_one_refuses_to_start(home, database_url, api):
-    with Server(home, database_url=database_url) as server:
-        tool = add_pets(server.admin, "zoo", baseUrl=api.url)
-        bind_credential(server.admin, "zoo")
+    store_secret(settings_for(home, database_url))
     generated = (home / "secret.key").read_text().strip()
 
     said = failed_start(home, database_url=database_url, secret_key="new")
@@ -51,15 +55,15 @@ def test_the_secret_key_is_rotated_and_a_wrong_one_refuses_to_start(home, databa
     with pytest.raises(SetupError, match="cannot be decrypted"):
         prepare(settings_for(home, database_url))
     with Server(home, database_url=database_url, secret_key="new") as server:
+        tool = add_pets(server.admin, "zoo", baseUrl=api.url)
+        server.admin.configure("zoo", auth={"default": {"secret": "zoo-token"}})
         ok(server.admin.call(tool))
     assert api.received[0].headers["authorization"] == f"Bearer {CREDENTIAL}"
 
 
 def test_a_lost_secret_key_is_not_replaced_by_a_new_one(home):
     settings = settings_for(home)
-    prepare(settings)
-    with transaction(settings) as connection:
-        secrets.put(connection, "token", Cipher.of(settings).encrypt(CREDENTIAL))
+    store_secret(settings)
     (home / "secret.key").unlink()
     with pytest.raises(SetupError, match="cannot be decrypted"):
         prepare(settings)
