@@ -38,8 +38,6 @@ def serve(
         if paths:
             asyncio.run(_seed(settings, paths, mock, say))
         address = _address(host, listener.getsockname()[1])
-        with _refusing(f"Cannot write to {settings.home_path}", "Check SPECBRIDGE_HOME."):
-            home.write(settings.home_path, home.ADDRESS, address)
         config = _config(settings, workers)
         with _refusing_to_listen(host, port):
             listener.listen(config.backlog)
@@ -48,7 +46,20 @@ def serve(
             say(f"Serving at {address} (console: {address}/ui)")
             say(f"Next, in another terminal: {'specbridge tree --depth 4' if paths else 'specbridge upload FILE'}")
 
-        (_run_alone if workers == 1 else _run_workers)(config, listener, announce)
+        with _address_saved(settings.home_path, address):
+            (_run_alone if workers == 1 else _run_workers)(config, listener, announce)
+
+
+@contextmanager
+def _address_saved(folder: Path, address: str) -> Iterator[None]:
+    """Only while it is ours, or the command line would send the admin key to whatever takes the port next."""
+    with _refusing(f"Cannot write to {folder}", "Check SPECBRIDGE_HOME."):
+        home.write(folder, home.ADDRESS, address)
+    try:
+        yield
+    finally:
+        if home.read(folder, home.ADDRESS) == address:
+            (folder / home.ADDRESS).unlink(missing_ok=True)
 
 
 def _config(settings: Settings, workers: int) -> uvicorn.Config:

@@ -156,6 +156,7 @@ def test_sigterm_finishes_calls_in_flight_and_flushes_the_audit(home, database_u
         release.set()
         assert [ok(call.result()) for call in calls] == [{"late": True}] * 3
         assert server.process.wait(30) == 0
+        assert not (home / "address").exists()
     with transaction(settings_for(home, database_url)) as connection:
         assert connection.scalars(select(tables.audit.c.outcome).where(tables.audit.c.tool == tool)).all() == ["ok"] * 3
     assert "Traceback" not in server.log
