@@ -1,4 +1,5 @@
 import json
+import zipfile
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -54,6 +55,20 @@ def test_a_new_version_is_previewed_then_compared_downloaded_and_rolled_back(pag
     agree(page, "Roll back")
     expect(page.get_by_role("row", name="Current")).to_contain_text("rollback to 1")
     assert endpoints() == 5
+
+
+def test_a_zip_under_another_name_can_replace_the_collection_that_exists(page, visit, admin, domain, tmp_path):
+    ok(admin.upload(document(PETS), domain=domain, name="pets"))
+    with zipfile.ZipFile(tmp_path / f"{domain}.zip", "w") as archive:
+        archive.writestr("openapi.json", json.dumps(document(FEWER_PETS)))
+    visit("/upload")
+    page.get_by_label("Document").set_input_files(archive.filename)
+    press(page, "Upload")
+    press(page, "Replace pets instead")
+    press(page, "Replace")
+    page.get_by_text("Stored as revision 2").wait_for()
+    collections = ok(admin.get(f"/admin/specs/{domain}"))["collections"]
+    assert [(each["name"], each["countMethods"]) for each in collections] == [("pets", 4)]
 
 
 def test_a_document_from_a_url_shows_its_last_refresh_error_and_can_be_deleted(page, visit, admin, api, domain):

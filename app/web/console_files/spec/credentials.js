@@ -26,7 +26,7 @@ export function credentialsTab({ spec, route }) {
   const schemes = new Map(spec.collections.flatMap(({ document }) => Object.entries(document.securitySchemes)));
   const bindings = new Map(Object.entries(spec.settings.auth ?? {}));
   const names = [...new Set([...schemes.keys(), ...bindings.keys(), DEFAULT])];
-  const problems = spec.collections.flatMap((each) => each.problems).filter(({ pointer }) => pointer === "#/security");
+  const problems = credentialProblems(spec);
   const row = (name) => credentialRow({ spec, name, scheme: schemes.get(name), binding: bindings.get(name), route });
   return h(
     "div.narrow.stack",
@@ -40,6 +40,9 @@ export function credentialsTab({ spec, route }) {
     problems.length > 0 && card("Warnings", problemList(problems)),
   );
 }
+
+export const credentialProblems = ({ collections }) =>
+  collections.flatMap((each) => each.problems).filter(({ pointer }) => pointer === "#/security");
 
 function credentialRow(credential) {
   const { spec, name, scheme, binding } = credential;

@@ -7,6 +7,7 @@ import { href } from "../core/router.js";
 import { button, field, form, input, submit, toast } from "../parts/controls.js";
 import { confirmed } from "../parts/dialogs.js";
 import { card, list, notice, withCode } from "../parts/widgets.js";
+import { credentialProblems } from "./credentials.js";
 
 export function settingsTab({ spec, collection, route }) {
   return h("div.narrow.stack", {}, settingsForm(spec, route), destinations(spec), deletion(spec, collection, route));

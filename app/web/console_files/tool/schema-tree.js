@@ -29,7 +29,8 @@ export function schemaTree(root, readPart) {
   const context = { root, readPart, above: [] };
   const flat = flatten(root, root);
   const rows = childrenOf(flat, context);
-  return h("div.tree", {}, rows.length ? rows.map((row) => row()) : node("value", root, false, context));
+  // Only an object's properties speak for themselves. Anything else needs a row that says what it is.
+  return h("div.tree", {}, propertiesOf(flat).length ? rows.map((row) => row()) : node("body", root, false, context));
 }
 
 /** A function for each row below a schema. An array stands aside for its items. */
@@ -85,7 +86,7 @@ function node(name, schema, isRequired, context) {
   const notes = [flat.description && markdown(flat.description), constraints(flat)];
   const rows = childrenOf(flat, context);
   if (!rows.length) return h("div.node", {}, h("div.node-head", {}, head), notes);
-  const startsOpen = name === "body" && context.above.length === 1;
+  const startsOpen = name === "body" && context.above.length <= 1;
   return expandable(head, notes, () => rows.map((row) => row()), startsOpen);
 }
 
