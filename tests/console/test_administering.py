@@ -107,7 +107,7 @@ def test_calls_follow_the_base_url_and_a_credential_moves_only_when_rebound(page
         press(page, "Save, and use the spec's")
         page.get_by_text("the spec's base URL").wait_for()
         refused(admin.call(path), 403, "permission_denied")
-        follow(page, "Credentials")
+        follow(page, "See why")
         press(page, "Rebind")
         agree(page, "Rebind")
         page.get_by_text(f"Sent only to {moved.url}").wait_for()

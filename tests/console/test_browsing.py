@@ -64,7 +64,7 @@ def test_a_slow_page_does_not_replace_a_newer_one(page, visit):
 def test_a_key_that_is_no_admin_gets_only_what_it_can_use(page, visit, admin, domain):
     ok(admin.upload(document({"GET /other": {}}), domain=domain, name="another"))
     ok(admin.upload(document(PETS), domain=domain, name="pets"))
-    reader = admin.holder(scope(f"apis/{domain}/**", effects=["read"]))
+    reader = admin.holder(scope(f"apis/{domain}/**", effects=["read"]), scope("system/**", "read"))
     visit("/", reader.key)
     expect(page.get_by_role("navigation", name="Main")).to_have_text("APIs")
     follow(page, domain)
@@ -101,6 +101,11 @@ def test_a_tool_reads_as_a_tree_with_cycles_and_exactly_as_the_agent_gets_it(pag
     page.reload()
     dsl = admin.get(f"{path}/~help", headers={"accept": "text/plain"}).text
     assert page.get_by_label("Agent's view").text_content() == dsl
+
+
+def test_a_reply_that_is_a_list_says_so(page, visit, admin, domain):
+    visit(admin.tools(ok(admin.upload(document(PETS), domain=domain)))["GET /pets"])
+    expect(page.get_by_role("region", name="Reply").locator(".type")).to_have_text(["object[]", "string", "string"])
 
 
 def test_a_hostile_document_stays_text_on_every_page(page, visit, admin, api, domain):

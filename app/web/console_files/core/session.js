@@ -1,6 +1,6 @@
 // The key that is signed in, kept for this tab only, and what it may do.
 
-import { adminPath, demand, help, optional, useKey } from "./api.js";
+import { adminPath, demand, help, optional, post, useKey } from "./api.js";
 
 const STORED_KEY = "specbridge.key";
 
@@ -16,10 +16,13 @@ export async function openSession(key) {
   });
   const [system, specs] = await Promise.all([optional(help("/system")), optional(demand("GET", adminPath()))]);
   const open = new Set(system?.children.map((node) => node.path));
+  // A key may be able to read about a module without being able to use it.
+  const mayUse = async (path) =>
+    open.has(path) && Boolean(await optional(post(`/${path}/list`, { opts: { limit: 1 } })));
   can.upload = Boolean(specs);
-  can.manageKeys = open.has("system/sk");
-  can.setSecrets = open.has("system/secret");
-  can.readAudit = open.has("system/audit");
+  [can.manageKeys, can.setSecrets, can.readAudit] = await Promise.all(
+    ["system/sk", "system/secret", "system/audit"].map(mayUse),
+  );
   sessionStorage.setItem(STORED_KEY, key);
   // A key that stops working is tried once more on load, where the sign-in page explains the refusal.
   useKey(key, () => location.reload());

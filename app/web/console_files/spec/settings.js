@@ -10,7 +10,19 @@ import { card, list, notice, withCode } from "../parts/widgets.js";
 import { credentialProblems } from "./credentials.js";
 
 export function settingsTab({ spec, collection, route }) {
-  return h("div.narrow.stack", {}, settingsForm(spec, route), destinations(spec), deletion(spec, collection, route));
+  return h(
+    "div.narrow.stack",
+    {},
+    credentialProblems(spec).length > 0 &&
+      notice(
+        "warn",
+        "With these settings, calls may fail for want of a credential. ",
+        h("a", { href: href(route.path.join("/"), { tab: "credentials" }) }, "See why"),
+      ),
+    settingsForm(spec, route),
+    destinations(spec),
+    deletion(spec, collection, route),
+  );
 }
 
 function settingsForm(spec, route) {
