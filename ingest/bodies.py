@@ -6,7 +6,8 @@ from ingest import media
 from ingest.model import Body, Encoding, Schema
 from ingest.parameters import STYLES, Declared, collection_format, parameter_schema
 from ingest.reader import Node, Reader
-from ingest.schema_repairs import ANNOTATIONS, as_binary, types_of
+from ingest.schema_repairs import ANNOTATIONS, as_binary
+from ingest.schema_walk import types_of
 from ingest.values import Path, flag, mapping, text, texts
 
 _MAX_FIELD_DEPTH = 4

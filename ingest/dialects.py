@@ -5,8 +5,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from ingest.excerpts import shorten
 from ingest.rows import IngestError
-from ingest.values import mapping, shorten, text
+from ingest.values import mapping, text
 
 _ACCEPTED = "Specbridge reads Swagger 2.0, OpenAPI 3.0 to 3.2 and Postman 2.0 or 2.1 collections."
 _JSON_MARKERS = [

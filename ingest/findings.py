@@ -2,8 +2,9 @@
 
 from typing import Literal
 
+from ingest.excerpts import shorten
 from ingest.model import Problem
-from ingest.values import Path, pointer, shorten
+from ingest.values import Path, pointer
 
 Severity = Literal["error", "warning", "info"]
 

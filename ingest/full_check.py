@@ -8,10 +8,11 @@ import openapi_spec_validator as library
 from jsonschema_path import SchemaPath
 from openapi_spec_validator.validation.exceptions import DuplicateOperationIDError
 
+from ingest.excerpts import shorten
 from ingest.findings import Findings
 from ingest.references import Dangling, Place, Resolver
 from ingest.roles import references_in
-from ingest.values import Path, local_reference, shorten
+from ingest.values import Path, local_reference
 
 _VALIDATORS = {
     "2.0": library.OpenAPIV2SpecValidator,

@@ -4,9 +4,10 @@ import re
 import unicodedata
 from collections.abc import Container
 
+from ingest.words import part_humps
+
 MAX_LENGTH = 100
 
-_CAMEL_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s(?![a-z]))[a-z])")
 _EXTENSIONS = re.compile(r"(?<=.)(\.(json|ya?ml|zip|txt|swagger|postman|postman_collection))+$", re.IGNORECASE)
 
 
@@ -23,7 +24,7 @@ def collection_slug(name: str) -> str:
 
 def snake_case(text: str) -> str:
     """`getPetByID` -> `get_pet_by_id`."""
-    return _joined(_CAMEL_BOUNDARY.sub(" ", text), "_")
+    return _joined(part_humps(text), "_")
 
 
 def tool_name(operation_id: str, method: str, path: str) -> str:

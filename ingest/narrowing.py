@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from ingest.excerpts import shorten
 from ingest.model import REF_PREFIX, Schema, Schemas
-from ingest.schema_repairs import type_of, types_of
-from ingest.values import shorten
+from ingest.schema_walk import LOWER_BOUNDS, UPPER_BOUNDS, types_of
+from ingest.values import json_type
 
 Loss = tuple[str, str]
 """Where in the value (`.items[].price`), and what is different there."""
@@ -15,8 +16,6 @@ Loss = tuple[str, str]
 _MAX_LOSSES = 20
 _MAX_DEPTH = 48
 _MAX_ALTERNATIVES = 200
-_LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
-_UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
 _OTHER_RULES = ("pattern", "uniqueItems", "not", "dependentRequired", "propertyNames", "contains", "if", "then", "else")
 _ANYTHING: Schema = {}
 
@@ -115,8 +114,8 @@ def _both(key: str, first: Any, second: Any) -> Any:
         return [*first, *(name for name in second if name not in first)]
     if key == "enum":
         return [value for value in first if value in second]
-    if key in _LOWER_BOUNDS or key in _UPPER_BOUNDS:
-        return max(first, second) if key in _LOWER_BOUNDS else min(first, second)
+    if key in LOWER_BOUNDS or key in UPPER_BOUNDS:
+        return max(first, second) if key in LOWER_BOUNDS else min(first, second)
     return first
 
 
@@ -130,7 +129,7 @@ def _alternatives(schema: Schema, schemas: Schemas, depth: int = 0) -> Iterator[
     elif "enum" in merged:
         by_type: dict[str, list[Any]] = {}
         for value in merged["enum"]:
-            by_type.setdefault(type_of(value), []).append(value)
+            by_type.setdefault(json_type(value), []).append(value)
         yield from [merged | {"type": kind, "enum": values} for kind, values in by_type.items()] or [merged]
     else:
         yield from [merged | {"type": kind} for kind in types_of(merged)] or [merged]
@@ -153,7 +152,7 @@ def _tighter_rules(old: Schema, new: Schema) -> Iterator[str]:
             yield f"no longer takes {_listed(lost)}"
     if old.get("type") == "null":
         return
-    for key in (*_LOWER_BOUNDS, *_UPPER_BOUNDS):
+    for key in (*LOWER_BOUNDS, *UPPER_BOUNDS):
         if key in new and _is_tighter(key, old, new[key]):
             yield f"now has {key} {new[key]}" + (f" (it was {old[key]})" if key in old else "")
     if "multipleOf" in new and ("multipleOf" not in old or old["multipleOf"] % new["multipleOf"]):
@@ -166,7 +165,7 @@ def _tighter_rules(old: Schema, new: Schema) -> Iterator[str]:
 
 
 def _is_tighter(key: str, old: Schema, bound: float) -> bool:
-    sign = 1 if key in _LOWER_BOUNDS else -1
+    sign = 1 if key in LOWER_BOUNDS else -1
     if not key.endswith("imum"):
         return bool(sign * bound > sign * old.get(key, 0 if sign > 0 else float("inf")))
     inclusive, exclusive = ("minimum", "exclusiveMinimum") if sign > 0 else ("maximum", "exclusiveMaximum")

@@ -1,10 +1,10 @@
 """The identifiers that an operation has to be given."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct
 
+from ingest.arguments import PLACEHOLDER
 from ingest.model import Operation, Parameter, Schema, Schemas
 from ingest.records import Record, shape
 from ingest.words import Words, singular_words
@@ -13,7 +13,6 @@ OPAQUE_KEYS = ("id", "gid", "uuid", "guid", "sid", "uid")
 _NAME_KEYS = ("login", "name", "slug")
 _KEYS = (*OPAQUE_KEYS, *_NAME_KEYS, "key", "number", "code", "sha")
 _HINT_LENGTH = 60
-_PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 
 
 class Need(Struct, frozen=True):
@@ -44,7 +43,7 @@ class Need(Struct, frozen=True):
 
 def route(path: str) -> str:
     """A path with anonymous placeholders, and without an ending that only names a format."""
-    return _PLACEHOLDER.sub("{}", path).rstrip("/").removesuffix(".json").removesuffix(".{}")
+    return PLACEHOLDER.sub("{}", path).rstrip("/").removesuffix(".json").removesuffix(".{}")
 
 
 def needs(operation: Operation, path: str, schemas: Schemas) -> Iterator[Need]:

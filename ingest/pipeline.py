@@ -7,6 +7,7 @@ import msgspec
 
 from ingest import ids
 from ingest.digests import Digests
+from ingest.excerpts import shorten
 from ingest.findings import Findings
 from ingest.identities import endpoint_ids, identities, label
 from ingest.keywords import keywords
@@ -21,7 +22,6 @@ from ingest.prerequisites import find_suppliers
 from ingest.rows import CollectionRows, EndpointRow, Limits, Source, TagRow, Usage
 from ingest.tags import settle_tags
 from ingest.upload import Upload
-from ingest.values import shorten
 
 _DEFAULT_LIMITS = Limits()
 _MAX_PROBLEMS = 200

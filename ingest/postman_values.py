@@ -5,8 +5,7 @@ from typing import Any
 
 from ingest.model import Schema
 from ingest.parse import parse_json
-from ingest.schema_repairs import type_of
-from ingest.values import mapping, sequence, text
+from ingest.values import json_type, mapping, sequence, text
 
 Variables = dict[str, str]
 
@@ -84,7 +83,7 @@ def infer(value: Any) -> Schema:
         return {"type": "array", "items": _infer_items(value)}
     if value is None or (type(value) is str and re.fullmatch(r"<(?!string)\w+>", value)):
         return {}
-    return {"type": "number" if type(value) is int else type_of(value)}
+    return {"type": "number" if type(value) is int else json_type(value)}
 
 
 def _infer_items(items: list[Any]) -> Schema:

@@ -7,12 +7,13 @@ from typing import Any
 import jsonschema_rs
 
 from ingest.model import Schema
+from ingest.schema_walk import ALL_TYPES, has_type, types_of
 from ingest.values import flag, mapping, text
 
 BINARY: Schema = {"type": "string", "contentEncoding": "base64", "format": "binary"}
 ANNOTATIONS = frozenset({"title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly", "xml"})
 
-TYPES = frozenset({"string", "integer", "number", "boolean", "array", "object", "null"})
+TYPES = frozenset(ALL_TYPES)
 _TYPE_SYNONYMS = {
     **{name: name for name in TYPES},
     **dict.fromkeys(("str", "text", "date", "datetime", "date-time", "uuid", "guid", "file", "binary"), "string"),
@@ -22,17 +23,7 @@ _TYPE_SYNONYMS = {
     "bool": "boolean",
     "list": "array",
 }
-_TYPE_OF = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object"}
 _COUNT_LIMIT = 2**63
-
-
-def type_of(value: Any) -> str:
-    return _TYPE_OF.get(type(value), "null")
-
-
-def types_of(schema: Schema) -> list[str]:
-    declared = schema.get("type", [])
-    return [declared] if isinstance(declared, str) else list(declared)
 
 
 def known_types(value: Any) -> str | list[str] | None:
@@ -102,15 +93,15 @@ def apply_exclusive_flags(node: dict[str, Any], schema: Schema) -> None:
 def fit_enum(schema: Schema) -> bool:
     """Mend an enum that its own type rules out, as in `type: string, enum: [1, 2]`. Says whether it had to."""
     types, values = types_of(schema), schema["enum"]
-    if not types or all(value is None or _fits(value, types) for value in values):
+    if not types or all(value is None or has_type(value, types) for value in values):
         return False
     if types == ["array"] and not any(type(value) is list for value in values):
         items = mapping(schema.get("items"))
         schema["items"] = {"enum": schema.pop("enum")} | items
         fit_enum(schema["items"])
         return True
-    respelled = [value if value is None or _fits(value, types) else _respelled(value, types) for value in values]
-    schema["enum"] = [value for value in respelled if value is None or _fits(value, types)]
+    respelled = [value if value is None or has_type(value, types) else _respelled(value, types) for value in values]
+    schema["enum"] = [value for value in respelled if value is None or has_type(value, types)]
     if not schema["enum"]:
         del schema["enum"]
     return True
@@ -133,13 +124,6 @@ def or_null(schema: Schema) -> Schema:
     if "enum" in schema and None not in schema["enum"]:
         schema["enum"] = [*schema["enum"], None]
     return schema
-
-
-def _fits(value: Any, types: list[str]) -> bool:
-    kind = type_of(value)
-    if kind == "number" and value.is_integer():
-        kind = "integer"
-    return kind in types or (kind == "integer" and "number" in types)
 
 
 def _respelled(value: Any, types: list[str]) -> Any:

@@ -14,6 +14,7 @@ from ingest.model import REF_PREFIX, Schema, Schemas
 from ingest.names import unique
 from ingest.references import Dangling, Place, Resolver
 from ingest.schema_cycles import break_cycles
+from ingest.schema_walk import ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS
 from ingest.values import Path, flag, mapping, pointer, sequence, text
 
 _MAX_INLINE_DEPTH = 32
@@ -35,10 +36,7 @@ _PLAIN: dict[str, Callable[[Any], Any]] = {
 }
 """Keywords that hold no schema, each with a function that returns its sound value, or None."""
 _ONCE_BOOLEAN = frozenset({"required", "exclusiveMinimum", "exclusiveMaximum"})
-_ONE_SCHEMA = frozenset({"items", "not", "if", "then", "else", "contains", "propertyNames", "contentSchema"})
 _SCHEMA_OR_BOOLEAN = frozenset({"additionalProperties", "unevaluatedProperties", "unevaluatedItems"})
-_SCHEMA_LISTS = frozenset({"allOf", "anyOf", "oneOf", "prefixItems"})
-_SCHEMA_MAPS = frozenset({"properties", "patternProperties", "dependentSchemas"})
 _BESIDE_OLD_REFERENCE = repairs.ANNOTATIONS | {"$ref", "example", "nullable", "x-nullable"}
 _NEED_FINISHING = frozenset(
     {"$ref", "$dynamicRef", "enum", "discriminator", "nullable", "x-nullable", "exclusiveMinimum", "exclusiveMaximum"}
@@ -96,13 +94,13 @@ class SchemaConverter:
                 schema[key] = value
             elif key in _PLAIN:
                 self._plain(key, value, at, schema)
-            elif key in _SCHEMA_MAPS:
+            elif key in SCHEMA_MAPS:
                 self._schema_map(key, value, (*at, key), depth + 1, schema)
-            elif key in _SCHEMA_LISTS or (key == "items" and type(value) is list):
+            elif key in SCHEMA_LISTS or (key == "items" and type(value) is list):
                 self._schema_list(key, node, at, depth + 1, schema)
             elif key in _SCHEMA_OR_BOOLEAN and type(value) is bool:
                 schema[key] = value
-            elif key in _ONE_SCHEMA or key in _SCHEMA_OR_BOOLEAN:
+            elif key in ONE_SCHEMA:
                 schema[key] = self._convert(value, (*at, key), depth + 1)
             elif key == "default" or key == "const":
                 schema[key] = value

@@ -4,9 +4,9 @@ import re
 from itertools import takewhile
 
 from ingest.arguments import PLACEHOLDER
+from ingest.excerpts import shorten
 from ingest.ids import tag_id
 from ingest.model import Operation
-from ingest.values import shorten
 
 DEFAULT_TAG = "default"
 

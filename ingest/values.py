@@ -4,8 +4,20 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
+import msgspec
+
 Path = tuple[str, ...]
 """The steps from a file's top to a value."""
+
+_JSON_TYPES = {dict: "object", list: "array", str: "string", int: "integer", float: "number", bool: "boolean"}
+
+
+def json_type(value: Any) -> str:
+    return _JSON_TYPES.get(type(value), "null")
+
+
+def json_size(value: Any) -> int:
+    return len(msgspec.json.encode(value))
 
 
 def mapping(value: Any) -> dict[str, Any]:
@@ -50,7 +62,7 @@ def objects(value: Any) -> Iterator[tuple[Path, dict[str, Any]]]:
 
 
 def pointer(path: Path) -> str:
-    return "#" + "".join("/" + step.replace("~", "~0").replace("/", "~1") for step in path)
+    return "#" + "".join("/" + escape_step(step) for step in path)
 
 
 def local_reference(path: Path) -> str:
@@ -60,9 +72,12 @@ def local_reference(path: Path) -> str:
 def steps(fragment: str) -> Path:
     """The path of a JSON pointer, given without its `#`."""
     parts = fragment.removeprefix("/").split("/") if fragment else []
-    return tuple(part.replace("~1", "/").replace("~0", "~") for part in parts)
+    return tuple(map(unescape_step, parts))
 
 
-def shorten(line: str, length: int) -> str:
-    line = " ".join(line[: length * 8].split())
-    return line if len(line) <= length else line[: length - 1].rstrip() + "…"
+def escape_step(step: str) -> str:
+    return step.replace("~", "~0").replace("/", "~1")
+
+
+def unescape_step(step: str) -> str:
+    return step.replace("~1", "/").replace("~0", "~")

@@ -6,7 +6,7 @@ from functools import lru_cache
 Words = tuple[str, ...]
 
 # `getPet`, `v2Pets` and `HTTPServer` part before the capital; the plural in `userIDs` stays whole.
-_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s\b)[a-z])")
+_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s(?![a-z]))[a-z])")
 _WORD = re.compile(r"[^\W_]+")
 
 

@@ -7,7 +7,7 @@ from msgspec import UNSET, Struct
 from app.errors import invalid, suggestion
 from app.replies.file_ref import FileRef
 from app.replies.paths import arrays_in, find, find_array, keys_among, pick, split_path, write_path
-from app.replies.values import decoded, listing, shorten, type_name
+from app.replies.values import decoded, quoted_list, type_name
 
 Mode = Literal["first_of_array", "sample_array", "truncate_strings", "keys_only", "select_keys"]
 
@@ -59,7 +59,7 @@ def _truncated(value: Any, length: int) -> Any:
         return {key: _truncated(member, length) for key, member in value.items()}
     if isinstance(value, list):
         return [_truncated(item, length) for item in value]
-    return shorten(value, length) if isinstance(value, str) else value
+    return value[:length] + "..." if isinstance(value, str) and len(value) > length else value
 
 
 def _types(value: Any, *, outermost: bool = True) -> Any:
@@ -82,9 +82,9 @@ def _selected(root: Any, json_path: str | None, keys: list[str]) -> CompressResu
     if not keys or (items and not found):
         nearest = suggestion(keys[0], known) if keys else ""
         arrays = [write_path(steps) or "$" for steps, _ in arrays_in(root)]
-        elsewhere = f" For an array's items, set `jsonPath` to one of: {listing(arrays)}." if arrays else ""
-        raise invalid(f"`selectKeys` must name some of the keys here: {listing(known)}.{nearest}{elsewhere}")
-    hint = f"No item has {listing(absent)}. The keys are: {listing(known)}." if absent and items else ""
+        elsewhere = f" For an array's items, set `jsonPath` to one of: {quoted_list(arrays)}." if arrays else ""
+        raise invalid(f"`selectKeys` must name some of the keys here: {quoted_list(known)}.{nearest}{elsewhere}")
+    hint = f"No item has {quoted_list(absent)}. The keys are: {quoted_list(known)}." if absent and items else ""
     return CompressResult(kept if isinstance(value, list) else kept[0], hint=hint)
 
 

@@ -11,7 +11,8 @@ from msgspec import UNSET, Struct
 from app.errors import invalid, suggestion
 from app.replies.lines import lines_of
 from app.replies.paths import find_array, keys_among, pick, split_path
-from app.replies.values import decoded, listing, shorten, text_of
+from app.replies.values import decoded, quoted_list, text_of
+from ingest.excerpts import clip
 
 MAX_PAGE_SIZE = 50
 
@@ -99,7 +100,7 @@ def _meeting(condition: Condition, items: list[Any], every: list[Any]) -> list[A
     if every and all(field_of(item) is UNSET for item in every):
         known = keys_among(every)
         raise invalid(
-            f"No item has `{shorten(condition.field, 100)}`. The items' keys are: {listing(known)}."
+            f"No item has `{clip(condition.field, 100)}`. The items' keys are: {quoted_list(known)}."
             + suggestion(condition.field, known)
         )
     return [item for item in items if condition.holds(field_of(item))]

@@ -9,7 +9,9 @@ from msgspec import Struct
 
 from app.replies.lines import measure
 from app.replies.paths import arrays_in, write_path
-from app.replies.values import decoded, fitting, item_type, shorten, size_of, text_of, type_name
+from app.replies.values import decoded, fitting, item_type, text_of, type_name
+from ingest.excerpts import clip
+from ingest.values import json_size
 
 # Bytes of JSON that each part may take.
 STRUCTURE_BYTES = 750
@@ -95,7 +97,7 @@ def outline(content: bytes, max_depth: int = 3, max_array_items: int = 5) -> Out
 def _structure(root: Any, max_depth: int, max_array_items: int) -> Node:
     """Spends the budget from the top down, and on an array's first item before its others, which mostly repeat it."""
     top = _node(root)
-    room = STRUCTURE_BYTES - size_of(top)
+    room = STRUCTURE_BYTES - json_size(top)
     order = count()
     queue = [(False, 0, next(order), top, root)]
     while queue:
@@ -104,7 +106,7 @@ def _structure(root: Any, max_depth: int, max_array_items: int) -> Node:
             continue
         for position, (key, member) in enumerate(_members(value, max_array_items)):
             child = _node(member)
-            cost = size_of(child) + size_of(key or "") + 2 + (0 if position else len(',"sampleItems":[]'))
+            cost = json_size(child) + json_size(key or "") + 2 + (0 if position else len(',"sampleItems":[]'))
             if cost > room:
                 break
             room -= cost
@@ -118,7 +120,7 @@ def _structure(root: Any, max_depth: int, max_array_items: int) -> Node:
 
 def _members(value: Any, max_array_items: int) -> Iterator[tuple[str | None, Any]]:
     if isinstance(value, dict):
-        yield from ((shorten(key, 60), member) for key, member in value.items())
+        yield from ((clip(key, 60), member) for key, member in value.items())
     elif isinstance(value, list):
         yield from ((None, item) for item in islice(value, max_array_items))
 
@@ -128,13 +130,13 @@ def _node(value: Any) -> Node:
         return Node("object", key_count=len(value))
     if isinstance(value, list):
         return Node("array", item_count=len(value), item_type=item_type(value))
-    return Node(type_name(value), None if value is None else shorten(text_of(value), SAMPLE_CHARACTERS))
+    return Node(type_name(value), None if value is None else clip(text_of(value), SAMPLE_CHARACTERS))
 
 
 def _schema_hint(root: Any) -> str:
     """Names alone, as `{total,items:[{id,name}]}`, which fit several times as many keys as the structure does."""
     sketches = (_sketch(root, widths) for widths in HINT_WIDTHS)
-    return next((sketch for sketch in sketches if size_of(sketch) <= SCHEMA_HINT_BYTES), type_name(root))
+    return next((sketch for sketch in sketches if json_size(sketch) <= SCHEMA_HINT_BYTES), type_name(root))
 
 
 def _sketch(value: Any, widths: tuple[int, ...]) -> str:
@@ -147,7 +149,7 @@ def _sketch(value: Any, widths: tuple[int, ...]) -> str:
     if not widths:
         return "{...}"
     members = [
-        shorten(key, 40) + (f":{_sketch(member, widths[1:])}" if isinstance(member, list | dict) else "")
+        clip(key, 40) + (f":{_sketch(member, widths[1:])}" if isinstance(member, list | dict) else "")
         for key, member in islice(value.items(), widths[0])
     ]
     if len(value) > len(members):

@@ -6,7 +6,8 @@ from itertools import islice
 from typing import Any
 
 from app.errors import invalid, suggestion
-from app.replies.values import listing, shorten, type_name
+from app.replies.values import quoted_list, type_name
+from ingest.excerpts import clip
 
 Steps = list[str | int]
 
@@ -35,7 +36,7 @@ def find(root: Any, path: str | None) -> tuple[Steps, Any]:
     for name in split_path(path or ""):
         step = _step_into(value, name)
         if step is None:
-            raise invalid(f"Nothing is at `{shorten(path or '', 200)}`. {_offer(steps, value, name)}")
+            raise invalid(f"Nothing is at `{clip(path or '', 200)}`. {_offer(steps, value, name)}")
         steps.append(step)
         value = value[step]
     return steps, value
@@ -46,7 +47,7 @@ def find_array(root: Any, path: str | None) -> list[Any]:
     if isinstance(value, list):
         return value
     paths = [write_path(where) or "$" for where, _ in arrays_in(root)]
-    advice = f"Set `jsonPath` to one of: {listing(paths)}." if paths else "None was found: use response_slice."
+    advice = f"Set `jsonPath` to one of: {quoted_list(paths)}." if paths else "None was found: use response_slice."
     raise invalid(f"An array is needed, but {_subject(steps)} has the type {type_name(value)}. {advice}")
 
 
@@ -91,7 +92,7 @@ def _step_into(value: Any, name: str) -> str | int | None:
 
 def _offer(steps: Steps, value: Any, name: str) -> str:
     if isinstance(value, dict):
-        return f"{_subject(steps)} has the keys: {listing(value)}.{suggestion(name, islice(value, 1000))}"
+        return f"{_subject(steps)} has the keys: {quoted_list(value)}.{suggestion(name, islice(value, 1000))}"
     if isinstance(value, list):
         indexes = f": use an index from 0 to {len(value) - 1}, or `-` for the last" if value else ""
         return f"{_subject(steps)} is an array of {len(value)} items{indexes}."
@@ -99,4 +100,4 @@ def _offer(steps: Steps, value: Any, name: str) -> str:
 
 
 def _subject(steps: Steps) -> str:
-    return f"`{shorten(write_path(steps), 200)}`" if steps else "`$`"
+    return f"`{clip(write_path(steps), 200)}`" if steps else "`$`"

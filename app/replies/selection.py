@@ -11,7 +11,9 @@ from jmespath.parser import ParsedResult
 from jmespath.visitor import Options, TreeInterpreter
 
 from app.errors import invalid, suggestion
-from app.replies.values import decoded, shorten, size_of
+from app.replies.values import decoded
+from ingest.excerpts import clip
+from ingest.values import json_size
 
 Selection = ParsedResult
 Syntax = Any
@@ -37,7 +39,7 @@ def compile_selection(text: str) -> Selection:
     except RecursionError:
         raise invalid("The selection is nested too deeply. Simplify it.") from None
     except ValueError as error:
-        reason = shorten(str(error).partition("\n")[0].removesuffix(", for expression:").rstrip(":."), 200)
+        reason = clip(str(error).partition("\n")[0].removesuffix(", for expression:").rstrip(":."), 200)
         raise invalid(f"The selection is not JMESPath ({reason}). An example: `items[].{{id: id}}`.") from None
     return selection
 
@@ -52,7 +54,7 @@ def select(content: bytes, expression: Selection) -> bytes:
             wanted = " or ".join(error.expected_types)
             reason = f"{error.function_name}() takes {wanted}, not {error.actual_type}"
         except (ValueError, TypeError, ArithmeticError) as error:
-            reason = shorten(str(error), 200)
+            reason = clip(str(error), 200)
     raise invalid(f"The selection does not fit this reply: {reason}. Change it to suit the reply's shape.")
 
 
@@ -116,11 +118,11 @@ class MeteredInterpreter(TreeInterpreter):
         self._budget.spend(STEP_COST)
         result = super().visit(node, *args, **kwargs)
         if node["type"] == "literal":
-            self._budget.spend(size_of(result))
+            self._budget.spend(json_size(result))
         elif node["type"] in BUILDERS and result:
             # `[@, @]` shares its members and costs nothing until it is written out, so each is paid for at full size.
             for member in result.items() if isinstance(result, dict) else result:
-                self._budget.spend(size_of(member))
+                self._budget.spend(json_size(member))
         return result
 
     def visit_comparator(self, node: Syntax, value: Any) -> Any:

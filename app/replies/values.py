@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from app.errors import invalid
+from ingest.excerpts import listing
+from ingest.values import json_size
 
 T = TypeVar("T")
 
@@ -51,32 +53,20 @@ def item_type(items: list[Any]) -> str | None:
     return "mixed" if len(names) > 1 else next(iter(names), None)
 
 
-def size_of(value: Any) -> int:
-    return len(msgspec.json.encode(value))
-
-
 def text_of(value: Any) -> str:
     return value if isinstance(value, str) else msgspec.json.encode(value).decode()
-
-
-def shorten(text: str, length: int) -> str:
-    return text if len(text) <= length else text[:length] + "..."
 
 
 def fitting(items: Iterable[T], budget: int) -> list[T]:
     """The leading items that take at most `budget` bytes as JSON."""
     kept = []
     for item in items:
-        budget -= size_of(item) + 1
+        budget -= json_size(item) + 1
         if budget < 0:
             break
         kept.append(item)
     return kept
 
 
-def listing(names: Iterable[str]) -> str:
-    """Names for an error message, however many there are."""
-    names = list(names)
-    shown = fitting((f"`{shorten(name, 80)}`" for name in names), 600)
-    more = f" and {len(names) - len(shown)} more" if len(shown) < len(names) else ""
-    return ", ".join(shown) + more or "none"
+def quoted_list(names: Iterable[str]) -> str:
+    return listing(names, 600, quote="`")

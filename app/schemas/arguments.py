@@ -8,12 +8,14 @@ import msgspec
 from msgspec import UNSET, UnsetType
 
 from app.errors import BridgeError, invalid, suggestion
-from app.schemas.faults import MAX_FAULTS, Examiner, Fault, clip, listing
+from app.schemas.faults import MAX_FAULTS, Examiner, Fault
 from app.schemas.inputs import BODILESS_METHODS, BODY, CONTROL_FIELDS, arguments_schema
 from app.schemas.sides import Side
 from app.schemas.validation import compile_schema
-from app.schemas.walk import ALL_TYPES, flatten, json_size, possible_types, variants
+from ingest.excerpts import clip, listing
 from ingest.model import Operation, Schemas
+from ingest.schema_walk import ALL_TYPES, flatten, possible_types, variants
+from ingest.values import json_size
 
 _MAX_NESTING = 256
 _MAX_MESSAGE = 2000

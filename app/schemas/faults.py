@@ -4,7 +4,7 @@ The validator's own error report takes exponential time on recursive unions and 
 this walks down the value itself, asks the validator only yes or no, and stops after a few faults.
 """
 
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from itertools import islice
 from typing import Any
 
@@ -13,18 +13,10 @@ from msgspec import Struct
 
 from app.errors import suggestion
 from app.schemas.validation import Judge, compile_schema
-from app.schemas.walk import (
-    UNIONS,
-    as_schema,
-    conjuncts,
-    flatten,
-    json_type,
-    merge,
-    possible_types,
-    ref_name,
-    type_keyword,
-)
+from ingest.excerpts import clip, listing
 from ingest.model import Schema, Schemas
+from ingest.schema_walk import UNIONS, as_schema, conjuncts, flatten, merge, possible_types, ref_name, type_keyword
+from ingest.values import json_type
 
 MAX_FAULTS = 6
 _MAX_DEPTH = 48
@@ -62,21 +54,6 @@ class Fault(Struct, frozen=True):
         steps = self.path if len(self.path) <= 12 else (*self.path[:6], "…", *self.path[-5:])
         written = "".join(f"[{step}]" if isinstance(step, int) else f".{clip(step)}" for step in steps)
         return f"`{written.removeprefix('.')}` {self.text}"
-
-
-def clip(text: str, limit: int = 60) -> str:
-    return text if len(text) <= limit else text[:limit] + "…"
-
-
-def listing(names: Iterable[str], limit: int = 400) -> str:
-    """As many of the names as fit in `limit` characters, and a count of the rest."""
-    names, shown = list(names), list[str]()
-    for name in names:
-        limit -= len(name := clip(name)) + 2
-        if limit < 0:
-            return f"{', '.join(shown)} and {len(names) - len(shown)} more"
-        shown.append(name)
-    return ", ".join(shown)
 
 
 def _quote(value: Any, limit: int = 60) -> str:

@@ -1,9 +1,9 @@
 """What a tool takes: its parameters by name, and the request body as `body`."""
 
 from app.schemas.sides import Side
-from app.schemas.walk import flatten, possible_types, variants
 from app.upstream.media import kind_of
 from ingest.model import Body, Operation, Parameter, Schema, Schemas
+from ingest.schema_walk import flatten, possible_types, variants
 
 BODY = "body"
 BODILESS_METHODS = ("GET", "HEAD")

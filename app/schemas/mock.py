@@ -8,12 +8,13 @@ from msgspec import UNSET
 
 from app.errors import BridgeError
 from app.schemas.samples import Sampler
-from app.schemas.walk import flatten, json_size
 from app.upstream.decoding import as_binary, classify
 from app.upstream.media import write_text
 from app.upstream.messages import Reply
 from app.upstream.shapes import Shaped
 from ingest.model import Operation, Response, Schema, Schemas
+from ingest.schema_walk import flatten
+from ingest.values import json_size
 
 _FULL_DEPTH = 4
 _MADE_BYTES = 24_000

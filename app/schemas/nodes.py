@@ -10,7 +10,8 @@ from typing import Any
 from msgspec import Struct
 
 from app.schemas.sides import Marker, marked_names
-from app.schemas.walk import (
+from ingest.model import Schema, Schemas
+from ingest.schema_walk import (
     APPLICATORS,
     NULL,
     ONE_SCHEMA,
@@ -20,9 +21,10 @@ from app.schemas.walk import (
     conjuncts,
     merge,
     ref_name,
+    types_of,
     variants,
 )
-from ingest.model import Schema, Schemas
+from ingest.values import escape_step
 
 PARAMETERS = "parameters"
 """The address of the object whose properties are an operation's parameters. None of those is ever hidden."""
@@ -54,7 +56,7 @@ class Node:
         self._ancestors: frozenset[frozenset[int]] = frozenset()
 
     def child(self, edge: Edge) -> "Node":
-        part = f"{self.part}/{escape(edge.segment)}" if edge.keyword != "items" else self.part
+        part = f"{self.part}/{escape_step(edge.segment)}" if edge.keyword != "items" else self.part
         child = Node(edge.schema, self.schemas, self.marker, part)
         is_property = edge.keyword == "properties"
         child.depth = self.depth + is_property
@@ -133,16 +135,8 @@ class Node:
 
 def _or_null(schema: Schema) -> Schema:
     widened: dict[str, Any] = {}
-    if (type_ := schema.get("type")) is not None:
-        widened["type"] = list(dict.fromkeys([*([type_] if isinstance(type_, str) else type_), "null"]))
+    if "type" in schema:
+        widened["type"] = list(dict.fromkeys([*types_of(schema), "null"]))
     if "enum" in schema and None not in schema["enum"]:
         widened["enum"] = [*schema["enum"], None]
     return schema | widened
-
-
-def escape(segment: str) -> str:
-    return segment.replace("~", "~0").replace("/", "~1")
-
-
-def unescape(segment: str) -> str:
-    return segment.replace("~1", "/").replace("~0", "~")

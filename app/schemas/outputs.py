@@ -6,8 +6,9 @@ from app.schemas.cut import MORE, VIEW_BYTES, Cutter, Step
 from app.schemas.inputs import arguments_schema, asked_body, closed, input_schema, needs_body, with_body
 from app.schemas.roots import body_node, parameters_node, response_node
 from app.schemas.sides import Side
-from app.schemas.walk import json_size, reached
 from ingest.model import Operation, Schema, Schemas
+from ingest.schema_walk import reached
+from ingest.values import json_size
 
 _NOTE = (
     f"Cut to fit. To read on, call the catalog's inspect with `part` set to an {MORE} value, "

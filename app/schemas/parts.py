@@ -10,12 +10,13 @@ import msgspec
 from app.errors import BridgeError, invalid, suggestion
 from app.schemas.cut import LEVEL, MORE, VIEW_BYTES, Cutter, Step
 from app.schemas.entries import PARAMETER_BYTES, parameter_entry, parameter_list, request_body, response_step
-from app.schemas.faults import clip, listing
 from app.schemas.inputs import BODY
-from app.schemas.nodes import PARAMETERS, Edge, Node, unescape
+from app.schemas.nodes import PARAMETERS, Edge, Node
 from app.schemas.roots import SUCCESS, body_node, parameters_node, response_node
-from app.schemas.walk import APPLICATORS, json_size
+from ingest.excerpts import clip, listing
 from ingest.model import Operation, Response, Schema, Schemas
+from ingest.schema_walk import APPLICATORS
+from ingest.values import json_size, unescape_step
 
 _BYTES = VIEW_BYTES - 400
 _NOTE = (
@@ -29,7 +30,7 @@ _MAX_SEGMENTS = 200
 
 def describe_part(operation: Operation, schemas: Schemas, part: str) -> Any:
     """The part at an address such as `parameters/state`, `body/items/price` or `responses/200/owner`."""
-    segments = [unescape(segment) for segment in part.strip().removeprefix("#/").removeprefix("/").split("/")]
+    segments = [unescape_step(segment) for segment in part.strip().removeprefix("#/").removeprefix("/").split("/")]
     if len(segments) > _MAX_SEGMENTS:
         raise invalid(f"`part` may have at most {_MAX_SEGMENTS} segments.")
     if len(segments) == 1 and part not in (parameter.argument for parameter in operation.parameters):

@@ -8,8 +8,9 @@ from msgspec import Struct
 from app.schemas.cut import MORE, Cutter
 from app.schemas.inputs import CONTROL_FIELDS
 from app.schemas.outputs import cut_arguments
-from app.schemas.walk import json_size, map_subschemas, possible_types, type_keyword
 from ingest.model import Operation, Schema, Schemas
+from ingest.schema_walk import map_subschemas, possible_types, type_keyword
+from ingest.values import json_size
 
 PORTABLE_BYTES = 8_000
 

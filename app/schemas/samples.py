@@ -9,21 +9,20 @@ from msgspec import UNSET, Struct
 from app.schemas.scalars import numbers, strings
 from app.schemas.sides import Marker, marked_names
 from app.schemas.validation import Judge
-from app.schemas.walk import (
+from ingest.model import Schema, Schemas
+from ingest.schema_walk import (
     ALL_TYPES,
     APPLICATORS,
     NULL,
     UNIONS,
     as_schema,
     conjuncts,
-    json_size,
-    json_type,
     merge,
     possible_types,
     ref_name,
     variants,
 )
-from ingest.model import Schema, Schemas
+from ingest.values import json_size, json_type
 
 _MAX_STEPS = 3_000
 _MAX_NESTING = 40

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from app.schemas.walk import (
+from ingest.model import Schema, Schemas
+from ingest.schema_walk import (
     MAX_HOPS,
     NULL,
     SAME_VALUE,
@@ -13,7 +14,6 @@ from app.schemas.walk import (
     self_contained,
     variants,
 )
-from ingest.model import Schema, Schemas
 
 Marker = Literal["readOnly", "writeOnly"]
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from jsonschema_rs import Draft202012Validator, FancyRegexOptions, Validator
 
-from app.schemas.walk import MAX_HOPS, SAME_VALUE, ref_name, self_contained, subschemas
 from ingest.model import REF_PREFIX, Schema, Schemas
+from ingest.schema_walk import MAX_HOPS, SAME_VALUE, ref_name, self_contained, subschemas
 
 # Patterns run in linear time unless they need look-around or back-references, and those give up at this limit.
 _PATTERNS = FancyRegexOptions(backtrack_limit=1_000_000)

@@ -13,6 +13,7 @@ from multidict import CIMultiDictProxy
 
 from app.errors import BridgeError, over_limit
 from app.upstream.masking import Mask, substitute
+from ingest import media
 
 Kind = Literal["json", "stream", "text", "binary", "unknown"]
 
@@ -56,7 +57,7 @@ def decode_body(content: bytes, content_type: str, mask: Mask, max_nesting: int)
 
 
 def as_binary(content: bytes, content_type: str) -> dict[str, str]:
-    return {"contentType": content_type or "application/octet-stream", "base64": msgspec.to_builtins(content)}
+    return {"contentType": content_type or media.BYTES, "base64": msgspec.to_builtins(content)}
 
 
 def is_text(content: bytes) -> bool:
@@ -68,7 +69,7 @@ def classify(content_type: str) -> tuple[Kind, str]:
     """What a Content-Type header announces, and the codec of its text."""
     header = Message()
     header["Content-Type"] = content_type
-    media_type = content_type.partition(";")[0].strip().lower()
+    media_type = media.essence(content_type)
     charset = _codec(header.get_content_charset("utf-8"))
     if "/" not in media_type or "*" in media_type or media_type.startswith("multipart/"):
         return "unknown", charset

@@ -5,6 +5,7 @@ import msgspec
 from app.errors import BridgeError, Code, UpstreamAnswer
 from app.upstream.messages import Reply
 from app.upstream.outgoing import IDEMPOTENT_METHODS
+from ingest.excerpts import clip
 
 _LONGEST_QUOTE = 300
 _LONGEST_BODY = 8 * 1024
@@ -42,20 +43,16 @@ def failure(reply: Reply, method: str) -> BridgeError:
 def upstream_answer(reply: Reply) -> UpstreamAnswer:
     """The reply's status and body. A long body becomes the text of its beginning."""
     if reply.json.startswith(b'"'):
-        return UpstreamAnswer(reply.status, _cut(msgspec.json.decode(reply.json), _LONGEST_BODY))
+        return UpstreamAnswer(reply.status, clip(msgspec.json.decode(reply.json), _LONGEST_BODY))
     if len(reply.json) <= _LONGEST_BODY:
         try:
             return UpstreamAnswer(reply.status, msgspec.json.decode(reply.json))
         except msgspec.ValidationError:
             pass  # It holds a number beyond any float, which only text can show.
-    return UpstreamAnswer(reply.status, _cut(reply.json.decode(), _LONGEST_BODY))
+    return UpstreamAnswer(reply.status, clip(reply.json.decode(), _LONGEST_BODY))
 
 
 def one_line(text: str) -> str:
     """An upstream's words, made fit to quote in a message."""
     printable = "".join(character if character.isprintable() else " " for character in text[:_LONGEST_BODY])
-    return _cut(" ".join(printable.split()), _LONGEST_QUOTE)
-
-
-def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[:length]}…"
+    return clip(" ".join(printable.split()), _LONGEST_QUOTE)

@@ -1,6 +1,5 @@
 """From a spec's settings and its document to where an operation's calls go, and what goes with them."""
 
-import re
 import ssl
 from collections.abc import Iterable, Mapping
 
@@ -13,11 +12,10 @@ from app.upstream.bindings import OAUTH_TYPES, Credential, bound_alternatives, c
 from app.upstream.config import DEFAULT_BINDING, Binding, Network, UpstreamSettings
 from app.upstream.masking import is_credential_name
 from app.upstream.outgoing import can_carry, split_cookies
-from ingest.arguments import TRANSPORT_HEADERS
+from ingest.arguments import HEADER_NAME, TRANSPORT_HEADERS
 from ingest.model import Operation, Outline, SecurityScheme
 from ingest.rows import Usage
 
-_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 # An admin may turn compression off for a server that gets it wrong.
 _CONNECTION_HEADERS = TRANSPORT_HEADERS - {"accept-encoding"}
 _LONGEST_TIMEOUT = 24 * 3600
@@ -213,7 +211,7 @@ def _check_origins(subject: str, texts: Iterable[str]) -> None:
 
 
 def _check_name(field: str, name: str, kind: str) -> None:
-    if not _NAME.fullmatch(name):
+    if not HEADER_NAME.fullmatch(name):
         raise invalid(f"`{field}` has a name that no {kind} can have. Use letters, digits, `-` and `_`.")
     if kind == "header" and name.lower() in _CONNECTION_HEADERS:
         raise invalid(f"`{field}` cannot set {name}, which belongs to the connection. Remove it.")

@@ -4,16 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ingest.model import REF_PREFIX, Schema, Schemas
-
-TYPE_NAMES: dict[type, set[str]] = {
-    dict: {"object"},
-    list: {"array"},
-    str: {"string"},
-    bool: {"boolean"},
-    int: {"integer", "number"},
-    float: {"integer", "number"},
-    type(None): {"null"},
-}
+from ingest.schema_walk import has_type, types_of
 
 
 class Shaped:
@@ -68,8 +59,7 @@ class Shaped:
 
     def _may_fit(self, schema: Schema) -> bool:
         """Rules out alternatives by type, required members and constants. The value is known to be valid."""
-        declared = schema.get("type")
-        if declared and TYPE_NAMES[type(self.value)].isdisjoint([declared] if isinstance(declared, str) else declared):
+        if "type" in schema and not has_type(self.value, types_of(schema)):
             return False
         if not isinstance(self.value, dict):
             return _is_listed(self.value, schema)

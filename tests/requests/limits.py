@@ -1,9 +1,9 @@
 """Why openapi-core may not give a value back. Judged from the value and its declaration, never from the outcome."""
 
-from app.schemas.walk import flatten, variants
 from app.upstream.media import kind_of
 from app.upstream.styles import as_text, style_of
 from ingest.model import Encoding
+from ingest.schema_walk import flatten, variants
 
 # What the wire cannot tell apart.
 BLANK = "null or empty, where the style has no spelling for it"

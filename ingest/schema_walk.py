@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import msgspec
-
 from ingest.model import REF_PREFIX, Schema, Schemas
+from ingest.values import json_type
 
 ONE_SCHEMA = frozenset(
     {"items", "additionalProperties", "unevaluatedProperties", "unevaluatedItems", "propertyNames", "contains"}
@@ -16,24 +15,17 @@ SCHEMA_MAPS = frozenset({"properties", "patternProperties", "dependentSchemas"})
 APPLICATORS = ONE_SCHEMA | SCHEMA_LISTS | SCHEMA_MAPS
 SAME_VALUE = frozenset({"allOf", "anyOf", "oneOf", "then", "else", "dependentSchemas"})
 """The applicators whose subschemas describe the value itself, and not a member of it."""
+IN_PLACE = SAME_VALUE | {"not", "if"}
+"""Those, and the applicators that only test the value itself."""
 UNIONS = ("oneOf", "anyOf")
 NULL = {"type": "null"}
 ALL_TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 MAX_HOPS = 32
 """How many references in a row are followed for one value. No real inheritance is nearly so deep."""
 
-_TYPE_OF = {dict: "object", list: "array", str: "string", int: "integer", float: "number", bool: "boolean"}
-_LOWER_BOUNDS = frozenset({"minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"})
-_UPPER_BOUNDS = frozenset({"maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"})
+LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
+UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
 _MAX_UNION_DEPTH = 3
-
-
-def json_size(value: Any) -> int:
-    return len(msgspec.json.encode(value))
-
-
-def json_type(value: Any) -> str:
-    return _TYPE_OF.get(type(value), "null")
 
 
 def as_schema(schema: Schema | bool) -> Schema:
@@ -46,11 +38,33 @@ def ref_name(schema: Schema) -> str | None:
     return schema["$ref"].removeprefix(REF_PREFIX) if "$ref" in schema else None
 
 
+def types_of(schema: Schema) -> list[str]:
+    declared = schema.get("type", [])
+    return [declared] if isinstance(declared, str) else list(declared)
+
+
+def has_type(value: Any, types: list[str]) -> bool:
+    kind = "integer" if type(value) is float and value.is_integer() else json_type(value)
+    return kind in types or (kind == "integer" and "number" in types)
+
+
 def subschemas(schema: Schema, keywords: frozenset[str] = APPLICATORS) -> Iterator[Schema]:
     for keyword, value in schema.items():
         if keyword in keywords:
             members = value.values() if keyword in SCHEMA_MAPS else value if keyword in SCHEMA_LISTS else [value]
             yield from (member for member in members if isinstance(member, dict))
+
+
+def nested(schema: Schema, keywords: frozenset[str] = APPLICATORS) -> Iterator[Schema]:
+    """The schema and its subschemas at any depth, without following references."""
+    yield schema
+    if not keywords.isdisjoint(schema):
+        for member in subschemas(schema, keywords):
+            yield from nested(member, keywords)
+
+
+def references(schema: Schema, keywords: frozenset[str] = APPLICATORS) -> list[str]:
+    return [name for part in nested(schema, keywords) if (name := ref_name(part))]
 
 
 def map_subschemas(schema: Schema, change: Callable[[str, Schema], Schema]) -> Schema:
@@ -129,9 +143,9 @@ def _both(keyword: str, first: Any, second: Any) -> Any:
         return [value for value in first if value in second] or first
     if keyword == "type":
         return type_keyword(_named_types(first) & _named_types(second)) or first
-    if keyword in _LOWER_BOUNDS:
+    if keyword in LOWER_BOUNDS:
         return max(first, second)
-    return min(first, second) if keyword in _UPPER_BOUNDS else first
+    return min(first, second) if keyword in UPPER_BOUNDS else first
 
 
 def flatten(schema: Schema | bool, schemas: Schemas) -> Schema:
