@@ -1,7 +1,9 @@
 """The work that a process does between requests."""
 
 import asyncio
+import ctypes
 import logging
+import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from datetime import timedelta
@@ -19,7 +21,8 @@ log = logging.getLogger(__name__)
 async def chores(service: Service) -> AsyncIterator[None]:
     tasks = [
         asyncio.create_task(_repeat(1, service.audit.flush)),
-        asyncio.create_task(_repeat(1, service.finder.index_when_quiet)),
+        asyncio.create_task(_repeat(1, service.finder.index_in_good_time)),
+        asyncio.create_task(_repeat(3, _return_freed_memory)),
         asyncio.create_task(_repeat(1, lambda: refresh_those_due(service))),
         asyncio.create_task(_repeat(60, lambda: _remove_expired(service))),
     ]
@@ -47,3 +50,9 @@ async def _remove_expired(service: Service) -> None:
     limit = now() - timedelta(days=service.settings.audit_days)
     while await service.database.write(audit.remove_some_before, limit):
         pass
+
+
+async def _return_freed_memory() -> None:
+    """Glibc keeps what an upload or a large reply freed, tens of megabytes, until it is asked to give it back."""
+    if sys.platform == "linux" and (malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        await asyncio.to_thread(malloc_trim, 0)

@@ -41,7 +41,7 @@ class Service:
 
     async def __aexit__(self, *_: object) -> None:
         await self.upstreams.close()
-        await self.parser.close()
+        self.parser.close()
         await self.audit.close()
         self.finder.close()
         self.database.close()

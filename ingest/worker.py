@@ -1,7 +1,7 @@
 """The process that parses for the service, so that parsing never holds the service's interpreter lock.
 
 It reads pickled `(job, arguments)` from standard input until that closes, and answers each with its result or its
-exception. Each message follows its length in eight bytes.
+exception.
 """
 
 import gc
@@ -11,7 +11,8 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable
-from typing import Any
+from io import BufferedReader
+from typing import Any, cast
 
 from ingest.compare import compare
 from ingest.differences import Comparison
@@ -36,8 +37,7 @@ def export(source: PackedSource, form: str, limits: Limits) -> bytes:
 JOBS: dict[str, Callable[..., Any]] = {"read": read, "difference": difference, "export": export}
 
 
-def answer(message: bytes) -> bytes:
-    job, arguments = pickle.loads(message)
+def answer(job: str, arguments: tuple[Any, ...]) -> bytes:
     try:
         return pickle.dumps(JOBS[job](*arguments))
     except (IngestError, MissingFiles, MemoryError) as refusal:
@@ -47,7 +47,7 @@ def answer(message: bytes) -> bytes:
 
 
 def main() -> None:
-    requests, answers = sys.stdin.buffer, sys.stdout.buffer
+    requests, answers = cast("BufferedReader", sys.stdin.buffer), sys.stdout.buffer
     sys.stdout = sys.stderr
     if sys.platform != "win32":
         # Calls come first when both want the processor.
@@ -57,9 +57,8 @@ def main() -> None:
     # A document is millions of small objects without cycles: collecting while it is built only costs time.
     gc.disable()
     gc.freeze()
-    while length := requests.read(8):
-        message = answer(requests.read(int.from_bytes(length)))
-        answers.writelines([len(message).to_bytes(8), message])
+    while requests.peek(1):
+        answers.write(answer(*pickle.load(requests)))
         answers.flush()
         gc.collect()
 

@@ -12,7 +12,8 @@ from app.spec_settings import SpecSettings, Virtualize, combine
 from app.storage import keys
 from app.storage.contents import Listing, StoredEndpoint
 from app.storage.specs import Collection
-from app.storage.uploads import Changes, Plan, Upload
+from app.storage.succession import Changes
+from app.storage.uploads import Plan, Upload
 from app.upstream.forecast import forecast
 from app.wire import Output, now
 from ingest.differences import Difference
@@ -54,7 +55,7 @@ async def report_of(service: Service, upload: Upload, rows: CollectionRows, plan
         revision=collection.revision,
         count_tags=collection.count_tags,
         count_methods=collection.count_methods,
-        changes=plan.changes,
+        changes=plan.succession.changes,
         problems=problems,
     )
 

@@ -14,6 +14,8 @@ from app.search.index import SearchIndex
 from app.storage import changes, contents, feedback, specs
 from app.storage.database import Database
 
+LOOKS_PER_BATCH = 5
+
 
 def hit_of(endpoint: Endpoint) -> Hit:
     collection, tag = endpoint.collection, endpoint.tags[0]
@@ -38,8 +40,7 @@ class StoredEntries:
 
     def changed_since(self, sequence: int) -> tuple[int, list[str]]:
         with self._database.transaction(writing=False) as connection:
-            latest, changed = changes.since(connection, sequence)
-        return latest, changed["collection"]
+            return changes.latest(connection, "collection"), changes.since(connection, sequence)[1]["collection"]
 
     def entries(self, collection_id: str) -> list[Entry]:
         with self._database.transaction(writing=False) as connection:
@@ -84,6 +85,7 @@ class Finder:
         self._database = database
         self._needed = 0
         self._needed_at_last_look = -1
+        self._looks = 0
         self._turn = asyncio.Lock()
         follower.listen("collection", self._note_change)
 
@@ -101,14 +103,16 @@ class Finder:
                 await asyncio.to_thread(self._index.catch_up, needed)
         return self._index
 
-    async def index_when_quiet(self) -> None:
-        """Spares the first search its wait, without committing the index once for each of a run of uploads."""
-        if self._needed == self._needed_at_last_look:
+    async def index_in_good_time(self) -> None:
+        """Spares the first search its wait. A run of uploads is indexed in batches, since each commit has a cost."""
+        is_quiet, self._needed_at_last_look = self._needed == self._needed_at_last_look, self._needed
+        self._looks += 1
+        if self._needed and (is_quiet or self._looks >= LOOKS_PER_BATCH):
+            self._looks = 0
             await self.index()
-        self._needed_at_last_look = self._needed
 
     def close(self) -> None:
         self._index.close()
 
     async def _note_change(self, _: list[str] | None) -> None:
-        self._needed = await self._database.read(changes.current)
+        self._needed = await self._database.read(changes.latest, "collection")

@@ -3,8 +3,8 @@
 import asyncio
 import pickle
 import sys
-from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
+from subprocess import PIPE, Popen
 from typing import Any, cast
 
 from app.errors import BridgeError, invalid, over_limit
@@ -15,6 +15,8 @@ from ingest.sources import PackedSource
 
 PROCESSES = 2
 IDLE_SECONDS = 3
+
+Process = Popen[bytes]
 
 
 class Parser:
@@ -32,18 +34,17 @@ class Parser:
     async def export(self, source: PackedSource, form: str) -> bytes:
         return cast("bytes", await self._run("export", source, form))
 
-    async def close(self) -> None:
+    def close(self) -> None:
         for process in list(self._idle):
             self._dismiss(process)
-            await process.wait()
 
     async def _run(self, job: str, *arguments: Any) -> Any:
         async with self._slots:
-            process = await self._take()
+            process = self._take_idle() or await asyncio.to_thread(_start)
             try:
-                result = await self._ask(process, pickle.dumps((job, (*arguments, self._settings.ingest_limits))))
+                result = await self._ask(process, (job, (*arguments, self._settings.ingest_limits)))
             except BaseException:
-                _kill(process)
+                _end(process)
                 raise
             self._idle[process] = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._dismiss, process)
         if isinstance(result, IngestError):
@@ -54,34 +55,40 @@ class Parser:
             raise result
         return result
 
-    async def _ask(self, process: Process, message: bytes) -> Any:
-        assert process.stdin and process.stdout
+    async def _ask(self, process: Process, message: object) -> Any:
         seconds = self._settings.ingest_timeout
         try:
-            async with asyncio.timeout(seconds):
-                process.stdin.writelines([len(message).to_bytes(8), message])
-                await process.stdin.drain()
-                length = int.from_bytes(await process.stdout.readexactly(8))
-                return pickle.loads(await process.stdout.readexactly(length))
+            return await asyncio.wait_for(asyncio.to_thread(_exchange, process, message), seconds)
         except TimeoutError:
             raise invalid(over_limit("The time to read this document", "ingest_timeout", seconds)) from None
-        except (asyncio.IncompleteReadError, ConnectionError) as error:
+        except (EOFError, pickle.UnpicklingError, BrokenPipeError) as error:
             raise _died() from error
 
-    async def _take(self) -> Process:
+    def _take_idle(self) -> Process | None:
         while self._idle:
             process, dismissal = self._idle.popitem()
             dismissal.cancel()
-            if process.returncode is None:
+            if process.poll() is None:
                 return process
-        # -P keeps the working directory off its import path. In a session of its own, it misses the signals that
-        # ask the service to finish its work, and it ends anyway when its input closes.
-        command = (sys.executable, "-P", "-m", "ingest.worker")
-        return await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, start_new_session=True)
+        return None
 
     def _dismiss(self, process: Process) -> None:
         self._idle.pop(process).cancel()
-        _kill(process)
+        _end(process)
+
+
+def _start() -> Process:
+    """Not through the event loop, whose way of starting a process stops every call for tens of milliseconds."""
+    # -P keeps the working directory off its import path. In a session of its own, it misses the signals that ask the
+    # service to finish its work, and it ends anyway when its input closes.
+    return Popen([sys.executable, "-P", "-m", "ingest.worker"], stdin=PIPE, stdout=PIPE, start_new_session=True)
+
+
+def _exchange(process: Process, message: object) -> Any:
+    assert process.stdin and process.stdout
+    pickle.dump(message, process.stdin)
+    process.stdin.flush()
+    return pickle.load(process.stdout)
 
 
 def _died() -> BridgeError:
@@ -89,6 +96,7 @@ def _died() -> BridgeError:
     return BridgeError("unavailable", cause, retryable=True)
 
 
-def _kill(process: Process) -> None:
-    with suppress(ProcessLookupError):
+def _end(process: Process) -> None:
+    # Leaving the block closes its pipes and waits for it.
+    with suppress(BrokenPipeError), process:
         process.kill()

@@ -39,7 +39,7 @@ class Entry(Struct):
 
 
 class EntrySource(Protocol):
-    """The catalog, as the index reads it. Every change to it raises its sequence number."""
+    """The catalog, as the index reads it. Every change to a collection raises its sequence number."""
 
     def changed_since(self, sequence: int) -> tuple[int, list[str]]:
         """The current sequence number, and the ids of the collections that changed or went after `sequence`."""

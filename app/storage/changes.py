@@ -34,9 +34,15 @@ def installation_id(connection: Connection) -> str:
 
 def since(connection: Connection, sequence: int) -> tuple[int, dict[Kind, list[str]]]:
     """The current sequence number, and what changed after the given one."""
-    latest = current(connection)
+    present = current(connection)
     found: dict[Kind, list[str]] = defaultdict(list)
-    if latest != sequence:
+    if present != sequence:
         for row in connection.execute(select(changes).where(changes.c.sequence > sequence)):
             found[row.kind].append(row.subject)
-    return latest, found
+    return present, found
+
+
+def latest(connection: Connection, kind: Kind) -> int:
+    """The sequence number of the last change of one kind, or 0."""
+    newest_first = select(changes.c.sequence).where(changes.c.kind == kind).order_by(changes.c.sequence.desc())
+    return connection.scalar(newest_first.limit(1)) or 0

@@ -1,6 +1,5 @@
 """Replacing a collection with a new upload, in the caller's one transaction."""
 
-import hashlib
 from typing import Any
 
 from msgspec import Struct, structs
@@ -8,20 +7,15 @@ from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from app.errors import BridgeError
 from app.storage import changes, revisions
-from app.storage.contents import Listing, StoredEndpoint, listing
+from app.storage.contents import Listing, listing
 from app.storage.specs import Origin
-from app.storage.tables import collections, documents, endpoints, seeds, specs, tags, tool_paths
+from app.storage.succession import Succession, reserve, work_out
+from app.storage.tables import collections, documents, endpoints, seeds, specs, tags
 from app.wire import now
 from ingest import ids
 from ingest.names import collection_slug, unique
-from ingest.rows import CollectionRows, EndpointRow
+from ingest.rows import CollectionRows
 from ingest.sources import PackedSource
-
-
-class Changes(Struct):
-    added: list[str]
-    removed: list[str]
-    changed: list[str]
 
 
 class Upload(Struct, kw_only=True):
@@ -50,7 +44,7 @@ class Upload(Struct, kw_only=True):
 class Plan(Struct):
     slug: str
     revision: int
-    changes: Changes
+    succession: Succession
     before: Listing
     after: Listing
 
@@ -70,13 +64,9 @@ def plan(connection: Connection, upload: Upload, rows: CollectionRows, source: P
     taken = set(connection.scalars(select(collections.c.slug).where(collections.c.spec_id == upload.spec_id)))
     slug = stored.slug if stored else unique(collection_slug(upload.name), taken, "-")
     is_new = revisions.digest(connection, upload.collection_id, revision) != source.digest
-    return Plan(
-        slug=slug,
-        revision=revision + is_new,
-        changes=_changes(connection, upload.collection_id, rows.endpoints),
-        before=listing(connection, upload.collection_id),
-        after=Listing(rows.tags, _placed(_reserved_paths(connection, upload.collection_id), rows)),
-    )
+    succession = work_out(connection, upload.collection_id, rows)
+    before = listing(connection, upload.collection_id) if stored else Listing([], [])
+    return Plan(slug, revision + is_new, succession, before, Listing(rows.tags, list(succession.placed.values())))
 
 
 def store(connection: Connection, upload: Upload, rows: CollectionRows, source: PackedSource, keep: int) -> Plan:
@@ -84,7 +74,7 @@ def store(connection: Connection, upload: Upload, rows: CollectionRows, source: 
     planned = plan(connection, upload, rows, source)
     collection_id = upload.collection_id
     _write_collection(connection, upload, rows, planned)
-    _write_contents(connection, collection_id, rows, planned.after.endpoints)
+    _write_contents(connection, collection_id, rows, planned.succession)
     if revisions.digest(connection, collection_id, planned.revision) is None:
         revision = revisions.Revision(
             planned.revision,
@@ -93,7 +83,7 @@ def store(connection: Connection, upload: Upload, rows: CollectionRows, source: 
             upload.reason,
             rows.outline.version,
             len(rows.endpoints),
-            *(len(names) for names in structs.astuple(planned.changes)),
+            *(len(names) for names in structs.astuple(planned.succession.changes)),
         )
         revisions.add(connection, collection_id, revision, source, keep)
     if upload.seed_digest:
@@ -134,62 +124,17 @@ def _write_collection(connection: Connection, upload: Upload, rows: CollectionRo
         connection.execute(insert(collections).values(values))
 
 
-def _write_contents(
-    connection: Connection, collection_id: str, rows: CollectionRows, placed: list[StoredEndpoint]
-) -> None:
+def _write_contents(connection: Connection, collection_id: str, rows: CollectionRows, succession: Succession) -> None:
     for table in (documents, tags, endpoints):
         connection.execute(delete(table).where(table.c.collection_id == collection_id))
     owner = {"collection_id": collection_id}
     document = {"outline": rows.outline, "usage": rows.usage, "problems": rows.problems, "schemas": rows.schemas}
     connection.execute(insert(documents), owner | document)
-    paths = [
-        owner | {"identity": _identity(row), "node": place.node, "name": place.name}
-        for row, place in zip(rows.endpoints, placed, strict=True)
-    ]
-    reserved = _reserved_paths(connection, collection_id)
-    for table, values in (
-        (tags, [owner | structs.asdict(tag) for tag in rows.tags]),
-        (endpoints, [structs.asdict(row) | path for row, path in zip(rows.endpoints, paths, strict=True)]),
-        (tool_paths, [path for path in paths if path["identity"] not in reserved]),
-    ):
-        if values:
-            connection.execute(insert(table), values)
-
-
-def _reserved_paths(connection: Connection, collection_id: str) -> dict[str, str]:
-    """`<node>/<name>` by identity, for every operation that the collection has ever had."""
-    rows = connection.execute(select(tool_paths).where(tool_paths.c.collection_id == collection_id))
-    return {row.identity: f"{row.node}/{row.name}" for row in rows}
-
-
-def _placed(reserved: dict[str, str], rows: CollectionRows) -> list[StoredEndpoint]:
-    """Each endpoint at the path that it had before, else at the first that none ever had."""
-    taken = set(reserved.values())
-    slugs = {tag.id: tag.slug for tag in rows.tags}
-    placed = []
-    for row in rows.endpoints:
-        path = reserved.get(_identity(row)) or unique(f"{slugs[row.tag_ids[0]]}/{row.tool_name}", taken, "_")
-        taken.add(path)
-        node, name = path.split("/")
-        placed.append(StoredEndpoint(row.id, row.method, row.path, row.summary, row.effect, row.tag_ids, node, name))
-    return placed
-
-
-def _changes(connection: Connection, collection_id: str, rows: list[EndpointRow]) -> Changes:
-    query = select(*endpoints.c["identity", "method", "path", "digest"])
-    old = {row.identity: row for row in connection.execute(query.where(endpoints.c.collection_id == collection_id))}
-    new = {_identity(row): row for row in rows}
-
-    def labels(listed: list[Any]) -> list[str]:
-        return [f"{row.method} {row.path}" for row in sorted(listed, key=lambda row: (row.path, row.method))]
-
-    return Changes(
-        added=labels([row for key, row in new.items() if key not in old]),
-        removed=labels([row for key, row in old.items() if key not in new]),
-        changed=labels([row for key, row in new.items() if key in old and old[key].digest != row.digest]),
-    )
-
-
-def _identity(row: EndpointRow) -> str:
-    """Hashed, because a path can be longer than PostgreSQL lets an index entry be."""
-    return hashlib.sha256(row.identity.encode()).hexdigest()[:32]
+    reserve(connection, collection_id, succession.reserved)
+    if rows.endpoints:
+        connection.execute(insert(tags), [owner | structs.asdict(tag) for tag in rows.tags])
+        values = [
+            structs.asdict(row) | owner | {"identity": identity, "node": place.node, "name": place.name}
+            for row, (identity, place) in zip(rows.endpoints, succession.placed.items(), strict=True)
+        ]
+        connection.execute(insert(endpoints), values)

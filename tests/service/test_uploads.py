@@ -78,6 +78,16 @@ def test_an_operation_keeps_its_tool_path_and_no_other_inherits_it(admin, upload
     assert upload(newcomer | renamed).tools == {"DELETE /all": f"{path}_2", "GET /pets/{petId}": path}
 
 
+def test_an_operation_keeps_its_tool_path_when_a_twin_comes_or_goes(upload):
+    first, second = ({f"GET /t/{{{name}}}": {"operationId": "get"}} for name in "xy")
+    path = upload(first).tools["GET /t/{x}"]
+    both = upload(second | first)
+    assert both.tools == {"GET /t/{x}": path, "GET /t/{y}": f"{path}_2"}
+    assert both.report["changes"] == {"added": ["GET /t/{y}"], "removed": [], "changed": []}
+    assert upload(second).tools == {"GET /t/{y}": f"{path}_2"}
+    assert upload(first | second).tools == both.tools
+
+
 def test_collections_whose_names_share_a_slug_stay_apart(upload):
     assert [upload(PETS, name=name).path.rpartition("/")[2] for name in ("a.json", "a.yaml", "a.json")] == [
         "a",

@@ -21,7 +21,7 @@ from app.upstream.config import Binding
 from app.upstream.routing import check_settings
 from app.visit import Visit
 from app.web.admin.shared import administers, audited, documented, may_bind_secrets
-from app.web.http import AnyRequest, read_body
+from app.web.http import AnyRequest, error_of, read_body
 from app.wire import END, Input, convert
 from ingest.rows import Source
 
@@ -96,6 +96,8 @@ async def _read_content(request: AnyRequest, visit: Visit, fields: dict[str, Any
     too_large = invalid(over_limit("The upload", "max_upload_bytes", limit))
     try:
         fields.update(await request.form())
+    except OSError as error:  # A large file is spooled to disk.
+        raise error_of(error, request.scope) from error
     except (HTTPException, ValueError, LookupError) as error:
         is_too_large = isinstance(error, HTTPException) and error.status_code == 413
         raise too_large if is_too_large else invalid("The multipart form cannot be read. Send it again.") from error
