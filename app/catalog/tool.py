@@ -5,6 +5,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from app.catalog.view import Endpoint, override_of
+from app.prose import with_summary
 from app.schemas.arguments import ArgumentChecker
 from app.schemas.portable import portable_schema
 from app.spec_settings import Override
@@ -37,10 +38,9 @@ class Tool:
 
     @property
     def description(self) -> str:
-        """Its summary and its description, without saying the first twice."""
-        summary, rest = self.endpoint.summary, self.operation.description.strip()
-        text = rest if rest.startswith(summary.removesuffix("…")) else f"{summary}\n\n{rest}".strip()
-        return f"{text}\n\nDeprecated." if self.operation.deprecated else text
+        operation = self.operation
+        text = with_summary(operation.summary, operation.description) or self.endpoint.summary
+        return f"{text}\n\nDeprecated." if operation.deprecated else text
 
 
 def _corrected(operation: Operation, override: Override) -> Operation:

@@ -6,6 +6,7 @@ from functools import cached_property
 from cachetools import LRUCache
 from msgspec import Struct
 
+from app.prose import headline
 from app.rules import Rules
 from app.spec_settings import Override, Virtualize
 from app.storage.contents import Listing, StoredEndpoint
@@ -13,7 +14,6 @@ from app.storage.specs import Collection
 from ingest.model import Effect
 from ingest.rows import TagRow
 
-HEADLINE_LENGTH = 160
 CACHED_RESTRICTIONS = 16
 
 
@@ -131,11 +131,6 @@ def override_of(overrides: dict[str, Override], method: str, path: str, original
                 body=found.body or merged.body,
             )
     return merged
-
-
-def headline(text: str) -> str:
-    line = next((line.strip() for line in text.splitlines() if line.strip()), "")
-    return line if len(line) <= HEADLINE_LENGTH else line[: HEADLINE_LENGTH - 1] + "…"
 
 
 def _shown_names(rows: list[StoredEndpoint], virtualize: Virtualize) -> Iterator[str]:

@@ -7,6 +7,7 @@ from hashlib import blake2b
 from msgspec import Struct, msgpack
 from tantivy import Document, Schema, SchemaBuilder
 
+from app.prose import with_summary
 from app.search.english import CALLER, CALLER_TERM, FUNCTION_WORDS, action_of_endpoint
 from app.search.entries import Entry, Hit
 from app.search.text import Terms, analyze, trigrams
@@ -146,8 +147,7 @@ def _content(terms: Terms) -> list[str]:
 
 
 def _description(entry: Entry) -> str:
-    summary, description = entry.hit.summary, entry.keywords.description.strip()
-    whole = description if description.startswith(summary.removesuffix("…")) else f"{summary}\n\n{description}".strip()
+    whole = with_summary(entry.hit.summary, entry.keywords.description)
     return whole.encode()[:_SHOWN_DESCRIPTION_BYTES].decode(errors="ignore")
 
 

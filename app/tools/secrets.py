@@ -1,5 +1,6 @@
 """`system/secret`: upstream credentials, which can be written but never read."""
 
+import json
 from datetime import datetime
 from typing import Annotated
 
@@ -13,6 +14,8 @@ from app.visit import Visit
 from app.wire import END, Done, Input, Output
 
 Name = Annotated[str, Meta(pattern=r"^[^:\x00-\x1f]+" + END, max_length=200)]
+Token = Annotated[str, Meta(min_length=1, max_length=100_000)]
+Fields = Annotated[dict[str, Annotated[str, Meta(max_length=100_000)]], Meta(min_length=1, max_length=20)]
 
 secret = Module("system/secret", "Upstream credentials, stored encrypted and never shown.")
 
@@ -22,9 +25,7 @@ class OneSecret(Input):
 
 
 class NewSecret(OneSecret):
-    value: Annotated[
-        str, Meta(min_length=1, max_length=100_000, description="A token, or a JSON object for several values.")
-    ]
+    value: Annotated[Token | Fields, Meta(description="A token, or an object such as {username, password}.")]
 
 
 class SecretItem(Output):
@@ -41,7 +42,8 @@ class SecretPage(Output):
 async def set_secret(visit: Visit, arguments: NewSecret) -> Done:
     """Store or replace a secret. A spec's `auth` setting binds it to a security scheme."""
     visit.note_subject(arguments.name)
-    await visit.service.vault.set(arguments.name, arguments.value)
+    value = arguments.value
+    await visit.service.vault.set(arguments.name, value if isinstance(value, str) else json.dumps(value))
     return Done(True)
 
 

@@ -3,8 +3,9 @@
 from typing import Any
 
 from app.access import Action
-from app.catalog.view import Endpoint, headline
+from app.catalog.view import Endpoint
 from app.feedback import Tip
+from app.prose import headline
 from app.schemas.examples import example_call
 from app.schemas.inputs import input_schema
 from app.schemas.outputs import brief_input_schema, output_schema

@@ -6,8 +6,9 @@ from typing import ClassVar
 from msgspec import Struct
 
 from app.access import APIS, TOOL_DEPTH
-from app.catalog.view import Endpoint, View, headline
+from app.catalog.view import Endpoint, View
 from app.errors import not_found
+from app.prose import headline
 from app.storage.specs import Collection, Spec
 from app.tools.builtin import Builtin, Module
 from app.tools.modules import MODULES

@@ -98,6 +98,12 @@ class TestCredentials:
             ok(admin.call(tool))
         assert api.targets == [f"/a?api_key={TOKEN}", "/open"]
 
+    def test_a_secret_of_several_values_may_be_an_object(self, admin, api, pets):
+        ok(admin.call("/system/secret/set", name=pets.domain, value={"username": "user", "password": "pass"}))
+        admin.configure(pets.domain, auth={"default": {"secret": pets.domain, "type": "basic"}})
+        ok(admin.call(pets.tools["GET /pets"]))
+        assert api.received[0].headers["Authorization"] == "Basic dXNlcjpwYXNz"
+
     def test_two_keys_act_as_two_users(self, admin, api, bound):
         first, second = (admin.holder(scope(f"{bound.path}/**")) for _ in range(2))
         ok(admin.call("/system/secret/set", name=f"{bound.domain}-own", value="own-token"))

@@ -75,6 +75,12 @@ def test_catalog_results_match_their_output_schemas(admin, pets):
         jsonschema_rs.validate(command["outputSchema"], admin.catalog(tool, **arguments))
 
 
+def test_a_summary_that_came_from_the_description_is_not_said_twice(admin, upload):
+    tool = upload({"GET /a": {"description": "<p>Read <b>all</b>.</p>"}}).tools["GET /a"]
+    page = ok(admin.get(f"{tool}/~help"))
+    assert (page["node"]["description"], page["cmds"][0]["h"]) == ("Read all.", "<p>Read <b>all</b>.</p>")
+
+
 def test_help_dsl(admin, pets):
     admin.configure(pets.domain, instructions="Be kind\nto pets.")
     lines = admin.get(f"{pets.tools['DELETE /pets/{petId}']}/~help", headers=DSL).text.split("\n")
