@@ -13,6 +13,8 @@ TRANSPORT_HEADERS = frozenset({"content-length", "host", "connection", "transfer
 """Set by the HTTP client, which a caller's value could only confuse."""
 RESERVED_HEADERS = frozenset({"accept", "content-type", "authorization"})
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+METHODS = frozenset({"get", "put", "post", "delete", "options", "head", "patch", "trace", "query"})
+"""The keys of a path item that hold an operation."""
 METHOD = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
 
 # RFC 6570's `{?page,size}` lists query parameters.
@@ -26,7 +28,10 @@ def key_of(name: str, location: str) -> tuple[str, str]:
 
 
 def match_placeholders(path: str, declared: list[Parameter], warn: Callable[[str], None]) -> list[Parameter]:
-    """Exactly one path parameter for each placeholder, under the placeholder's name, and then the other parameters."""
+    """A path parameter for each placeholder, under the placeholder's name, and then the other parameters.
+
+    A placeholder in the key's query may stand for a query parameter instead, which can then be optional.
+    """
     route, _, query = QUERY_EXPRESSION.sub("", path).partition("#")[0].partition("?")
     in_route = PLACEHOLDER.findall(route)
     placeholders = dict.fromkeys(in_route + PLACEHOLDER.findall(query))
@@ -35,8 +40,8 @@ def match_placeholders(path: str, declared: list[Parameter], warn: Callable[[str
     matched = []
     for name in placeholders:
         parameter = unused.pop(name, None)
-        if parameter is None and name not in in_route and (parameter := others.pop((name, "query"), None)):
-            parameter = replace(parameter, location="path", style="simple", explode=False)
+        if parameter is None and name not in in_route and (name, "query") in others:
+            continue
         if parameter is None:
             near = next((other for other in unused if other not in placeholders and _bare(other) == _bare(name)), None)
             if near is None:

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec.structs import replace
+
 from ingest.excerpts import shorten
 from ingest.model import Problem
 from ingest.values import Path, pointer
@@ -23,7 +25,10 @@ class Findings:
     def add(self, severity: Severity, at: Path, message: str) -> None:
         where = self._locate(at)
         self._explained.add(where)
-        self._problems[Problem(severity, where, shorten(message, _MESSAGE_LENGTH))] = None
+        self.add_located(Problem(severity, where, message))
+
+    def add_located(self, problem: Problem) -> None:
+        self._problems[replace(problem, message=shorten(problem.message, _MESSAGE_LENGTH))] = None
 
     def dangling(self, at: Path, reference: object, reason: str) -> None:
         """Only the first reason is kept: the bundler knows more about a missing file than the reader after it."""
@@ -35,7 +40,7 @@ class Findings:
         """Left out where the reader has already said what is wrong and what it did about it."""
         where = self._locate(at)
         if where not in self._explained:
-            self._problems[Problem("error", where, shorten(message, _MESSAGE_LENGTH))] = None
+            self.add_located(Problem("error", where, message))
 
     def problems(self, most: int | None = None) -> list[Problem]:
         """The gravest first. Any beyond `most` are only counted."""

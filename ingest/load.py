@@ -22,6 +22,8 @@ def load(upload: Upload, findings: Findings) -> tuple[dict[str, Any], Dialect]:
         if upload.missing:
             raise MissingFiles(list(upload.missing))
         check_nesting(document, upload.limits)
+    for problem in upload.repeated_keys:
+        findings.add_located(problem)
     return document, dialect
 
 

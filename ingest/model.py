@@ -46,6 +46,8 @@ class Parameter(Struct, omit_defaults=True):
     """A path value whose slashes are sent as slashes."""
     media_type: str | None = None
     """Set for a `content` parameter, whose value is written in this type instead of by style."""
+    item_styles: list[Style] = []
+    """In Swagger's arrays of arrays, how each inner level is joined."""
 
 
 class Encoding(Struct, omit_defaults=True):

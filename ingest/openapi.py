@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from ingest.arguments import METHOD, match_placeholders, name_arguments, without_credentials
+from ingest.arguments import METHOD, METHODS, match_placeholders, name_arguments, without_credentials
 from ingest.bodies import is_empty, request_body, swagger_body
 from ingest.dialects import Dialect
 from ingest.findings import Findings
@@ -14,10 +14,8 @@ from ingest.parameters import STYLES, Declared, declared_parameters, read_parame
 from ingest.reader import Node, Reader
 from ingest.responses import Responses
 from ingest.security import requirements, security_schemes
-from ingest.servers import openapi_servers, swagger_servers
+from ingest.servers import absolute, openapi_servers, swagger_servers
 from ingest.values import Path, entries, flag, mapping, sequence, text, texts
-
-_METHODS = frozenset({"get", "put", "post", "delete", "options", "head", "patch", "trace", "query"})
 
 
 class _Found(Struct):
@@ -66,7 +64,7 @@ def _find_operations(reader: Reader) -> Iterator[_Found]:
         paths, paths_at = reader.follow(reader.root.get(section), (section,))
         for path, value in entries(paths):
             item, item_at = reader.follow(value, (*paths_at, path))
-            written = [(key.upper(), item[key], (*item_at, key)) for key in item if key.lower() in _METHODS]
+            written = [(key.upper(), item[key], (*item_at, key)) for key in item if key.lower() in METHODS]
             additional = mapping(item.get("additionalOperations"))
             written += [(key, node, (*item_at, "additionalOperations", key)) for key, node in additional.items()]
             for method, node, at in written:
@@ -152,4 +150,7 @@ class _Operations:
             own = swagger_servers(reader.root, found.node["schemes"], reader.url)
         else:
             own = openapi_servers(found.node.get("servers") or found.item.get("servers"), reader.url)
+        if self._outline.servers:
+            # With no address of its own to resolve against, the document is taken to lie on its first server.
+            own = [server if server == "/" else absolute(server, self._outline.servers[0]) for server in own]
         return [] if own == self._outline.servers else own

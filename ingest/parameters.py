@@ -66,6 +66,7 @@ def read_parameter(reader: Reader, node: Node, location: str, at: Path) -> Param
         allow_reserved=is_raw or (flag(node.get("allowReserved")) and (location == "query" or reader.release >= "3.2")),
         spans_segments=is_raw and location == "path",
         media_type=None if media_type is None else media.concrete(media_type),
+        item_styles=_item_styles(node) if reader.is_swagger else [],
     )
 
 
@@ -85,6 +86,11 @@ def collection_format(node: Node, location: str) -> tuple[Style, bool]:
     if location in ("path", "header"):
         return "simple", False
     return "form", written == "multi" or node.get("type") != "array"
+
+
+def _item_styles(node: Node) -> list[Style]:
+    items = mapping(node.get("items"))
+    return [collection_format(items, "path")[0], *_item_styles(items)] if items.get("type") == "array" else []
 
 
 def _style(node: Node, location: str) -> tuple[Style, bool]:

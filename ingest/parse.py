@@ -2,13 +2,16 @@
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 import yaml
 
 from ingest import yaml_values
 from ingest.limits import too_deep
+from ingest.repeats import Repeats
 from ingest.rows import IngestError, Limits
+from ingest.values import Path
 
 _HTML = re.compile(r"\s*<(!doctype html|html|head|body|script|meta|!--)", re.IGNORECASE)
 # YAML would read much broken JSON without complaint, as something that its author did not mean.
@@ -42,32 +45,36 @@ def decode(content: bytes) -> str:
         ) from error
 
 
-def parse(text: str, limits: Limits) -> Any:
-    """Read JSON or YAML. The result holds no NUL, lone surrogate or infinite number, which could not be stored."""
+def parse(text: str, limits: Limits, report: Callable[[Path, str], None] = lambda _at, _message: None) -> Any:
+    """Read JSON or YAML, and `report` each repeated key.
+
+    The result holds no NUL, lone surrogate or infinite number, which could not be stored.
+    """
     if not text or text.isspace():
         raise IngestError("The file is empty. Upload an OpenAPI document, a Postman collection or a ZIP.")
     if _HTML.match(text):
         raise IngestError(
             "The file is an HTML page. Use the address of the raw JSON or YAML, and any sign-in it needs."
         )
+    repeats = Repeats()
     try:
-        value = parse_json(text)
+        value, is_risky = _parse_json(text, repeats), _is_risky_json(text)
     except RecursionError as error:
         raise too_deep(limits) from error
     except json.JSONDecodeError as error:
         if _JSON_START.match(text):
             where = f"line {error.lineno}, column {error.colno}"
             raise IngestError(f"Broken JSON at {where}: {error.msg.removesuffix(' at')}.") from error
-        value = _parse_yaml(text, limits)
+        value, is_risky = _parse_yaml(text, limits, repeats), bool(_RISKY_ESCAPE_IN_YAML.search(text))
+    for at, message in repeats.settle(value):
+        report(tuple(map(_scrubbed, at)), message)
     check_nesting(value, limits)
-    return value
+    return _scrubbed(value) if is_risky else value
 
 
 def parse_json(text: str) -> Any:
-    value = json.loads(
-        text, strict=False, parse_int=yaml_values.integer, parse_float=yaml_values.decimal, parse_constant=str
-    )
-    return _scrubbed(value) if "\x00" in text or _LONE_ESCAPE_IN_JSON.search(text) else value
+    value = _parse_json(text, Repeats())
+    return _scrubbed(value) if _is_risky_json(text) else value
 
 
 def check_nesting(value: Any, limits: Limits) -> None:
@@ -84,15 +91,29 @@ def check_nesting(value: Any, limits: Limits) -> None:
     raise too_deep(limits)
 
 
-def _parse_yaml(text: str, limits: Limits) -> Any:
+def _parse_json(text: str, repeats: Repeats) -> Any:
+    return json.loads(
+        text,
+        strict=False,
+        object_pairs_hook=repeats.object_of,
+        parse_int=yaml_values.integer,
+        parse_float=yaml_values.decimal,
+        parse_constant=str,
+    )
+
+
+def _is_risky_json(text: str) -> bool:
+    return "\x00" in text or bool(_LONE_ESCAPE_IN_JSON.search(text))
+
+
+def _parse_yaml(text: str, limits: Limits, repeats: Repeats) -> Any:
     try:
-        value = yaml_values.load(text, limits)
+        return yaml_values.load(text, limits, repeats)
     except yaml.MarkedYAMLError as error:
         mark, start = error.problem_mark, error.context_mark
         where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
         context = f" ({error.context} that starts at line {start.line + 1})" if start else ""
         raise IngestError(f"Broken YAML{where}: {error.problem}{context}.{_stray(text, mark)}") from error
-    return _scrubbed(value) if _RISKY_ESCAPE_IN_YAML.search(text) else value
 
 
 def _stray(text: str, mark: yaml.Mark | None) -> str:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from ingest.dialects import Dialect
 from ingest.findings import Findings
 from ingest.references import Dangling, Place, Resolver
+from ingest.roles import is_example_file
 from ingest.schemas import SchemaConverter
 from ingest.values import Path, mapping
 
@@ -57,4 +58,5 @@ class Reader:
             example, _ = self.follow(item, (*at, "examples", name))
             if (value := example.get("dataValue", example.get("value"))) is not None:
                 found.append(value)
-        return found
+        # The bundler has replaced those whose file it found.
+        return [value for value in found if not is_example_file(value)]

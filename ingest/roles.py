@@ -8,6 +8,8 @@ from ingest.values import Path
 Role = Literal["object", "objects", "schema", "schemas", "extension", "data"]
 """`objects` and `schemas` hold several, under names that the author chose. In `data`, a `$ref` is just data."""
 
+EXAMPLE_FILES = (".xml", ".csv", ".txt")
+
 _IN_OBJECT: dict[str, Role] = {
     **dict.fromkeys(("schema", "itemSchema", "items"), "schema"),
     **dict.fromkeys(("schemas", "definitions"), "schemas"),
@@ -32,8 +34,15 @@ def role_of_member(role: Role, key: str, value: Any) -> Role:
         # Swagger keys a response's examples by media type, and they are the data itself.
         is_example = "/" in key and key[0] != "/" and type(value) is dict and _is_bare_example(value)
         return "data" if is_example else "object"
+    if key in ("example", "value") and is_example_file(value):
+        return "object"
     known = (_IN_SCHEMA if role == "schema" else _IN_OBJECT).get(key)
     return known or ("extension" if key.startswith("x-") else role)
+
+
+def is_example_file(value: Any) -> bool:
+    """`{$ref: order.xml}` is how authors keep an example that is not JSON in a file of its own."""
+    return type(value) is dict and value.keys() == {"$ref"} and str(value["$ref"]).endswith(EXAMPLE_FILES)
 
 
 def role_of_item(role: Role) -> Role:

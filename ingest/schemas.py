@@ -13,6 +13,7 @@ from ingest.findings import Findings
 from ingest.model import REF_PREFIX, Schema, Schemas
 from ingest.names import unique
 from ingest.references import Dangling, Place, Resolver
+from ingest.schema_cost import mark_costly
 from ingest.schema_cycles import break_cycles
 from ingest.schema_walk import ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS
 from ingest.values import Path, flag, mapping, pointer, sequence, text
@@ -76,6 +77,9 @@ class SchemaConverter:
         for name in break_cycles(self._schemas):
             if name in paths:
                 self._findings.add("warning", paths[name], "The schema is defined as itself. That part means anything.")
+        for name in mark_costly(self._schemas):
+            message = "The schema's references and alternatives nest too deeply, so values are not checked against it."
+            self._findings.add("warning", paths.get(name, ()), message)
         return self._schemas
 
     def _convert(self, node: Any, at: Path, depth: int) -> Schema:

@@ -3,16 +3,20 @@
 import posixpath
 import re
 from collections.abc import Callable
+from typing import Any
 from urllib.parse import unquote, urljoin, urlsplit
 
 from ingest.archive import find_entry, is_outside, is_zip, normal_name, unpack
 from ingest.limits import OverLimit, over_limit
+from ingest.model import Problem
 from ingest.parse import decode, parse
 from ingest.references import Dangling, Place
+from ingest.roles import EXAMPLE_FILES
 from ingest.rows import IngestError, Limits, Source
+from ingest.values import Path, pointer
 
 _HAS_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
-_PROSE = (".md", ".markdown", ".txt", ".html")
+_PROSE = (".md", ".markdown", ".html", *EXAMPLE_FILES)
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -23,6 +27,7 @@ class Upload:
         self.root = root
         self.missing: dict[str, None] = {}
         """URLs that may be followed and have not been fetched yet."""
+        self.repeated_keys: list[Problem] = []
         self.size = 0
         """Of the files opened so far."""
         self.limits = limits
@@ -49,7 +54,7 @@ class Upload:
         """The parsed root file, and its text."""
         try:
             text = self.text(self.root)
-            place = self._opened[self.root] = Place(self.root, (), parse(text, self.limits))
+            place = self._opened[self.root] = Place(self.root, (), self._value(self.root, text))
         except IngestError as error:
             raise type(error)(f"{self.root}: {error}" if self.root else str(error)) from error
         self.size += len(text)
@@ -88,11 +93,17 @@ class Upload:
         try:
             text = decode(content)
             is_prose = name.lower().endswith(_PROSE)
-            return Place(name, (), text.replace("\x00", "") if is_prose else parse(text, self.limits))
+            return Place(name, (), text.replace("\x00", "") if is_prose else self._value(name, text))
         except OverLimit as error:
             raise OverLimit(f"{name}: {error}") from error
         except IngestError as error:
             return f"{name} cannot be read. {str(error).removesuffix('.')}"
+
+    def _value(self, name: str, text: str) -> Any:
+        def report(at: Path, message: str) -> None:
+            self.repeated_keys.append(Problem("error", name + pointer(at), message))
+
+        return parse(text, self.limits, report)
 
     def _name(self, base: str, address: str) -> str:
         base = base or self._source.url or ""

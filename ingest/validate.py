@@ -12,7 +12,7 @@ from ingest.findings import Findings, Severity
 from ingest.pipeline import read_upload
 from ingest.rows import IngestError, Limits, Source
 from ingest.upload import Upload
-from ingest.values import Path, pointer, steps
+from ingest.values import Path, steps
 from ingest.yaml_values import read_events
 
 
@@ -37,9 +37,8 @@ def validate(source: Source, limits: Limits) -> list[LocatedProblem]:
     except IngestError as error:
         line = re.search(r"\bline (\d+)", str(error))
         return [LocatedProblem("error", file, int(line[1]) if line else 1, "#", str(error).removeprefix(f"{file}: "))]
-    positions = {name: _read_positions(upload.text(name)) for name in upload.parsed}
-    lines = {name: dict(found) for name, found in positions.items()}
-    located = [problem for name, found in positions.items() for problem in _repeated_keys(name, found)]
+    lines = {name: _read_lines(upload.text(name)) for name in upload.parsed}
+    located = []
     for problem in findings.problems():
         name, _, fragment = problem.pointer.partition("#")
         name, path = name or upload.root, steps(fragment)
@@ -49,24 +48,14 @@ def validate(source: Source, limits: Limits) -> list[LocatedProblem]:
     return sorted(located, key=lambda problem: (problem.file, problem.line))
 
 
-def _repeated_keys(file: str, positions: list[tuple[Path, int]]) -> Iterator[LocatedProblem]:
-    seen: dict[Path, int] = {}
-    for index, (path, line) in enumerate(positions):
-        # What was seen under an earlier parent of the same name does not count.
-        if seen.get(path, -1) > seen.get(path[:-1], -1) and path[-1] != "<<":
-            message = f"The key {path[-1]!r} is repeated, so what it held at line {positions[seen[path]][1]} is lost."
-            yield LocatedProblem("error", file, line, pointer(path), message)
-        seen[path] = index
-
-
-def _read_positions(text: str) -> list[tuple[Path, int]]:
+def _read_lines(text: str) -> dict[Path, int]:
     """The line of each key and list item. JSON is close enough to YAML to be read as such."""
     # YAML refuses tabs and halves of surrogate pairs where JSON has them, and neither moves a line.
     plain = re.sub(r"\\u(?=[dD][89a-fA-F])|\t", " ", text) if text.lstrip().startswith("{") else text
     try:
-        return read_events(plain, lambda events: list(_positions(events)))
+        return read_events(plain, lambda events: dict(_positions(events)))
     except yaml.YAMLError:
-        return []
+        return {}
 
 
 def _positions(events: Iterator[Any]) -> Iterator[tuple[Path, int]]:

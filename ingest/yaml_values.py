@@ -20,9 +20,12 @@ from yaml.events import (
 )
 
 from ingest.limits import check_expansion, too_deep
+from ingest.repeats import Repeats
 from ingest.rows import Limits
 
 T = TypeVar("T")
+Merge = tuple[dict[str, Any], list[dict[str, Any]]]
+"""An unfinished mapping, and those that its `<<` key names."""
 
 _WORDS: dict[str, bool | None] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -63,10 +66,10 @@ def read_events(text: str, consume: Callable[[Iterator[Any]], T]) -> T:
     return consume(yaml.parse(_UNPRINTABLE.sub("\ufffd", text), yaml.BaseLoader))
 
 
-def load(text: str, limits: Limits) -> Any:
+def load(text: str, limits: Limits, repeats: Repeats) -> Any:
     """Raises `yaml.MarkedYAMLError` for broken text. An alias shares its anchor's value, so never change the result."""
     try:
-        return read_events(text, lambda events: _build(events, len(text), limits))
+        return read_events(text, lambda events: _build(events, len(text), limits, repeats))
     except yaml.MarkedYAMLError as error:
         # libyaml reads ahead, so it can reach its own limit before the builder has seen any nesting.
         if error.problem == "exceeded maximum nesting depth":
@@ -74,12 +77,13 @@ def load(text: str, limits: Limits) -> Any:
         raise
 
 
-def _build(events: Iterator[Any], length: int, limits: Limits) -> Any:
+def _build(events: Iterator[Any], length: int, limits: Limits, repeats: Repeats) -> Any:
     documents: list[Any] = []
     container: Any = documents
     key: str | None = None
     parents: list[tuple[Any, str | None, str | None, int]] = []
     anchors: dict[str, tuple[Any, int]] = {}
+    merges: list[Merge] = []
     size = 0
     for event in events:
         kind = type(event)
@@ -101,6 +105,8 @@ def _build(events: Iterator[Any], length: int, limits: Limits) -> Any:
             size += 1
             continue
         elif kind is MappingEndEvent or kind is SequenceEndEvent:
+            if merges:
+                _merge(container, merges)
             value, awaits_key = container, False
             container, key, anchor, size_before = parents.pop()
             if anchor:
@@ -119,8 +125,10 @@ def _build(events: Iterator[Any], length: int, limits: Limits) -> Any:
         elif key is None:
             container.append(value)
         else:
-            if key != "<<" or not _merge(value, container):
-                container[key] = value
+            if key == "<<" and (sources := _merge_sources(value)):
+                merges.append((container, sources))
+            else:
+                repeats.put(container, key, value)
             key = None
     return next((document for document in documents if document is not None), None)
 
@@ -139,13 +147,21 @@ def _typed(value: str, is_version: bool) -> Any:
     return value if is_version and str(number) != value else number
 
 
-def _merge(value: Any, into: dict[str, Any]) -> bool:
+def _merge_sources(value: Any) -> list[dict[str, Any]]:
     sources = value if type(value) is list else [value]
-    if not all(type(source) is dict for source in sources):
-        return False
-    for source in sources:
-        into.update({key: item for key, item in source.items() if key not in into})
-    return True
+    return sources if all(type(source) is dict for source in sources) else []
+
+
+def _merge(into: dict[str, Any], merges: list[Merge]) -> None:
+    """Done when the mapping ends, so that a key which overrides a merged one does not count as repeated."""
+    while merges and merges[-1][0] is into:
+        merged: dict[str, Any] = {}
+        for source in merges.pop()[1]:
+            merged |= {key: item for key, item in source.items() if key not in merged}
+        # The merged keys come first, since XML follows the order of a schema's properties.
+        merged |= into
+        into.clear()
+        into |= merged
 
 
 def _error(problem: str, event: Any) -> yaml.MarkedYAMLError:

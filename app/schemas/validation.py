@@ -4,46 +4,19 @@ from typing import Any
 
 from jsonschema_rs import Draft202012Validator, FancyRegexOptions, Validator
 
-from ingest.model import REF_PREFIX, Schema, Schemas
-from ingest.schema_walk import MAX_HOPS, SAME_VALUE, ref_name, self_contained, subschemas
+from ingest.model import Schema, Schemas
+from ingest.schema_cost import UNCHECKED
+from ingest.schema_walk import self_contained
 
 # Patterns run in linear time unless they need look-around or back-references, and those give up at this limit.
 _PATTERNS = FancyRegexOptions(backtrack_limit=1_000_000)
 
 
-_IN_PLACE = SAME_VALUE | {"not", "if"}
-_MAX_CHECKS = 20_000
-
-
 def compile_schema(schema: Schema) -> Validator:
     if "$defs" in schema:
-        schema = schema | {"$defs": _affordable(schema["$defs"])}
+        unchecked: Schemas = {name: {} for name, each in schema["$defs"].items() if each.get("$comment") == UNCHECKED}
+        schema = schema | {"$defs": schema["$defs"] | unchecked}
     return Draft202012Validator(schema, offline=True, validate_formats=False, pattern_options=_PATTERNS)
-
-
-def _affordable(definitions: Schemas) -> Schemas:
-    """The definitions, with "anything" for one that would check a single value too often or too deeply.
-
-    Forty schemas that each name the next one twice make 2^40 checks, and the validator can't be interrupted.
-    """
-    kept = dict(definitions)
-    checks: dict[str, int] = {}
-
-    def count(schema: Schema, hops: int) -> int:
-        own = 1 + sum(count(member, hops) for member in subschemas(schema, _IN_PLACE))
-        if not (name := ref_name(schema)):
-            return own
-        if name not in checks:
-            checks[name] = 1
-            if hops > MAX_HOPS or (total := count(kept[name], hops + 1)) > _MAX_CHECKS:
-                kept[name] = {}
-            else:
-                checks[name] = total
-        return own + checks[name]
-
-    for name in definitions:
-        count({"$ref": REF_PREFIX + name}, 0)
-    return kept
 
 
 class Judge:

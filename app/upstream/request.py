@@ -14,6 +14,7 @@ from app.upstream.styles import (
     Field,
     in_path,
     is_blank,
+    joined,
     named,
     percent_encode,
     query_string,
@@ -61,6 +62,8 @@ def _given(operation: Operation, schemas: Schemas, arguments: dict[str, Any]) ->
         # `{}` has no spelling in any style, but has one in a media type.
         if not parameter.required and is_blank(value) and not (parameter.media_type and value == {}):
             continue
+        if parameter.item_styles and isinstance(value, list):
+            value = [joined(item, parameter.item_styles) for item in value]
         if parameter.media_type:
             value = _content(parameter, parameter.media_type, Shaped(value, [parameter.schema], schemas))
         given.append((parameter, value))
@@ -123,7 +126,7 @@ def _query(key: PathKey, given: Given) -> list[str]:
     whole: list[str] = []
     for parameter, value in given:
         escape = reserved_in_query if parameter.allow_reserved else percent_encode
-        if parameter.location == "path" and parameter.name in key.query_placeholders:
+        if _fills_placeholder(parameter, key) and parameter.name not in placed:
             placed[parameter.name] = unnamed(value, parameter.style, False, escape)
         elif parameter.location == "query":
             fields += named(parameter.name, value, parameter.style, parameter.explode, escape)
@@ -135,6 +138,14 @@ def _query(key: PathKey, given: Given) -> list[str]:
     declared = {parameter.name for parameter, _ in given if parameter.location == "query"}
     _refuse_overrides(key, fields, declared)
     return [*fill_query(key, placed, declared), query_string(fields), *whole]
+
+
+def _fills_placeholder(parameter: Parameter, key: PathKey) -> bool:
+    """A query parameter that `?tag={tag}` names anyway is written in its own style instead."""
+    if parameter.name not in key.query_placeholders:
+        return False
+    has_own_field = parameter.name in key.path[1::2] or parameter.name in dict(key.query)
+    return parameter.location == "path" or (parameter.location == "query" and not has_own_field)
 
 
 def _refuse_overrides(key: PathKey, fields: list[Field], declared: set[str]) -> None:

@@ -60,6 +60,13 @@ def unnamed(value: Any, style: Style, explode: bool, escape: Escape) -> str:
     return ("." if style == "label" and explode else ",").join(items)
 
 
+def joined(value: Any, styles: list[Style]) -> Any:
+    """An array of arrays as one text, with a style for each level."""
+    if not styles or not isinstance(value, list):
+        return value
+    return unnamed([joined(item, styles[1:]) for item in value], styles[0], False, str)
+
+
 def in_path(name: str, value: Any, style: Style, explode: bool, escape: Escape) -> str:
     if style == "matrix":
         fields = named(name, value, style, explode, escape)

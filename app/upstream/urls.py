@@ -55,7 +55,10 @@ def fill_path(key: PathKey, values: dict[str, str]) -> str:
 
 
 def fill_query(key: PathKey, values: dict[str, str], replaced: set[str]) -> list[str]:
-    return [_fill(field, values) for name, field in key.query if name not in replaced]
+    """A field is left out if its placeholder has no value, which only an optional parameter's can lack."""
+    return [
+        _fill(field, values) for name, field in key.query if name not in replaced and values.keys() >= {*field[1::2]}
+    ]
 
 
 def _template(text: str) -> Template:

@@ -146,3 +146,9 @@ def test_accept_comes_from_the_responses():
 
 def test_text_that_is_not_unicode_is_refused():
     assert "surrogate" in refusal(written, "query", "\ud800")
+
+
+def test_each_level_of_a_swagger_array_has_its_own_collection_format():
+    inner = {"type": "array", "items": {"type": "integer"}}
+    parameter = {"name": "v", "in": "query", "type": "array", "collectionFormat": "pipes", "items": inner}
+    assert target(build({"parameters": [parameter]}, {"v": [[1, 2], [3]]}, version="2.0")) == "/t?v=1%2C2%7C3"

@@ -73,3 +73,16 @@ def test_a_placeholder_in_the_path_keys_query_is_filled_once(location):
 
 def test_an_object_cannot_override_a_field_of_the_path_key():
     assert "already sets `action`" in refusal(with_parameter, "query", {"action": "delete"}, path="/t?action=list")
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "sent"),
+    [
+        ("/t?v={v}&a=b", None, "/t?a=b"),
+        ("/t?q={v}", None, "/t"),
+        ("/t?v={v}", ["x", "y"], "/t?v=x&v=y"),
+        ("/t?q=name:{v}", "x", "/t?q=name:x"),
+    ],
+)
+def test_a_query_parameter_in_the_path_key_stays_optional_and_keeps_its_style(path, value, sent):
+    assert target(with_parameter("query", value, path=path)) == sent

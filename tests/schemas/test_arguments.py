@@ -3,6 +3,7 @@ from msgspec import UNSET
 
 from app.errors import BridgeError
 from app.schemas.arguments import ArgumentChecker, from_invoke
+from ingest.schema_cost import mark_costly
 from tests.schemas.build import INTEGER, NULL, STRING, array, nested, parameter, posting, record, ref, taking
 
 SHARED = [parameter("id", location="path", argument="path.id"), parameter("id", argument="query.id")]
@@ -142,8 +143,28 @@ def test_a_deep_value_in_a_recursive_union_is_judged_in_bounded_work():
 @pytest.mark.parametrize(("keyword", "count"), [("anyOf", 40), ("allOf", 40), ("allOf", 400)])
 def test_a_schema_that_doubles_at_each_level_still_checks_the_rest(keyword, count):
     schemas = {f"S{n}": {keyword: [ref(f"S{n + 1}"), ref(f"S{n + 1}")]} for n in range(count)} | {f"S{count}": STRING}
+    assert mark_costly(schemas)
     operation = posting(record(a=ref("S0"), b=INTEGER))
     assert "`body.b` must be of type integer" in refusal(operation, {"body": {"a": 1, "b": ""}}, schemas)
+
+
+@pytest.mark.parametrize("last", [STRING, record(next=ref("S0"))], ids=["chain", "cycle"])
+def test_unions_that_overlap_at_each_level_are_checked_only_near_the_top(last):
+    members = [ref(f"S{n + 1}") for n in range(45)]
+    schemas = {f"S{n}": {"anyOf": [record(next=m), record(["next"], next=m)]} for n, m in enumerate(members)}
+    schemas["S45"] = dict(last)
+    assert mark_costly(schemas)
+    assert check(posting(ref("S0")), {"body": nested(45, 1)}, schemas)
+    assert "must be of type object" in refusal(posting(ref("S0")), {"body": {"next": 1}}, schemas)
+
+
+def test_unions_whose_members_differ_are_checked_at_any_depth():
+    schemas = {
+        f"S{n}": {"anyOf": [record(next=ref(f"S{n + 1}")), record(["b"], b=ref(f"S{n + 1}"))]} for n in range(45)
+    }
+    schemas["S45"] = STRING
+    assert mark_costly(schemas) == []
+    assert refusal(posting(ref("S0")), {"body": nested(45, 1)}, schemas)
 
 
 def test_invoke_takes_bare_and_prefixed_names():
