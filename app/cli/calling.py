@@ -24,11 +24,14 @@ def call(
 ) -> None:
     """Call a tool, and print its reply as JSON."""
     given: dict[str, Any] = json_object(arguments)
+    route = tree_path(path)
+    if (dry_run or select) and not route.lower().startswith("/apis/"):
+        raise invalid("--dry-run and --select are for an API's tools, which are below apis/. Call this one without.")
     if dry_run:
         given["~dry_run"] = True
     if select:
         given["~select"] = select
-    client, route = connect(context), tree_path(path)
+    client = connect(context)
     if is_interactive() and not (yes or dry_run):
         tool = _tool_on(client.get(f"{route}/~help"), path)
         if tool.get("confirm") and not tool.get("mock"):
@@ -38,6 +41,8 @@ def call(
     except BridgeError as error:
         if error.body.code == "not_found" and not error.body.upstream:
             _tool_on(client.get(f"{route}/~help"), path)
+        if error.body.code == "invalid_argument" and not error.body.upstream:
+            raise invalid(f"{error} See `{command('help', path)}`.") from error
         raise
     print_json(msgspec.Raw(reply.content))
     if "x-specbridge-mock" in reply.headers:

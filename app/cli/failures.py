@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from app.cli.advice import as_commands
 from app.cli.output import say, styled
 from app.errors import BridgeError, invalid
 from app.settings import SetupError
@@ -47,4 +48,4 @@ def stops_everything(error: BridgeError) -> bool:
 
 
 def print_error(message: str) -> None:
-    say(styled("Error:", fg="red", bold=True), " ", message, err=True)
+    say(styled("Error:", fg="red", bold=True), " ", as_commands(message), err=True)

@@ -59,8 +59,9 @@ def _print_tool(tool: dict[str, Any]) -> None:
         say("\n", styled("Where to get values:", bold=True))
         suppliers = tool["prerequisites"]
         table([(s["argument"], s["toolPath"].removeprefix("/"), s.get("field", "")) for s in suppliers], indent="  ")
-    example = [msgspec.json.encode(tool["example"]).decode()] if tool.get("example") else []
-    suggest(command("call", tool["path"].removeprefix("/"), *example))
+    example = tool.get("example") or dict.fromkeys(schema.get("required", ()), "...")
+    arguments = [msgspec.json.encode(example).decode()] if example else []
+    suggest(command("call", tool["path"].removeprefix("/"), *arguments))
 
 
 def _arguments(schema: Schema, root: Schema, prefix: str = "") -> Iterator[tuple[str, str, str]]:
@@ -70,7 +71,7 @@ def _arguments(schema: Schema, root: Schema, prefix: str = "") -> Iterator[tuple
             continue
         value = _flattened(given, root)
         label = styled(f"{prefix}{name}*", bold=True) if name in schema.get("required", ()) else prefix + name
-        yield label, _type(value, root), _choices(value) + _outline(str(value.get("description", "")))
+        yield label, "|".join(_types(value, root)), _choices(value) + _outline(str(value.get("description", "")))
         if name == "body" and not prefix:
             yield from _arguments(value, root, "body.")
 
@@ -87,11 +88,13 @@ def _flattened(schema: Any, root: Schema, depth: int = 4) -> Schema:
     }
 
 
-def _type(schema: Schema, root: Schema) -> str:
-    options = [_flattened(option, root) for option in schema.get("anyOf") or schema.get("oneOf") or ()]
-    kinds = [each["type"] for each in ([schema] if "type" in schema else options) if "type" in each]
-    names = [name for kind in kinds for name in ([kind] if isinstance(kind, str) else kind)]
-    return "|".join(dict.fromkeys(names)) or "any"
+def _types(schema: Schema, root: Schema, depth: int = 3) -> list[str]:
+    if kind := schema.get("type"):
+        return [kind] if isinstance(kind, str) else kind
+    options = schema.get("anyOf") or schema.get("oneOf")
+    if not (options and depth):
+        return ["object" if schema.get("properties") else "any"]
+    return list(dict.fromkeys(name for each in options for name in _types(_flattened(each, root), root, depth - 1)))
 
 
 def _choices(schema: Schema) -> str:

@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+import sysconfig
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -71,13 +72,16 @@ def _print_new(issued: dict[str, Any], url: str) -> None:
     say("\n", styled("MCP over HTTP", bold=True), " (Claude Code's .mcp.json, Cursor's mcp.json):")
     print_json(issued["mcp"])
     say("\n", styled("MCP over standard input", bold=True), " (Claude Desktop, and any client that runs a command):")
-    # By its whole path, since desktop clients do not start with the shell's PATH.
-    program = shutil.which("specbridge") or "specbridge"
-    server = {"command": program, "args": ["mcp"], "env": {"SPECBRIDGE_URL": url, "SPECBRIDGE_KEY": secret}}
+    server = {"command": _program(), "args": ["mcp"], "env": {"SPECBRIDGE_URL": url, "SPECBRIDGE_KEY": secret}}
     print_json({"mcpServers": {"specbridge": server}})
     say("\n", styled("Or in one line:", bold=True))
     words = ["claude", "mcp", "add", "--transport", "http", "specbridge", f"{url}/~mcp"]
     say("  ", shlex.join([*words, "--header", f"Authorization: Bearer {secret}"]))
+
+
+def _program() -> str:
+    """By its whole path: desktop clients do not start with the shell's PATH, and a venv may not be on it at all."""
+    return shutil.which("specbridge", path=sysconfig.get_path("scripts")) or shutil.which("specbridge") or "specbridge"
 
 
 @commands.command()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from app.cli.advice import as_commands
 from app.cli.output import Styled, command, counted, say, styled, suggest, table
 
 COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
@@ -50,10 +51,12 @@ def _print_changes(report: dict[str, Any]) -> None:
 
 
 def _print_problems(problems: list[dict[str, Any]]) -> None:
+    rows: list[tuple[str, str]] = []
     for problem in problems[:SHOWN]:
-        table([(severity(problem["severity"]), problem["message"])], indent="  ")
+        rows.append((severity(problem["severity"]), as_commands(problem["message"])))
         if problem["pointer"].strip("#"):
-            say(" " * (len(problem["severity"]) + 4), styled(f"at {problem['pointer']}", dim=True))
+            rows.append(("", styled(f"at {problem['pointer']}", dim=True)))
+    table(rows, indent="  ")
     _print_rest(len(problems))
 
 
@@ -68,7 +71,7 @@ def _print_rest(count: int) -> None:
 
 
 def _fixes(report: dict[str, Any]) -> Iterator[str]:
-    """The service words its advice for the admin API. These are the same steps as commands."""
+    """The steps that the warnings ask for, ready to paste."""
     domain, secret = report["domain"], f"{report['domain']}-key"
     messages = [problem["message"] for problem in report["problems"]]
     if any(message.startswith(NO_SERVER) for message in messages):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from app.cli.advice import as_commands
 from app.cli.bindings import SecretAs, auth_patch
 from app.cli.inputs import json_object
 from app.cli.invocation import Yes, confirm, connect, show
@@ -69,7 +70,7 @@ def _print_settings(info: dict[str, Any]) -> None:
     about_settings = ("", *SERVER_POINTERS, SECURITY_POINTER)
     problems = [problem for each in (info, *collections) for problem in each.get("problems", ())]
     for message in dict.fromkeys(p["message"] for p in problems if p["pointer"] in about_settings):
-        note(message.replace("system/secret/set", "`specbridge secret set`"))
+        note(as_commands(message))
 
 
 @commands.command()

@@ -65,3 +65,13 @@ def test_an_export_is_private_and_another_service_imports_it(shell, local, pets,
 def test_a_refused_export_leaves_the_last_one_as_it_was(shell):
     shell.using(SPECBRIDGE_KEY="wrong").error("export", shell.write("catalog.db", "earlier"))
     assert {file.name: file.read_text() for file in shell.folder.iterdir()} == {"catalog.db": "earlier"}
+
+
+def test_the_services_advice_is_given_as_commands(shell, api, domain):
+    file = shell.write_api(f"{domain}.json", PETS, security=[{"key": []}], **KEY_SCHEME)
+    tool = f"{domain}/{domain}/pets/list_pets"
+    for shown in shell.run("upload", file).stdout, shell.run("set", domain).stderr:
+        assert "`specbridge set SPEC --base-url URL`" in shown and "`specbridge set SPEC --secret NAME`" in shown
+    assert f"`specbridge set {domain} --base-url URL`" in shell.error("call", tool)
+    shell.run("set", domain, "--base-url", api.url, "--secret", "never-stored", "--secret-as", "key")
+    assert "with `specbridge secret set`" in shell.error("call", tool)

@@ -64,3 +64,17 @@ def test_text_stays_text_and_paths_stay_whole_on_a_narrow_terminal(shell, api, d
     assert all("[red]hot[/red] :fire:" in each and "\x1b]" not in each and "\x9b" not in each for each in shown)
     assert tool in shown[-1]
     assert json.loads(shell.run("call", tool).stdout) == {"text": text}
+
+
+def test_wrong_arguments_lead_to_the_help_and_options_for_apis_are_refused_elsewhere(shell, pets):
+    assert f"See `specbridge help {pets}/get_pet`." in shell.error("call", f"{pets}/get_pet")
+    assert "for an API's tools" in shell.error("call", "catalog/spec_list", "--select", "specs")
+    assert shell.run("help", "catalog/spec_by_id").stdout.endswith("""spec_by_id '{"id":"..."}'\n""")
+
+
+def test_help_names_every_type_of_a_nullable_choice(shell, admin, domain):
+    choice = {"oneOf": [{"type": "string"}, {"type": "integer"}]}
+    body = json_content({"anyOf": [choice, {"properties": {"id": {}}}, {"type": "null"}]})
+    operations = {"POST /sums": {"operationId": "add", "tags": ["t"], "requestBody": body}}
+    path = ok(admin.upload(document(operations), domain=domain))["path"]
+    assert " string|integer|object|null" in shell.run("help", f"{path}/t/add").stdout

@@ -1,5 +1,6 @@
 import asyncio
 import json
+from pathlib import Path
 
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
@@ -39,6 +40,18 @@ def test_the_relay_serves_what_the_key_may_use(shell, admin, api, pets, domain, 
 
     asyncio.run(session())
     assert api.targets == ["/pets/%C3%A9"]
+
+
+def test_a_new_keys_configuration_starts_the_relay_though_the_command_is_not_on_the_path(shell, pets, domain):
+    async def session(server):
+        async with Client(StdioServerParameters(**server)) as client:
+            return await domains(client)
+
+    shown = shell.using(PATH="").run("key", "create", "--spec", domain).stdout
+    printed = shown.partition("runs a command):")[2].partition("Or in one line")[0]
+    server = json.loads(printed)["mcpServers"]["specbridge"]
+    assert Path(server["command"]).is_absolute()
+    assert asyncio.run(session(server)) == [domain]
 
 
 def test_the_relay_answers_every_line_before_it_ends(shell, pets):
