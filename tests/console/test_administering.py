@@ -20,7 +20,7 @@ def test_a_dropped_document_can_be_called_in_mock_mode_and_the_call_is_charted(p
     visit("/upload")
     page.locator(".drop").evaluate(DROP, [f"{domain}.json", json.dumps(document(PETS))])
     press(page, "Upload")
-    expect(page.get_by_role("main")).to_contain_text("names no usable server")
+    expect(page.get_by_role("main")).to_contain_text("no usable server for 5 operations. Set a base URL under Settings")
     press(page, "Try it in mock mode")
     follow(page, "List pets")
     press(page, "Send")
@@ -94,6 +94,7 @@ def test_calls_follow_the_base_url_and_a_credential_moves_only_when_rebound(page
     secured = document(PETS, components=schemes, security=[{"shopKey": []}])
     path = admin.tools(ok(admin.upload(secured, domain=domain, baseUrl=api.url)))["GET /pets"]
     visit(f"/apis/{domain}?tab=credentials")
+    expect(page.locator(".finding")).to_contain_text("Set one under Credentials.")
     press(page.get_by_role("group", name="shopKey"), "Set")
     page.get_by_label("Secret").fill("open-sesame")
     press(page, "Save credential")
@@ -125,7 +126,11 @@ def test_a_read_only_key_is_copied_as_mcp_configuration_then_disabled_and_revoke
     press(page, "Copy configuration")
     entry = json.loads(copied(page))["mcpServers"]["specbridge"]
     assert entry["url"] == f"{server.url}/~mcp"
-    agent = Client(server.url, entry["headers"]["Authorization"].removeprefix("Bearer "))
+    key = entry["headers"]["Authorization"].removeprefix("Bearer ")
+    press(page, "stdio")
+    entry = json.loads(page.get_by_label("MCP configuration", exact=True).inner_text())["mcpServers"]["specbridge"]
+    assert (entry["args"], entry["env"]) == (["mcp"], {"SPECBRIDGE_URL": server.url, "SPECBRIDGE_KEY": key})
+    agent = Client(server.url, key)
     assert [spec["domain"] for spec in agent.catalog("spec_list")["specs"]] == [domain]
     ok(agent.call(tools["GET /pets"]))
     refused(agent.call(tools["POST /pets"], body={"name": "Rex"}), 404, "not_found")

@@ -35,6 +35,16 @@ def open_tool(visit, admin, api, domain):
     return upload_and_open
 
 
+def test_on_a_narrow_screen_a_button_leads_past_the_reference_to_the_form(page, open_tool):
+    open_tool(PLACE_ORDER)
+    expect(page.get_by_role("button", name="Try it")).to_be_hidden()
+    page.set_viewport_size({"width": 390, "height": 600})
+    form = page.get_by_role("region", name="Try it")
+    expect(form).not_to_be_in_viewport()
+    press(page, "Try it")
+    expect(form).to_be_in_viewport()
+
+
 def test_the_form_sends_each_kind_of_value_and_big_integers_survive_both_ways(page, open_tool, api):
     api.answer = Answer({"id": BIG + 2}, status=201)
     open_tool(PLACE_ORDER)

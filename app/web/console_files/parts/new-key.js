@@ -1,14 +1,15 @@
 // Creates a scoped key, and shows the MCP configuration that uses it.
 
 import { catalog, post } from "../core/api.js";
-import { h } from "../core/dom.js";
+import { fill, h } from "../core/dom.js";
 import { pretty } from "../core/json.js";
 import { codeBlock, copy, jsonBlock } from "./code.js";
-import { button, field, form, input, select, submit } from "./controls.js";
+import { button, field, form, input, select, submit, switcher } from "./controls.js";
 import { openDialog } from "./dialogs.js";
-import { notice } from "./widgets.js";
+import { notice, withCode } from "./widgets.js";
 
 const DAY_MS = 86_400_000;
+const TRANSPORTS = { http: "HTTP", stdio: "stdio" };
 const LIFETIMES = [
   ["", "Never"],
   ["1", "In a day"],
@@ -52,14 +53,20 @@ export async function newKeyDialog(domain, onCreated) {
 }
 
 function showKey(secret) {
-  const server = { type: "http", url: `${location.origin}/~mcp`, headers: { Authorization: `Bearer ${secret}` } };
-  const configuration = { mcpServers: { specbridge: server } };
+  const outlet = h("div.stack.tight", {});
+  let configuration;
+  function show(transport) {
+    const { hint, server } = connections(secret)[transport];
+    configuration = { mcpServers: { specbridge: server } };
+    fill(outlet, h("p.hint", {}, withCode(hint)), jsonBlock(configuration, "MCP configuration"));
+  }
+  show("http");
   const dialog = openDialog(
     "Your new key",
     notice("warn", "Copy it now. It is not shown again."),
     codeBlock(secret, "Key"),
-    h("div", {}, h("h3", {}, "MCP configuration"), h("p.hint", {}, "Paste it into your MCP client's list of servers.")),
-    jsonBlock(configuration, "MCP configuration"),
+    h("div.spread", {}, h("h3", {}, "MCP configuration"), switcher("Transport", TRANSPORTS, "http", show)),
+    outlet,
     h(
       "div.actions.end",
       {},
@@ -68,3 +75,16 @@ function showKey(secret) {
     ),
   );
 }
+
+const connections = (secret) => ({
+  http: {
+    hint: "For Claude Code's `.mcp.json`, Cursor's `mcp.json`, and any client that takes a URL.",
+    server: { type: "http", url: `${location.origin}/~mcp`, headers: { Authorization: `Bearer ${secret}` } },
+  },
+  stdio: {
+    hint:
+      "For Claude Desktop, and any client that runs a command. " +
+      "If `specbridge` is not on the client's PATH, give its whole path, such as `/path/to/.venv/bin/specbridge`.",
+    server: { command: "specbridge", args: ["mcp"], env: { SPECBRIDGE_URL: location.origin, SPECBRIDGE_KEY: secret } },
+  },
+});

@@ -1,5 +1,6 @@
 // A document's problems, and how two of its revisions differ.
 
+import { forConsole } from "../core/advice.js";
 import { h } from "../core/dom.js";
 import { count, number } from "../core/format.js";
 import { badge, figures, list, methodBadge, notice, withCode } from "./widgets.js";
@@ -15,7 +16,7 @@ export const problemList = (problems) =>
         "div.row.finding",
         {},
         badge(severity, SEVERITY_TONES[severity]),
-        h("div", {}, h("p", {}, withCode(message)), pointer && h("p.hint.mono", {}, pointer)),
+        h("div", {}, h("p", {}, withCode(forConsole(message))), pointer && h("p.hint.mono", {}, pointer)),
       ),
     FIRST_SHOWN,
   );

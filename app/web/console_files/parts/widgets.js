@@ -1,5 +1,6 @@
 // Small pieces that show something.
 
+import { forConsole } from "../core/advice.js";
 import { h } from "../core/dom.js";
 import { number, relativeTime } from "../core/format.js";
 
@@ -16,7 +17,7 @@ export const notice = (tone, ...content) => h("div.notice", { class: tone, role:
 /** The service's messages put names between backticks. */
 export const withCode = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
 
-export const errorNotice = (error) => notice("bad", h("p.lines", {}, withCode(error.message)));
+export const errorNotice = (error) => notice("bad", h("p.lines", {}, withCode(forConsole(error.message))));
 
 export const empty = (title, text, ...actions) =>
   h("div.empty", {}, h("h2", {}, title), h("p", {}, withCode(text)), h("div.actions", {}, actions));

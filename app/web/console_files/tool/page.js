@@ -6,7 +6,7 @@ import { size } from "../core/format.js";
 import { parse } from "../core/json.js";
 import { href } from "../core/router.js";
 import { codeBlock, jsonBlock } from "../parts/code.js";
-import { later, switcher } from "../parts/controls.js";
+import { button, later, switcher } from "../parts/controls.js";
 import { markdown } from "../parts/markdown.js";
 import { badge, methodBadge, mockBadge, notice, pageHead } from "../parts/widgets.js";
 import { schemaTree } from "./schema-tree.js";
@@ -26,6 +26,11 @@ export async function toolPage(route) {
     .slice(0, -1)
     .map((name, at) => [at ? name : "APIs", href(route.path.slice(0, at + 1).join("/"))]);
   const views = { person: () => reference(page), agent: () => agentView(tool, route) };
+  const panel = tryPanel(tool);
+  function goToPanel() {
+    panel.scrollIntoView();
+    panel.querySelector("button").focus({ preventScroll: true });
+  }
   return [
     pageHead({
       crumbs: parents,
@@ -36,12 +41,13 @@ export async function toolPage(route) {
         badge(...EFFECTS[tool.effect]),
         tool.mock && mockBadge(),
       ],
+      actions: button("Try it", goToPanel, "primary to-try"),
     }),
     h(
       "div.tool",
       {},
       switched(route, "view", AUDIENCES, (name) => views[name](), "tabs"),
-      tryPanel(tool),
+      panel,
     ),
   ];
 }
