@@ -1,5 +1,6 @@
 """`tools/list` and `tools/call`, on the same call path as the tree."""
 
+import math
 from collections.abc import Awaitable, Callable
 from itertools import islice
 from typing import Any
@@ -10,7 +11,7 @@ from mcp.server import Server, ServerRequestContext
 
 from app.calls import call, callable_tool, succeeded, take_controls
 from app.catalog.view import Endpoint
-from app.errors import BridgeError, suggestion
+from app.errors import BridgeError, invalid, suggestion
 from app.mcp.offer import Audience, Offers
 from app.schemas.portable import portable_schema
 from app.tools.builtin import Builtin
@@ -28,6 +29,8 @@ Context = ServerRequestContext[Any, Any]
 PAGE = 100
 DESCRIPTION_LENGTH = 1000
 SUGGESTED_AMONG = 2000
+# The SDK's client reads no message that is nested more than 200 deep.
+STRUCTURED_NESTING = 190
 IDEMPOTENT = ("GET", "HEAD", "OPTIONS", "QUERY", "PUT", "DELETE")
 INSTRUCTIONS = "A catalog of HTTP APIs. For a task: search for the endpoint, inspect it, then invoke it."
 
@@ -79,6 +82,8 @@ async def _call_tool(offers: Offers, audience: Audience, name: str, arguments: d
     with visit.audited("mcp", f"/{target.path}" if isinstance(target, Builtin) else target.tool_path):
         if nests_deeper(arguments, visit.service.settings.max_nesting):
             raise too_deep(visit.service.settings.max_nesting)
+        if not _is_finite(arguments):
+            raise invalid("A number in the arguments is out of range, or is not a number.")
         if isinstance(target, Builtin):
             return await target.run(visit, arguments)
         return await _call_endpoint(visit, target, arguments)
@@ -86,6 +91,9 @@ async def _call_tool(offers: Offers, audience: Audience, name: str, arguments: d
 
 async def _call_endpoint(visit: Visit, endpoint: Endpoint, aliased: dict[str, Any]) -> Any:
     tool = await callable_tool(visit, endpoint)
+    for alias, name in tool.aliases.items():
+        if alias in aliased and name in aliased:
+            raise invalid(f"Invalid arguments: `{alias}` is given twice, once as `{name}`.")
     arguments = {tool.aliases.get(name, name): value for name, value in aliased.items()}
     reply = await call(visit, tool, arguments, take_controls(arguments))
     if isinstance(reply, Preview):
@@ -95,15 +103,36 @@ async def _call_endpoint(visit: Visit, endpoint: Endpoint, aliased: dict[str, An
     return await invocation(visit, reply)
 
 
+def _is_finite(arguments: dict[str, Any]) -> bool:
+    """The SDK reads 1e999 and NaN, which the tree refuses, and which would go out as null."""
+    waiting: list[Any] = [arguments]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, dict | list):
+            waiting.extend(value.values() if isinstance(value, dict) else value)
+        elif isinstance(value, float) and not math.isfinite(value):
+            return False
+    return True
+
+
 def _result(value: Any, *, is_error: bool) -> types.CallToolResult:
     # An upstream's JSON may be indented, which a model would pay for.
     text = msgspec.json.format(msgspec.json.encode(value), indent=-1)
     content = types.TextContent(text=text.decode())
-    return types.CallToolResult(content=[content], structured_content=msgspec.json.decode(text), is_error=is_error)
+    return types.CallToolResult(content=[content], structured_content=_structured(text), is_error=is_error)
+
+
+def _structured(text: bytes) -> dict[str, Any] | None:
+    """None for JSON that the SDK cannot carry. The call was made, and the text still holds its whole result."""
+    try:
+        value: dict[str, Any] = msgspec.json.decode(text)
+    except msgspec.ValidationError:
+        return None
+    return None if nests_deeper(value, STRUCTURED_NESTING) else value
 
 
 def _builtin_entry(tool: Builtin) -> types.Tool:
-    hints = _hints(tool.effect)
+    hints = _hints(tool.effect, is_idempotent=False)
     return types.Tool(name=tool.name, description=tool.description, input_schema=tool.input_schema, annotations=hints)
 
 
@@ -115,11 +144,14 @@ async def _endpoint_entry(visit: Visit, name: str, endpoint: Endpoint) -> types.
         f"{endpoint.collection.llm_title}: {endpoint.method} {endpoint.path}",
         tool.settings.instructions,
     ]
-    hints = _hints(endpoint.effect)
-    hints.idempotent_hint = endpoint.effect == "read" or endpoint.method in IDEMPOTENT
+    hints = _hints(endpoint.effect, is_idempotent=endpoint.method in IDEMPOTENT)
     schema = portable_schema(tool.operation, tool.schemas).schema
     return types.Tool(name=name, description="\n\n".join(filter(None, lines)), input_schema=schema, annotations=hints)
 
 
-def _hints(effect: Effect) -> types.ToolAnnotations:
-    return types.ToolAnnotations(read_only_hint=effect == "read", destructive_hint=effect == "destructive")
+def _hints(effect: Effect, *, is_idempotent: bool) -> types.ToolAnnotations:
+    return types.ToolAnnotations(
+        read_only_hint=effect == "read",
+        destructive_hint=effect == "destructive",
+        idempotent_hint=effect == "read" or is_idempotent,
+    )

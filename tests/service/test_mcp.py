@@ -40,12 +40,12 @@ def test_a_small_catalog_also_lists_its_endpoints_with_hints(agent, pets, protoc
     tools = Mcp(agent, protocol=protocol).tools()
     assert set(tools) == set(CATALOG_TOOLS) | PET_TOOLS
     hints = [tools[name].annotations for name in ("list_pets", "create_pet", "delete_pet", "search", "invoke")]
-    assert [(hint.read_only_hint, hint.destructive_hint) for hint in hints] == [
-        (True, False),
-        (False, False),
-        (False, True),
-        (True, False),
-        (False, True),
+    assert [(hint.read_only_hint, hint.destructive_hint, hint.idempotent_hint) for hint in hints] == [
+        (True, False, True),
+        (False, False, False),
+        (False, True, True),
+        (True, False, True),
+        (False, True, False),
     ]
 
 
@@ -134,3 +134,26 @@ def test_a_page_of_another_origin_is_refused(admin):
     response = admin.post("/~mcp", json={}, headers={"origin": "https://elsewhere.example"})
     assert "SPECBRIDGE_ALLOW_ORIGINS" in refused(response, 403, "permission_denied")
     assert "tools" in refused(admin.post("/~mcp?tools=some", json={}), 400, "invalid_argument")
+
+
+@both_protocols
+@pytest.mark.parametrize("body", ["[1e999]", f"[{'9' * 5000}]", "[" * 256 + "]" * 256], ids=["float", "int", "deep"])
+def test_a_reply_that_structured_content_cannot_hold_comes_as_text(agent, api, pets, protocol, body):
+    api.answer = Answer(body.encode())
+    result = Mcp(agent, protocol=protocol).call("list_pets")
+    assert (result.is_error, result.structured_content) == (False, None)
+    assert result.content[0].text.endswith(f'"body":{body}}}')
+
+
+def test_an_argument_under_both_its_names_sends_nothing(agent, api, pets):
+    result = Mcp(agent).call("delete_pet", {"petId": "p1", "dry_run": True, "~dry_run": False})
+    assert (result.is_error, api.received) == (True, [])
+    assert "`dry_run` is given twice" in result.structured_content["message"]
+
+
+def test_a_number_out_of_range_is_not_sent_as_null(agent, api, pets):
+    params = '{"name": "create_pet", "arguments": {"body": {"name": "Rex", "weights": [1e999]}}}'
+    message = f'{{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {params}}}'
+    result = ok(agent.post("/~mcp", content=message, headers={"content-type": "application/json"}))["result"]
+    assert (result["isError"], api.received) == (True, [])
+    assert "out of range" in result["structuredContent"]["message"]
