@@ -16,6 +16,7 @@ from app.upstream.request import build_request
 from app.visit import Visit
 
 MOCK_HEADER = "x-specbridge-mock"
+STATUS_HEADER = "x-upstream-status"
 # A mock needs no server, but its request is still built, so that it refuses what a real call would.
 MOCK_SERVER = "https://mock.invalid"
 
@@ -50,7 +51,7 @@ async def callable_tool(visit: Visit, endpoint: Endpoint) -> Tool:
 async def call(visit: Visit, tool: Tool, arguments: dict[str, Any], controls: Controls) -> Reply | Preview:
     """Returns the reply whatever its status."""
     visit.note_arguments(arguments)
-    arguments = tool.checker.check(arguments)
+    arguments = tool.checker.check(arguments, visit.service.settings.max_nesting)
     selection = compile_selection(controls.select) if controls.select else None
     request = build_request(tool.operation, tool.schemas, _base_url(tool), arguments)
     if controls.dry_run:
@@ -74,6 +75,7 @@ async def call(visit: Visit, tool: Tool, arguments: dict[str, Any], controls: Co
         raise BridgeError(
             "invalid_argument",
             f"The call succeeded (HTTP {reply.status}), but its selection failed. {error}",
+            headers={STATUS_HEADER: str(reply.status)},
             upstream=UpstreamAnswer(reply.status, Raw(reply.json)) if fits else None,
         ) from error
 

@@ -8,10 +8,21 @@ from msgspec import Meta, Struct
 
 from app.errors import BridgeError, invalid, over_limit, suggestion
 
-# PostgreSQL cannot store a NUL, so neither database is given one.
-Text = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
 # The very end of a text, both to Python, whose `$` lets a final line break by, and to JSON Schema, which has no `\Z`.
 END = r"$(?!\n)"
+# PostgreSQL cannot store a NUL, so neither database is given one.
+NO_NUL = r"^[^\x00]*$"
+NOT_BLANK = r"^\s*[^\s\x00][^\x00]*" + END
+ONE_LINE = r"^[^\x00-\x1f]*" + END
+NO_COLON = r"^[^:\x00-\x1f]*" + END
+PATTERNS_IN_WORDS = {
+    NO_NUL: "text without a NUL character",
+    NOT_BLANK: "text that is not blank and has no NUL character",
+    ONE_LINE: "one line of text, without control characters",
+    NO_COLON: "one line of text, without `:` or control characters",
+}
+
+Text = Annotated[str, Meta(pattern=NO_NUL)]
 
 Shape = TypeVar("Shape", bound=Struct)
 
@@ -52,7 +63,7 @@ def too_deep(max_nesting: int) -> BridgeError:
     return invalid(over_limit("The nesting of the arguments", "max_nesting", max_nesting))
 
 
-def nests_deeper(value: dict[str, Any], limit: int) -> bool:
+def nests_deeper(value: dict[str, Any] | list[Any], limit: int) -> bool:
     level: list[Any] = [value]
     for _ in range(limit):
         level = [
@@ -72,7 +83,10 @@ def convert(value: dict[str, Any], shape: type[Shape], *, strict: bool = True) -
     try:
         return msgspec.convert(value, shape, strict=strict)
     except msgspec.ValidationError as error:
-        raise invalid(f"{str(error)[:500].replace('`$.', '`')}.") from None
+        message = str(error).replace("`$.", "`")
+        for pattern, words in PATTERNS_IN_WORDS.items():
+            message = message.replace(f"`str` matching regex {pattern!r}", words)
+        raise invalid(f"{message[:500]}.") from None
 
 
 def check_names(value: dict[str, Any], shape: type[Struct]) -> None:

@@ -12,6 +12,7 @@ from app.schemas.faults import MAX_FAULTS, Examiner, Fault
 from app.schemas.inputs import BODILESS_METHODS, BODY, CONTROL_FIELDS, arguments_schema
 from app.schemas.sides import Side
 from app.schemas.validation import compile_schema
+from app.wire import nests_deeper, too_deep
 from ingest.excerpts import clip, listing
 from ingest.model import Operation, Schemas
 from ingest.schema_walk import ALL_TYPES, flatten, possible_types, variants
@@ -20,6 +21,7 @@ from ingest.values import json_size
 _MAX_NESTING = 256
 _MAX_MESSAGE = 2000
 _EMPTY: tuple[Any, ...] = (None, {}, [], "")
+_CONTROL_SPELLINGS = {"dryRun": "~dry_run", "dry_run": "~dry_run", "select": "~select"}
 
 
 class ArgumentChecker:
@@ -42,12 +44,12 @@ class ArgumentChecker:
         # A body that may be anything has not asked for null, which clients send for "none".
         self._sends_null = "null" in body and (len(body) < len(ALL_TYPES) or BODY in self._required)
 
-    def check(self, arguments: dict[str, Any]) -> dict[str, Any]:
+    def check(self, arguments: dict[str, Any], max_nesting: int = _MAX_NESTING) -> dict[str, Any]:
         """The arguments (without control fields) ready for building the request. Raises `invalid_argument`."""
         ready = {}
         for name, value in arguments.items():
             if name in self._structured and isinstance(value, str):
-                value = _decoded(name, value)
+                value = from_json_string(name, value, max_nesting)
             if not (name in self._optional and (value is None or value == [])):
                 ready[name] = value
         ignored = BODY in ready and self._operation.method in BODILESS_METHODS and ready[BODY] in _EMPTY
@@ -90,6 +92,8 @@ class ArgumentChecker:
             return f"is not a control field. Those are {' and '.join(CONTROL_FIELDS)}."
         if name in self._body_fields():
             return f"{refusal} It is a field of the request body: put it inside `body` (`requestBody` in invoke)."
+        if control := _CONTROL_SPELLINGS.get(name):
+            return f"{refusal} The control field is `{control}`."
         known = f" It takes: {listing(self._properties)}." if self._properties else " It takes no arguments."
         return refusal + (suggestion(name, self._properties) or known)
 
@@ -99,32 +103,36 @@ class ArgumentChecker:
         return {name for shape in shapes for name in shape.get("properties", ())}
 
 
-def _decoded(name: str, text: str) -> Any:
+def from_json_string(name: str, text: str, max_nesting: int) -> Any:
     """The object or array that `text` spells. Any other text is left for validation to refuse."""
     if not text.lstrip().startswith(("{", "[")):
         return text
     try:
         value = msgspec.json.decode(text)
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise too_deep(max_nesting) from None
+    except ValueError as error:
         raise invalid(f"Invalid arguments: `{name}` is a string that can't be read as JSON: {error}.") from None
-    level = [value]
-    for _ in range(_MAX_NESTING):
-        members = (member for outer in level for member in (outer.values() if isinstance(outer, dict) else outer))
-        if not (level := [member for member in members if isinstance(member, dict | list)]):
-            return value
-    raise invalid(f"Invalid arguments: `{name}` is nested more than {_MAX_NESTING} deep.")
+    if nests_deeper(value, max_nesting):
+        raise too_deep(max_nesting)
+    return value
 
 
 def from_invoke(operation: Operation, parameters: dict[str, Any], request_body: Any | UnsetType) -> dict[str, Any]:
     """`invoke`'s form of a call, as a tool path takes it. Unknown names pass through for the checker to refuse."""
     spellings = _spellings(operation)
-    arguments = {} if request_body is UNSET else {BODY: request_body}
+    # `requestBody` is offered for every endpoint, so models fill it with an empty value where there is no body.
+    is_absent = request_body is UNSET or (operation.body is None and request_body in _EMPTY)
+    arguments = {} if is_absent else {BODY: request_body}
     for name, value in parameters.items():
         argument = spellings.get(name, name)
         if name == BODY and argument == BODY:
             prefixed = [f"`{parameter.argument}`" for parameter in operation.parameters if parameter.name == BODY]
             advice = f"Write {' or '.join(prefixed)}." if prefixed else "Pass the request body as `requestBody`."
             raise invalid(f"Invalid arguments: `body` does not name one parameter of this endpoint. {advice}")
+        if name not in spellings and name in (*CONTROL_FIELDS, *_CONTROL_SPELLINGS):
+            advice = "To control the call, put `dryRun` or `select` beside `parameters`."
+            raise invalid(f"Invalid arguments: `{name}` is not a parameter of this endpoint. {advice}")
         if argument in arguments:
             raise invalid(f"Invalid arguments: `{clip(argument)}` is given twice, once as `{clip(name)}`.")
         arguments[argument] = value

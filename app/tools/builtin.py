@@ -7,9 +7,10 @@ from typing import Any, TypeVar, get_args, get_type_hints
 
 from app.access import Action, Key
 from app.errors import not_found
+from app.schemas.arguments import from_json_string
 from app.schemas.structs import struct_schema
 from app.visit import Visit
-from app.wire import Input, convert, decode_object
+from app.wire import Input, convert
 from ingest.model import Effect, Schema
 
 Handler = TypeVar("Handler", bound=Callable[[Visit, Any], Awaitable[Any]])
@@ -63,10 +64,13 @@ class Builtin:
         given = {}
         for name, value in arguments.items():
             declared = properties.get(name, {}).get("type")
-            if declared == "object" and isinstance(value, str):
-                given[name] = decode_object(value, visit.service.settings.max_nesting)
+            if declared in ("object", "array") and isinstance(value, str):
+                value = from_json_string(name, value, visit.service.settings.max_nesting) if value else None
+            # To JSON Schema 2.0 is an integer, and some clients write every number so.
+            elif declared == "integer" and isinstance(value, float) and value.is_integer():
+                value = int(value)
             # Models often send null for an argument that they mean to leave out.
-            elif value is not None or declared is None:
+            if value is not None or declared is None:
                 given[name] = value
         return await self._handler(visit, convert(given, self._arguments))
 

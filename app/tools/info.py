@@ -4,6 +4,7 @@ from importlib.metadata import version
 from time import monotonic
 from typing import get_args
 
+from app.access import APIS
 from app.tools.builtin import Module, NoArguments, catalog
 from app.upstream.config import CredentialType
 from app.visit import Visit
@@ -17,6 +18,8 @@ status = Module("system/status", "The service's health and size.")
 
 class Sizes(Output):
     total: int
+    active: int
+    disabled: int
     collections: int
     tags: int
     endpoints: int
@@ -68,10 +71,22 @@ async def info(visit: Visit, arguments: NoArguments) -> Info:
 async def get_status(visit: Visit, arguments: NoArguments) -> Status:
     """Show the service's version, and how many spec, collection and tag nodes this key can see."""
     sizes = await _sizes(visit)
-    return Status(True, VERSION, sizes.total + sizes.collections + sizes.tags)
+    return Status(True, VERSION, sizes.active + sizes.collections + sizes.tags)
 
 
 async def _sizes(visit: Visit) -> Sizes:
     specs = await visit.sight.specs()
     counts = [counts for spec in specs for _, counts in await visit.sight.collections(spec)]
-    return Sizes(len(specs), len(counts), sum(c.tags for c in counts), sum(c.methods for c in counts))
+    disabled = sum(
+        all(collection.settings.disabled for collection in spec.collections.values())
+        and visit.key.may("admin", f"{APIS}/{spec.domain}", effect="read")
+        for spec in visit.service.catalog.specs.values()
+    )
+    return Sizes(
+        total=len(specs) + disabled,
+        active=len(specs),
+        disabled=disabled,
+        collections=len(counts),
+        tags=sum(c.tags for c in counts),
+        endpoints=sum(c.methods for c in counts),
+    )

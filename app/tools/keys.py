@@ -1,6 +1,6 @@
 """`system/sk`: the keys that callers use."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated
 from uuid import uuid4
 
@@ -14,9 +14,9 @@ from app.storage import keys
 from app.tools.builtin import Module
 from app.tools.paging import Options, page
 from app.visit import Visit
-from app.wire import END, Done, Input, Output, Text, now
+from app.wire import ONE_LINE, Done, Input, Output, Text, now
 
-Owner = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]+" + END, max_length=200, description="Such as `agent:billing`.")]
+Owner = Annotated[str, Meta(pattern=ONE_LINE, min_length=1, max_length=200, description="Such as `agent:billing`.")]
 Scopes = Annotated[list[Scope], Meta(max_length=1000)]
 Expiry = Annotated[datetime, Meta(tz=True)]
 RateLimit = Annotated[str, Meta(description="Endpoint calls, such as `60/minute`.")]
@@ -32,6 +32,10 @@ class NewKey(Input):
     register_paths: list[Text] | None = None
     rate_limit: RateLimit | None = None
 
+    def __post_init__(self) -> None:
+        if self.expires_at:
+            self.expires_at = _in_utc(self.expires_at)
+
 
 class KeyPatch(Input):
     owner: Owner | UnsetType = UNSET
@@ -41,6 +45,10 @@ class KeyPatch(Input):
     register_paths: list[Text] | UnsetType | None = UNSET
     rate_limit: RateLimit | UnsetType | None = UNSET
     disabled: bool | UnsetType = UNSET
+
+    def __post_init__(self) -> None:
+        if isinstance(self.expires_at, datetime):
+            self.expires_at = _in_utc(self.expires_at)
 
 
 class OneKey(Input):
@@ -106,6 +114,13 @@ async def delete_key(visit: Visit, arguments: OneKey) -> Done:
     _refuse_admin_key(arguments.id)
     await visit.service.follower.write(keys.remove, arguments.id)
     return Done(True)
+
+
+def _in_utc(expiry: datetime) -> datetime:
+    try:
+        return expiry.astimezone(UTC)
+    except OverflowError:
+        raise ValueError("`expiresAt` must fall in the years 1 to 9999, in UTC") from None
 
 
 def _refuse_admin_key(key_id: str) -> None:

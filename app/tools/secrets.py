@@ -11,9 +11,9 @@ from app.storage import secrets
 from app.tools.builtin import Module
 from app.tools.paging import Options, page
 from app.visit import Visit
-from app.wire import END, Done, Input, Output
+from app.wire import NO_COLON, Done, Input, Output
 
-Name = Annotated[str, Meta(pattern=r"^[^:\x00-\x1f]+" + END, max_length=200)]
+Name = Annotated[str, Meta(pattern=NO_COLON, min_length=1, max_length=200)]
 Token = Annotated[str, Meta(min_length=1, max_length=100_000)]
 Fields = Annotated[dict[str, Annotated[str, Meta(max_length=100_000)]], Meta(min_length=1, max_length=20)]
 

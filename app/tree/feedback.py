@@ -13,9 +13,7 @@ from app.storage.feedback import Entry
 from app.tools.builtin import Builtin
 from app.tree.places import ROOT, Place, TagNode, lasting_path
 from app.visit import Visit
-from app.wire import END, Done, Input, Output, convert, now
-
-NOT_BLANK = r"^\s*[^\s\x00][^\x00]*" + END
+from app.wire import NOT_BLANK, Done, Input, Output, convert, now
 
 
 class Submission(Input):

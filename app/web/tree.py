@@ -10,7 +10,7 @@ from litestar.response.base import ASGIResponse
 from litestar.types import ASGIApp
 from msgspec import Raw
 
-from app.calls import MOCK_HEADER, call, callable_tool, succeeded, take_controls
+from app.calls import MOCK_HEADER, STATUS_HEADER, call, callable_tool, succeeded, take_controls
 from app.catalog.view import Endpoint
 from app.errors import BridgeError, invalid, not_found
 from app.tools.builtin import Builtin
@@ -98,7 +98,7 @@ async def _call(request: AnyRequest, visit: Visit, place: Place) -> ASGIResponse
     if isinstance(reply, Preview):
         return _result(request, reply, {})
     headers = {name: _passed_on(reply.headers[name]) for name in PASSED_HEADERS if name in reply.headers}
-    headers["x-upstream-status"] = str(reply.status)
+    headers[STATUS_HEADER] = str(reply.status)
     if not succeeded(reply):
         error = failure(reply, place.method)
         error.headers = headers

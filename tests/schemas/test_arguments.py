@@ -50,7 +50,7 @@ def test_a_json_string_is_read_only_where_a_string_does_not_fit(schema, given, r
 
 @pytest.mark.parametrize(
     ("text", "said"),
-    [('{"a":', "can't be read as JSON"), ("[" * 300 + "]" * 300, "nested more than 256"), ("[" * 10**5, "JSON")],
+    [('{"a":', "can't be read as JSON"), ("[" * 300 + "]" * 300, "NESTING is 256"), ("[" * 10**5, "NESTING is 256")],
     ids=["broken", "deep", "endless"],
 )
 def test_a_bad_json_string_is_refused(text, said):
@@ -180,3 +180,19 @@ def test_invoke_takes_bare_and_prefixed_names():
 def test_invoke_refuses_unclear_parameters(parameters, said):
     with pytest.raises(BridgeError, match=said):
         from_invoke(posting({}, parameter("limit")), parameters, UNSET)
+
+
+def test_a_json_string_keeps_to_the_nesting_that_is_set():
+    checker = ArgumentChecker(posting(array({})), {})
+    assert checker.check({"body": "[[[]]]"}, 3) == {"body": [[[]]]}
+    with pytest.raises(BridgeError, match="SPECBRIDGE_MAX_NESTING is 3"):
+        checker.check({"body": "[[[[]]]]"}, 3)
+
+
+@pytest.mark.parametrize(("name", "meant"), [("dryRun", "~dry_run"), ("dry_run", "~dry_run"), ("select", "~select")])
+def test_a_misplaced_control_field_is_pointed_to_its_place(name, meant):
+    assert f"The control field is `{meant}`" in refusal(taking(), {name: True})
+    for spelling in (name, meant):
+        with pytest.raises(BridgeError, match="beside `parameters`"):
+            from_invoke(taking(), {spelling: True}, UNSET)
+    assert from_invoke(taking(parameter(name)), {name: "x"}, UNSET) == {name: "x"}

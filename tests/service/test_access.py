@@ -241,3 +241,12 @@ class TestKeys:
 
     def test_the_admin_key_cannot_be_locked_out(self, admin):
         assert "SPECBRIDGE_ADMIN_KEY" in refused(admin.call("/system/sk/delete", id="admin"), 409, "conflict")
+
+
+def test_a_keys_expiry_is_shown_in_utc(admin):
+    key = ok(admin.call("/system/sk/write", owner="a", scopes=[], expiresAt="2100-01-01T02:00:00+02:00"))["key"]
+    assert key["expiresAt"] == "2100-01-01T00:00:00Z"
+    changed = ok(admin.call("/system/sk/update", id=key["id"], patch={"expiresAt": "2100-01-01T00:00:00-05:00"}))
+    assert changed["expiresAt"] == "2100-01-01T05:00:00Z"
+    beyond = admin.call("/system/sk/write", owner="a", scopes=[], expiresAt="9999-12-31T23:00:00-05:00")
+    assert "`expiresAt`" in refused(beyond, 400, "invalid_argument")

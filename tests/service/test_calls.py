@@ -88,6 +88,7 @@ def test_a_selection_that_fails_after_the_call_does_not_lose_the_reply(admin, ap
     response = admin.call(pets.tools["POST /pets"], {"body": {"name": "Rex"}, "~select": "abs(id)"})
     assert "The call succeeded" in refused(response, 400, "invalid_argument")
     assert response.json()["upstream"] == {"status": 201, "body": {"id": "p1"}}
+    assert response.headers["x-upstream-status"] == "201"
 
 
 def test_a_document_without_a_server_says_what_to_set(admin, domain):

@@ -90,6 +90,22 @@ def test_invoke_takes_objects_as_json_strings_and_nulls_as_absent(admin, api, pe
     assert [(r.target, r.body) for r in api.received] == [("/pets?limit=2", b""), ("/pets", b'{"name":"Rex"}')]
 
 
+def test_invoke_ignores_an_empty_body_where_the_endpoint_takes_none(admin, api, pets):
+    call = {"endpointId": pets.ids["DELETE /pets/{petId}"], "parameters": {"petId": "p1"}}
+    admin.catalog("invoke", **call, requestBody={})
+    response = admin.call("/catalog/invoke", call, requestBody={"force": True})
+    assert "takes no request body" in refused(response, 400, "invalid_argument")
+    assert [(r.target, r.body) for r in api.received] == [("/pets/p1", b"")]
+
+
+def test_builtins_take_arrays_as_json_strings_and_whole_floats_as_integers(admin, api, pets):
+    assert len(admin.catalog("endpoint_by_spec", specId=pets.report["specId"], limit=2.0)["endpoints"]) == 2
+    assert "`limit`" in refused(admin.call("/catalog/spec_list", limit=2.5), 400, "invalid_argument")
+    api.answer = Answer([{"id": 1, "name": "x" * 40_000}])
+    path = admin.catalog("invoke", endpointId=pets.ids["GET /pets"])["fileRef"]["path"]
+    assert admin.catalog("response_compress", path=path, mode="select_keys", selectKeys='["id"]')["body"] == [{"id": 1}]
+
+
 def test_inspect_gives_any_part_that_it_cut(admin, upload):
     colours = [f"colour-number-{number}" for number in range(400)]
     wide = upload({"GET /paint": {"parameters": [parameter("colour", type="string", enum=colours)]}})
@@ -163,4 +179,11 @@ class TestLargeReplies:
 def test_info_counts_what_the_key_can_see(admin, upload):
     uploaded = upload(PETS | {"PUT /wages": {"tags": ["staff"], "requestBody": json_content({})}})
     agent = admin.holder(scope(f"{uploaded.path}/staff/**"))
-    assert agent.catalog("info")["specs"] == {"total": 1, "collections": 1, "tags": 1, "endpoints": 2}
+    sizes = {"total": 1, "active": 1, "disabled": 0, "collections": 1, "tags": 1, "endpoints": 2}
+    assert agent.catalog("info")["specs"] == sizes
+
+    admin.configure(uploaded.domain, disabled=True)
+    nothing = dict.fromkeys(sizes, 0)
+    assert agent.catalog("info")["specs"] == nothing
+    its_admin = admin.holder(scope(f"apis/{uploaded.domain}/**", "read admin"))
+    assert its_admin.catalog("info")["specs"] == nothing | {"total": 1, "disabled": 1}

@@ -204,3 +204,16 @@ def test_health_needs_no_key(server):
     answers = [ok(httpx.get(f"{server.url}/{name}", trust_env=False)) for name in ("healthz", "livez", "readyz")]
     assert answers[0]["healthy"] is True
     assert answers[1:] == [{"live": True}, {"ready": True, "checks": {"database": {"ok": True}}}]
+
+
+@pytest.mark.parametrize(
+    ("path", "arguments", "said"),
+    [
+        ("/system/secret/set", {"name": "a:b", "value": "x"}, "without `:` or control characters - at `name`"),
+        ("/system/sk/write", {"owner": "a\n", "scopes": []}, "one line of text"),
+        ("/system/sk/get", {"id": "a\0"}, "without a NUL"),
+        ("/catalog/~feedback", {"title": " ", "detail": "d"}, "not blank"),
+    ],
+)
+def test_a_rule_for_text_is_said_in_words(admin, path, arguments, said):
+    assert said in refused(admin.call(path, arguments), 400, "invalid_argument")

@@ -36,7 +36,7 @@ def test_a_raw_body_is_the_document_whatever_its_content_type(admin, domain, con
         ("openapi: 3.1.0\npaths:\n  /a: [\n", {}, "line"),
         ('{"name": "a package"}', {}, "openapi"),
         (document(PETS), {"domain": "My Pets"}, "domain=my-pets"),
-        (document(PETS), {"domain": ""}, "domain"),
+        (document(PETS), {"domain": ""}, "`domain` is missing"),
         (document(PETS), {"baseUrl": "pets.example"}, "baseUrl"),
         (document(PETS), {"baseurl": "https://pets.example"}, "Did you mean `baseUrl`"),
         (document(PETS), {"url": "https://pets.example"}, "not both"),
@@ -50,6 +50,14 @@ def test_a_bad_upload_says_why_and_changes_nothing(admin, pets, content, fields,
     assert said in refused(response, 400, "invalid_argument")
     assert ok(admin.get(f"/admin/specs/{pets.domain}")) == before
     ok(admin.call(pets.tools["GET /pets"]))
+
+
+@pytest.mark.parametrize("fields", [["file", "file"], ["spec"], ["file", "other"]], ids="+".join)
+def test_a_form_takes_one_document_in_the_field_file(admin, domain, fields):
+    files = [(field, (f"{number}.json", json.dumps(document(PETS)))) for number, field in enumerate(fields)]
+    response = admin.post("/admin/specs", data={"domain": domain}, files=files)
+    assert "one document, in the field `file`" in refused(response, 400, "invalid_argument")
+    refused(admin.get(f"/admin/specs/{domain}"), 404, "not_found")
 
 
 def test_a_nameless_upload_does_not_replace_another_document(admin, domain):

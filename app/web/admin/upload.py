@@ -22,10 +22,10 @@ from app.upstream.routing import check_settings
 from app.visit import Visit
 from app.web.admin.shared import administers, audited, documented, may_bind_secrets
 from app.web.http import AnyRequest, error_of, read_body
-from app.wire import END, Input, convert
+from app.wire import ONE_LINE, Input, convert
 from ingest.rows import Source
 
-Line = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]*" + END, max_length=2000)]
+Line = Annotated[str, Meta(pattern=ONE_LINE, max_length=2000)]
 BYTES = {"type": "string", "format": "binary"}
 
 
@@ -95,12 +95,16 @@ async def _read_content(request: AnyRequest, visit: Visit, fields: dict[str, Any
     limit = visit.service.settings.max_upload_bytes
     too_large = invalid(over_limit("The upload", "max_upload_bytes", limit))
     try:
-        fields.update(await request.form())
+        form = await request.form()
     except OSError as error:  # A large file is spooled to disk.
         raise error_of(error, request.scope) from error
     except (HTTPException, ValueError, LookupError) as error:
         is_too_large = isinstance(error, HTTPException) and error.status_code == 413
         raise too_large if is_too_large else invalid("The multipart form cannot be read. Send it again.") from error
+    files = [name for name, value in form.multi_items() if name == "file" or isinstance(value, UploadFile)]
+    if files not in ([], ["file"]):
+        raise invalid("A form takes one document, in the field `file`. Put a description of several files in a ZIP.")
+    fields.update(form)
     file = fields.pop("file", None) or ""
     content, name = (await file.read(), file.filename) if isinstance(file, UploadFile) else (file.encode(), "")
     if len(content) > limit:
@@ -109,8 +113,10 @@ async def _read_content(request: AnyRequest, visit: Visit, fields: dict[str, Any
 
 
 def _upload_of(visit: Visit, fields: UploadFields, file_name: str) -> Upload:
+    if not fields.domain:
+        raise invalid("`domain` is missing. Give it in the query, as in `?domain=petstore`, or in a multipart form.")
     if not DOMAIN.fullmatch(fields.domain):
-        example = domain_for(fields.domain[:60] or "petstore")
+        example = domain_for(fields.domain[:60])
         raise invalid(f"`domain` names the spec, in up to 60 of a-z, 0-9, `_` and `-`. Try `domain={example}`.")
     if not administers(visit.key, fields.domain, "write"):
         raise not_found()
