@@ -6,8 +6,9 @@ from app.schemas.cut import MORE, VIEW_BYTES, Cutter, Step
 from app.schemas.inputs import arguments_schema, asked_body, closed, input_schema, needs_body, with_body
 from app.schemas.roots import body_node, parameters_node, response_node
 from app.schemas.sides import Side
-from ingest.model import Operation, Schema, Schemas
-from ingest.schema_walk import reached
+from app.upstream.decoding import classify
+from ingest.model import Operation, Response, Schema, Schemas
+from ingest.schema_walk import flatten, reached
 from ingest.values import json_size
 
 _NOTE = (
@@ -15,11 +16,18 @@ _NOTE = (
     "or to a path such as {example} for a field's full text and examples."
 )
 _FRAME_BYTES = 400
+_BINARY_REPLY: Schema = {
+    "type": "object",
+    "properties": {"contentType": {"type": "string"}, "base64": {"type": "string", "contentEncoding": "base64"}},
+    "required": ["contentType", "base64"],
+}
 
 
 def output_schema(operation: Operation, schemas: Schemas) -> Schema | None:
     """The `outputSchema`, or None if the document does not describe a good reply."""
     success = operation.success
+    if success and (file := _file_schema(success, schemas)):
+        return file
     if success is None or success.schema is None:
         return None
     if _may_fit(success.schema, schemas):
@@ -31,6 +39,17 @@ def output_schema(operation: Operation, schemas: Schemas) -> Schema | None:
     cutter.begin(view, steps)
     cutter.fill(VIEW_BYTES - _FRAME_BYTES)
     return _noted(view, cutter, "response/<field>")
+
+
+def _file_schema(success: Response, schemas: Schemas) -> Schema | None:
+    """A file as the caller gets it. A document describes its bytes, but they come as text or in an object."""
+    kind, _ = classify(success.media_type or "")
+    flat = flatten(success.schema or {}, schemas)
+    if flat.get("format") == "binary" and kind != "json":
+        return {"type": "string"} if kind in ("text", "stream") else _BINARY_REPLY
+    # JSON is often described under a binary type, and then its schema is worth more than the label.
+    is_bytes = flat.get("type") == "string" or not flat
+    return _BINARY_REPLY if kind == "binary" and is_bytes else None
 
 
 def brief_input_schema(operation: Operation, schemas: Schemas) -> Schema:

@@ -27,8 +27,9 @@ class TooLarge(BridgeError):
 
 
 class Blocked(BridgeError):
-    def __init__(self, url: URL) -> None:
-        super().__init__("permission_denied", f"Not sent. {blocked_host(url)}")
+    def __init__(self, request: Outgoing) -> None:
+        fate = "The request was sent, but its redirect was not followed." if request.redirected else "Not sent."
+        super().__init__("permission_denied", f"{fate} {blocked_host(request.url)}")
 
 
 def blocked_host(url: URL) -> str:
@@ -55,7 +56,7 @@ def explain(error: Exception, request: Outgoing, budget: Budget) -> BridgeError:
             message = f"The certificate of {origin} was refused ({reason}). A private CA goes in `network.ca`."
             return BridgeError("unavailable", message)
         case aiohttp.ClientConnectorError(os_error=PrivateAddress()):
-            return Blocked(request.url)
+            return Blocked(request)
         case aiohttp.InvalidURL():
             return BridgeError("unavailable", f"{origin} is not a usable address. Set the spec's `baseUrl`.")
         case aiohttp.ClientHttpProxyError():

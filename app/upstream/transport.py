@@ -66,7 +66,7 @@ class Transport:
         url, host = request.url, request.url.raw_host or ""
         guarded = not trusted and not self.allowed_hosts.names(host)
         if guarded and (address := literal_address(host)) and not self.allowed_hosts.permits(address):
-            raise Blocked(url)
+            raise Blocked(request)
         options = self._network_options(network, url) if network else {}
         if guarded and "proxy" in options:
             url = await self._check_for_proxy(request, budget)
@@ -138,10 +138,10 @@ class Transport:
             async with asyncio.timeout_at(budget.deadline):
                 found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, url.port, type=socket.SOCK_STREAM)
         except socket.gaierror:
-            raise Blocked(url) from None
+            raise Blocked(request) from None
         addresses = [ip_address(address[0]) for *_, address in found]
         if not all(map(self.allowed_hosts.permits, addresses)):
-            raise Blocked(url)
+            raise Blocked(request)
         if url.scheme == "https":
             return url
         request.headers.setdefault("Host", url.host_port_subcomponent or "")

@@ -7,7 +7,20 @@ from app.schemas.inspection import describe_operation
 from app.schemas.outputs import brief_input_schema, output_schema
 from app.schemas.parts import describe_part
 from ingest.model import Body, Operation, Response
-from tests.schemas.build import INTEGER, NULL, STRING, array, parameter, posting, record, ref, returning, size, web
+from tests.schemas.build import (
+    BINARY,
+    INTEGER,
+    NULL,
+    STRING,
+    array,
+    parameter,
+    posting,
+    record,
+    ref,
+    returning,
+    size,
+    web,
+)
 
 PET = record(
     ["id", "name"],
@@ -186,6 +199,23 @@ def test_small_schemas_are_whole():
     assert brief_input_schema(UPDATE, SCHEMAS) == input_schema(UPDATE, SCHEMAS)
     assert list(output_schema(UPDATE, SCHEMAS)["$defs"]["Pet"]["properties"]) == ["id", "name", "items"]
     assert output_schema(returning(None), {}) is None
+
+
+@pytest.mark.parametrize(
+    ("media_type", "declared", "reply"),
+    [
+        ("image/png", BINARY, {"contentType": "image/png", "base64": "AA=="}),
+        ("application/pdf", None, {"contentType": "application/pdf", "base64": "AA=="}),
+        ("*/*", BINARY, {"contentType": "application/zip", "base64": "AA=="}),
+        ("text/csv", BINARY, "a,b"),
+        ("application/octet-stream", record(["id"], id=INTEGER), {"id": 1}),
+    ],
+)
+def test_an_output_schema_describes_a_file_as_it_is_returned(media_type, declared, reply):
+    schema = output_schema(returning(declared, media_type=media_type), {})
+    assert Draft202012Validator(schema).is_valid(reply)
+    assert not Draft202012Validator(schema).is_valid({})
+    assert "contentEncoding" not in schema
 
 
 def test_an_output_schema_loses_depth_then_prose_then_properties():

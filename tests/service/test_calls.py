@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from tests.support.api import PETS, Answer, document, json_content
+from tests.support.api import PETS, Answer, Api, document, json_content
 from tests.support.server import ok, refused, scope
 
 
@@ -89,6 +89,14 @@ def test_a_selection_that_fails_after_the_call_does_not_lose_the_reply(admin, ap
     assert "The call succeeded" in refused(response, 400, "invalid_argument")
     assert response.json()["upstream"] == {"status": 201, "body": {"id": "p1"}}
     assert response.headers["x-upstream-status"] == "201"
+
+
+def test_a_blocked_redirect_does_not_pass_for_an_unsent_request(admin, api, pets):
+    with Api() as elsewhere:
+        api.answer = Answer({}, 303, {"Location": elsewhere.url})
+        message = refused(admin.call(pets.tools["POST /pets"], body={"name": "Rex"}), 403, "permission_denied")
+    assert message.startswith("The request was sent, but its redirect was not followed.")
+    assert (api.targets, elsewhere.targets) == (["/pets"], [])
 
 
 def test_a_document_without_a_server_says_what_to_set(admin, domain):
