@@ -1,5 +1,6 @@
 """One file's bytes become a JSON value."""
 
+import gc
 import json
 import re
 from collections.abc import Callable
@@ -78,17 +79,14 @@ def parse_json(text: str) -> Any:
 
 
 def check_nesting(value: Any, limits: Limits) -> None:
-    level = [value] if type(value) in (dict, list) else []
+    level = [value]
     for _ in range(limits.max_nesting):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) is dict or type(child) is list
-        ]
+        # All the members of these lists and objects, several times faster than a loop gives them.
+        level = gc.get_referents(*level)
         if not level:
             return
-    raise too_deep(limits)
+    if any(type(member) in (dict, list) for member in level):
+        raise too_deep(limits)
 
 
 def _parse_json(text: str, repeats: Repeats) -> Any:

@@ -1,12 +1,17 @@
-"""How an upload is kept: its `Source` as MessagePack, compressed with zlib."""
+"""How an upload is kept: its `Source` as MessagePack, compressed with Zstandard."""
 
 import hashlib
-import zlib
+import sys
 
 import msgspec
 from msgspec import Struct
 
 from ingest.rows import Source
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 
 class PackedSource(Struct):
@@ -16,7 +21,7 @@ class PackedSource(Struct):
     @classmethod
     def of(cls, source: Source) -> "PackedSource":
         encoded = msgspec.msgpack.encode(source, order="deterministic")
-        return cls(zlib.compress(encoded, level=1), hashlib.sha256(encoded).hexdigest())
+        return cls(zstd.compress(encoded, level=1), hashlib.sha256(encoded).hexdigest())
 
     def unpack(self) -> Source:
-        return msgspec.msgpack.decode(zlib.decompress(self.content), type=Source)
+        return msgspec.msgpack.decode(zstd.decompress(self.content), type=Source)

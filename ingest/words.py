@@ -6,12 +6,12 @@ from functools import lru_cache
 Words = tuple[str, ...]
 
 # `getPet`, `v2Pets` and `HTTPServer` part before the capital; the plural in `userIDs` stays whole.
-_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s(?![a-z]))[a-z])")
+_HUMP = re.compile(r"(?=[A-Z])(?:(?<=[a-z0-9])|(?<=[A-Z])(?=.(?!s(?![a-z]))[a-z]))")
 _WORD = re.compile(r"[^\W_]+")
 
 
 def part_humps(text: str) -> str:
-    return _HUMP.sub(" ", text)
+    return text if text.islower() else _HUMP.sub(" ", text)
 
 
 @lru_cache(maxsize=8192)

@@ -20,8 +20,8 @@ TOOLS_PER_COLLECTION = 2_000
 # Counted in bytes of stored JSON, which take about six times as much once decoded.
 TOOLBOX_BYTES = 24_000_000
 TOOL_BYTES = 2_000
-# Beyond this, reading every spec is quicker than naming those that changed.
-MANY_SPECS = 500
+# Beyond this, reading every collection is quicker than naming those that changed.
+MANY_COLLECTIONS = 500
 
 
 class Counts(Struct, frozen=True):
@@ -60,7 +60,7 @@ class Catalog:
         self._owners: LRUCache[str, str] = LRUCache(CACHED_LOOKUPS)
         # One miss at a time, so that a burst of calls to a cold collection reads it once.
         self._loading_view, self._loading_tool = asyncio.Lock(), asyncio.Lock()
-        follower.listen("spec", self._reload)
+        follower.listen("collection", self._reload)
 
     async def view(self, collection: Collection) -> View:
         return self._cached_view(collection) or await self._load_view(collection)
@@ -116,17 +116,30 @@ class Catalog:
             tool = toolbox.tools[endpoint.id] = Tool(endpoint, detail)
             return tool
 
-    async def _reload(self, spec_ids: list[str] | None) -> None:
-        if spec_ids is None or len(spec_ids) > MANY_SPECS:
+    async def _reload(self, changed: list[str] | None) -> None:
+        if changed is None or len(changed) > MANY_COLLECTIONS:
             by_id = await self._database.read(specs.load)
         else:
-            loaded = await self._database.read(specs.load, spec_ids)
-            by_id = {spec_id: spec for spec_id, spec in self.specs_by_id.items() if spec_id not in spec_ids} | loaded
+            by_id = self._with_changes(changed, await self._database.read(specs.load, changed))
+        if by_id == self.specs_by_id:  # Feedback changes a collection for the search index alone.
+            return
         # Replaced and not changed in place, because requests iterate over them across awaits.
         self.generation += 1
         self.specs_by_id = by_id
         self.specs = {spec.domain: spec for spec in sorted(by_id.values(), key=lambda spec: spec.domain)}
         self.collections = {c.id: c for spec in by_id.values() for c in spec.collections.values()}
         for cache in (self._views, self._toolboxes):
-            for gone in cache.keys() - self.collections.keys():
+            for gone in [collection_id for collection_id in cache if collection_id not in self.collections]:
                 del cache[gone]
+
+    def _with_changes(self, changed: list[str], loaded: dict[str, Spec]) -> dict[str, Spec]:
+        """A spec may hold hundreds of collections, so those that did not change are not read again."""
+        by_id, stale = dict(self.specs_by_id), set(changed)
+        for spec_id in loaded.keys() | {self.collections[each].spec_id for each in stale & self.collections.keys()}:
+            before, after = by_id.pop(spec_id, None), loaded.get(spec_id)
+            kept = [each for each in before.collections.values() if each.id not in stale] if before else []
+            if after:
+                by_id[spec_id] = after.holding([*kept, *after.collections.values()])
+            elif before and kept:
+                by_id[spec_id] = before.holding(kept)
+        return by_id

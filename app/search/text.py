@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 from msgspec import Struct
@@ -42,12 +43,7 @@ class Terms(Struct, gc=False):
 
 @lru_cache(maxsize=256)  # Neighbouring endpoints share their title, tags and many names.
 def analyze(text: str) -> Terms:
-    terms = Terms([], [], [])
-    for chunk in map(_analyze_chunk, text.split()):
-        terms.sequence += chunk.sequence
-        terms.meaning += chunk.meaning
-        terms.spellings += chunk.spellings
-    return terms
+    return _joined(map(_analyze_chunk, text.split()))
 
 
 def stems(words: str) -> frozenset[str]:
@@ -59,26 +55,42 @@ def fold(word: str) -> str:
     return "".join(_WORDS.analyze(unicodedata.normalize("NFKC", word)))
 
 
-@lru_cache(maxsize=16384)
-def _analyze_chunk(chunk: str) -> Terms:
+def _joined(parts: Iterable[Terms]) -> Terms:
     sequence: list[str] = []
     meaning: list[str] = []
     spellings: list[str] = []
-    pieces = _UNSPACED.split(_CONTRACTION.sub("", unicodedata.normalize("NFKC", chunk)))
-    for number, piece in enumerate(pieces):
-        if number % 2:
-            sequence += piece
-            meaning += [piece[at : at + 2] for at in range(len(piece) - 1)] or ([] if _PARTICLE.match(piece) else piece)
-            spellings.append(piece[:_MAX_WORD_BYTES])
-        elif words := _WORDS.analyze(part_humps(piece)):
-            count = len(words)
-            if count > 1 and len(compound := "".join(words)) < _MAX_WORD_BYTES:
-                words.append(compound)
-            stemmed = _STEMS.analyze(" ".join(words))
-            sequence += stemmed[:count]
-            meaning += stemmed
-            spellings += [word for word, stem in zip(words, stemmed, strict=True) if word != stem]
+    for part in parts:
+        sequence += part.sequence
+        meaning += part.meaning
+        spellings += part.spellings
     return Terms(sequence, meaning, spellings)
+
+
+@lru_cache(maxsize=16384)
+def _analyze_chunk(chunk: str) -> Terms:
+    if chunk.isascii() and "'" not in chunk:
+        return _spaced(chunk)
+    pieces = _UNSPACED.split(_CONTRACTION.sub("", unicodedata.normalize("NFKC", chunk)))
+    return _joined((_unspaced if number % 2 else _spaced)(piece) for number, piece in enumerate(pieces))
+
+
+def _unspaced(piece: str) -> Terms:
+    pairs = [piece[at : at + 2] for at in range(len(piece) - 1)]
+    return Terms(list(piece), pairs or ([] if _PARTICLE.match(piece) else [piece]), [piece[:_MAX_WORD_BYTES]])
+
+
+def _spaced(piece: str) -> Terms:
+    words = _WORDS.analyze(part_humps(piece))
+    count = len(words)
+    if count > 1 and len(compound := "".join(words)) < _MAX_WORD_BYTES:
+        words.append(compound)
+    stemmed = list(map(_stem, words))
+    return Terms(stemmed[:count], stemmed, [word for word, stem in zip(words, stemmed, strict=True) if word != stem])
+
+
+@lru_cache(maxsize=16384)
+def _stem(word: str) -> str:
+    return _STEMS.analyze(word)[0]
 
 
 def trigrams(text: str) -> str:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from app.storage.tables import changes, installation
 
-Kind = Literal["spec", "collection", "keys", "secrets", "feedback"]
+Kind = Literal["collection", "keys", "secrets", "feedback"]
 
 
 def begin(connection: Connection) -> None:

@@ -1,17 +1,20 @@
 """Specs and their collections: listing them, their settings, and deleting them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
+from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, delete, or_, select, update
+from sqlalchemy import Connection, Row, delete, or_, select, update
 
 from app.errors import not_found
 from app.spec_settings import SpecSettings, combine
 from app.storage import changes
 from app.storage.tables import collections, feedback, specs
 from app.upstream.config import Binding
+
+_WITH_SPECS = select(collections, specs.c.domain, specs.c.settings.label("spec_settings")).join_from(collections, specs)
 
 
 class Origin(Struct, rename="camel", omit_defaults=True):
@@ -61,48 +64,50 @@ class Spec(Struct):
     collections: dict[str, Collection]
     """By slug, in name order."""
 
+    def holding(self, collections: Iterable[Collection]) -> "Spec":
+        in_order = sorted(collections, key=lambda collection: (collection.name.casefold(), collection.name))
+        return Spec(self.id, self.domain, self.settings, {collection.slug: collection for collection in in_order})
+
 
 class RefreshState(Struct):
     checked_at: datetime
     error: str | None
 
 
-def load(connection: Connection, spec_ids: Sequence[str] | None = None) -> dict[str, Spec]:
-    """The given specs or all of them, by id."""
-    spec_rows, collection_rows = select(specs), select(collections)
-    if spec_ids is not None:
-        spec_rows = spec_rows.where(specs.c.id.in_(spec_ids))
-        collection_rows = collection_rows.where(collections.c.spec_id.in_(spec_ids))
-    found = {
-        row.id: Spec(row.id, row.domain, msgspec.convert(row.settings, SpecSettings), {})
-        for row in connection.execute(spec_rows)
-    }
-    for row in sorted(connection.execute(collection_rows), key=lambda row: (row.name.casefold(), row.name)):
-        spec = found[row.spec_id]
-        own = msgspec.convert(row.settings, SpecSettings)
-        spec.collections[row.slug] = Collection(
-            id=row.id,
-            spec_id=spec.id,
-            domain=spec.domain,
-            name=row.name,
-            slug=row.slug,
-            title=row.title,
-            revision=row.revision,
-            count_tags=row.count_tags,
-            count_methods=row.count_methods,
-            updated_at=row.updated_at,
-            origin=row.origin and msgspec.convert(row.origin, Origin),
-            own_settings=own,
-            settings=combine(spec.settings, own),
-        )
-    return found
+def load(connection: Connection, only: Sequence[str] | None = None) -> dict[str, Spec]:
+    """Specs by id. Given the ids of collections, only their specs, holding only them."""
+    query = _WITH_SPECS if only is None else _WITH_SPECS.where(collections.c.id.in_(only))
+    found: dict[str, Spec] = {}
+    for row in connection.execute(query):
+        spec_id = row.spec_id
+        if spec_id not in found:
+            settings = msgspec.convert(row.spec_settings, SpecSettings)
+            found[spec_id] = Spec(spec_id, row.domain, settings, {})
+        found[spec_id].collections[row.slug] = _collection(row, found[spec_id])
+    return {spec.id: spec.holding(spec.collections.values()) for spec in found.values()}
 
 
 def load_collection(connection: Connection, collection_id: str) -> Collection | None:
-    spec_id = connection.scalar(select(collections.c.spec_id).where(collections.c.id == collection_id))
-    if spec_id is None:
-        return None
-    return next(c for c in load(connection, [spec_id])[spec_id].collections.values() if c.id == collection_id)
+    return next((c for spec in load(connection, [collection_id]).values() for c in spec.collections.values()), None)
+
+
+def _collection(row: Row[Any], spec: Spec) -> Collection:
+    own = msgspec.convert(row.settings, SpecSettings)
+    return Collection(
+        id=row.id,
+        spec_id=spec.id,
+        domain=spec.domain,
+        name=row.name,
+        slug=row.slug,
+        title=row.title,
+        revision=row.revision,
+        count_tags=row.count_tags,
+        count_methods=row.count_methods,
+        updated_at=row.updated_at,
+        origin=row.origin and msgspec.convert(row.origin, Origin),
+        own_settings=own,
+        settings=combine(spec.settings, own),
+    )
 
 
 def change_settings(
@@ -116,13 +121,14 @@ def change_settings(
     if stored is None:
         raise not_found()
     connection.execute(update(table).where(this).values(settings=change(msgspec.convert(stored, SpecSettings))))
-    _mark(connection, spec_id, [collection_id] if collection_id else _collection_ids(connection, spec_id))
+    affected = [collection_id] if collection_id else collection_ids(connection, spec_id)
+    changes.mark(connection, "collection", *affected)
 
 
 def remove(connection: Connection, spec_id: str, collection_id: str | None, tree_path: str) -> None:
     """A collection, or the whole spec if none is given. A spec goes with its last collection."""
     changes.begin(connection)
-    present = _collection_ids(connection, spec_id)
+    present = collection_ids(connection, spec_id)
     doomed = [collection_id] if collection_id else present
     connection.execute(delete(collections).where(collections.c.id.in_(doomed)))
     if set(present) <= set(doomed):
@@ -131,7 +137,7 @@ def remove(connection: Connection, spec_id: str, collection_id: str | None, tree
     below = feedback.c.path.startswith(f"{tree_path}/", autoescape=True)
     connection.execute(delete(feedback).where(or_(feedback.c.path == tree_path, below)))
     changes.mark(connection, "feedback")
-    _mark(connection, spec_id, doomed)
+    changes.mark(connection, "collection", *doomed)
 
 
 def claim_refresh(connection: Connection, collection_id: str, due: datetime, now: datetime) -> bool:
@@ -152,10 +158,5 @@ def refresh_states(connection: Connection) -> dict[str, RefreshState]:
     return {row.id: RefreshState(row.checked_at, row.refresh_error) for row in rows}
 
 
-def _collection_ids(connection: Connection, spec_id: str) -> list[str]:
+def collection_ids(connection: Connection, spec_id: str) -> list[str]:
     return list(connection.scalars(select(collections.c.id).where(collections.c.spec_id == spec_id)))
-
-
-def _mark(connection: Connection, spec_id: str, collection_ids: list[str]) -> None:
-    changes.mark(connection, "spec", spec_id)
-    changes.mark(connection, "collection", *collection_ids)

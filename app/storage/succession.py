@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 
 from msgspec import Struct
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, insert, select
 
 from app.storage.contents import StoredEndpoint
 from app.storage.tables import endpoints, tool_paths
@@ -70,7 +70,6 @@ def work_out(connection: Connection, collection_id: str, rows: CollectionRows) -
 
 
 def reserve(connection: Connection, collection_id: str, reserved: dict[str, str]) -> None:
-    connection.execute(delete(tool_paths).where(tool_paths.c.collection_id == collection_id))
     rows = [
         {"collection_id": collection_id, "identity": identity, "node": node, "name": name}
         for identity, path in reserved.items()

@@ -70,8 +70,9 @@ def _import(connection: Connection, file: Connection, reencrypt: Callable[[secre
         _remove_namesakes(table, connection, file)
     for table in CARRIED[1:]:
         _copy(table, file, connection)
-    changes.mark(connection, "spec", *arriving)
-    changes.mark(connection, "collection", *(collection.id for collection in collections))
+    for spec_id in arriving:
+        # Its settings also reach the collections that the export lacks.
+        changes.mark(connection, "collection", *specs.collection_ids(connection, spec_id))
     for kind in ("keys", "secrets", "feedback"):
         changes.mark(connection, kind)
     counts = (select(func.count()).select_from(tables.metadata.tables[name]) for name in Imported.__struct_fields__)

@@ -10,7 +10,7 @@ from app.storage import changes, revisions
 from app.storage.contents import Listing, listing
 from app.storage.specs import Origin
 from app.storage.succession import Succession, reserve, work_out
-from app.storage.tables import collections, documents, endpoints, seeds, specs, tags
+from app.storage.tables import collections, documents, endpoints, seeds, specs, tags, tool_paths
 from app.wire import now
 from ingest import ids
 from ingest.names import collection_slug, unique
@@ -44,6 +44,8 @@ class Upload(Struct, kw_only=True):
 class Plan(Struct):
     slug: str
     revision: int
+    is_new_revision: bool
+    replaces: Row[Any] | None
     succession: Succession
     before: Listing
     after: Listing
@@ -51,7 +53,7 @@ class Plan(Struct):
 
 def plan(connection: Connection, upload: Upload, rows: CollectionRows, source: PackedSource) -> Plan:
     """What storing the upload would do."""
-    stored = _stored(connection, upload)
+    stored = connection.execute(select(collections).where(collections.c.id == upload.collection_id)).first()
     revision = stored.revision if stored else 0
     if upload.replaces_revision not in (None, revision):
         raise BridgeError("conflict", "The collection changed while this upload was being read. Send it again.")
@@ -61,12 +63,12 @@ def plan(connection: Connection, upload: Upload, rows: CollectionRows, source: P
             f"`{upload.domain}` already holds {stored.title!r}, and this document is {rows.outline.title!r}. "
             f"Pass another `name` to add it, or `name={stored.name}` to replace the one that is there.",
         )
-    taken = set(connection.scalars(select(collections.c.slug).where(collections.c.spec_id == upload.spec_id)))
-    slug = stored.slug if stored else unique(collection_slug(upload.name), taken, "-")
-    is_new = revisions.digest(connection, upload.collection_id, revision) != source.digest
+    slug = stored.slug if stored else _free_slug(connection, upload)
+    is_new = not stored or revisions.digest(connection, upload.collection_id, revision) != source.digest
     succession = work_out(connection, upload.collection_id, rows)
     before = listing(connection, upload.collection_id) if stored else Listing([], [])
-    return Plan(slug, revision + is_new, succession, before, Listing(rows.tags, list(succession.placed.values())))
+    after = Listing(rows.tags, list(succession.placed.values()))
+    return Plan(slug, revision + is_new, is_new, stored, succession, before, after)
 
 
 def store(connection: Connection, upload: Upload, rows: CollectionRows, source: PackedSource, keep: int) -> Plan:
@@ -75,7 +77,7 @@ def store(connection: Connection, upload: Upload, rows: CollectionRows, source: 
     collection_id = upload.collection_id
     _write_collection(connection, upload, rows, planned)
     _write_contents(connection, collection_id, rows, planned.succession)
-    if revisions.digest(connection, collection_id, planned.revision) is None:
+    if planned.is_new_revision:
         revision = revisions.Revision(
             planned.revision,
             now(),
@@ -89,7 +91,6 @@ def store(connection: Connection, upload: Upload, rows: CollectionRows, source: 
     if upload.seed_digest:
         connection.execute(delete(seeds).where(seeds.c.collection_id == collection_id))
         connection.execute(insert(seeds).values(collection_id=collection_id, digest=upload.seed_digest))
-    changes.mark(connection, "spec", upload.spec_id)
     changes.mark(connection, "collection", collection_id)
     return planned
 
@@ -98,14 +99,17 @@ def seed_digests(connection: Connection) -> dict[str, str]:
     return {row.collection_id: row.digest for row in connection.execute(select(seeds))}
 
 
-def _stored(connection: Connection, upload: Upload) -> Row[Any] | None:
-    return connection.execute(select(collections).where(collections.c.id == upload.collection_id)).first()
+def _free_slug(connection: Connection, upload: Upload) -> str:
+    wanted = collection_slug(upload.name)
+    rivals = select(collections.c.slug).where(collections.c.spec_id == upload.spec_id)
+    return unique(wanted, set(connection.scalars(rivals.where(collections.c.slug.startswith(wanted)))), "-")
 
 
 def _write_collection(connection: Connection, upload: Upload, rows: CollectionRows, planned: Plan) -> None:
+    """Leaves it without contents."""
     if connection.scalar(select(specs.c.id).where(specs.c.id == upload.spec_id)) is None:
         connection.execute(insert(specs).values(id=upload.spec_id, domain=upload.domain, settings={}))
-    stored = _stored(connection, upload)
+    stored = planned.replaces
     values = {
         "title": rows.outline.title,
         "settings": (stored.settings if stored else {}) | ({"baseUrl": upload.base_url} if upload.base_url else {}),
@@ -118,15 +122,15 @@ def _write_collection(connection: Connection, upload: Upload, rows: CollectionRo
         "refresh_error": None,
     }
     if stored:
-        connection.execute(update(collections).where(collections.c.id == stored.id).values(values))
+        connection.execute(update(collections).where(collections.c.id == stored.id), values)
+        for table in (documents, tags, endpoints, tool_paths):
+            connection.execute(delete(table).where(table.c.collection_id == stored.id))
     else:
         values |= {"id": upload.collection_id, "spec_id": upload.spec_id, "name": upload.name, "slug": planned.slug}
-        connection.execute(insert(collections).values(values))
+        connection.execute(insert(collections), values)
 
 
 def _write_contents(connection: Connection, collection_id: str, rows: CollectionRows, succession: Succession) -> None:
-    for table in (documents, tags, endpoints):
-        connection.execute(delete(table).where(table.c.collection_id == collection_id))
     owner = {"collection_id": collection_id}
     document = {"outline": rows.outline, "usage": rows.usage, "problems": rows.problems, "schemas": rows.schemas}
     connection.execute(insert(documents), owner | document)

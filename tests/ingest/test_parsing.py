@@ -159,6 +159,14 @@ def test_an_upload_over_a_limit_is_refused_with_its_setting(content, limits, set
         rows(content, limits=limits)
 
 
+@pytest.mark.parametrize("innermost", ["[]", "{}", '["a", 1.5, null]', '{"a": true}'])
+def test_the_nesting_limit_counts_lists_and_objects_alone(innermost):
+    text = f'{{"a": [{innermost}]}}'
+    assert parse(text, Limits(max_nesting=3)) == json.loads(text)
+    with pytest.raises(IngestError, match="SPECBRIDGE_MAX_NESTING=2"):
+        parse(text, Limits(max_nesting=2))
+
+
 def test_a_schema_nested_almost_to_the_limit_works():
     schema, value = {"type": "integer"}, "oak"
     for _ in range(245):

@@ -104,6 +104,19 @@ def test_an_import_replaces_namesakes_and_leaves_the_rest(site, domain):
     assert {"GET /admin/export", "POST /admin/import"} <= set(recorded)
 
 
+def test_imported_spec_settings_reach_collections_that_the_export_lacks(site, domain):
+    add_pets(site, domain)
+    site.configure(domain, virtualize={"hide": ["list_pets"]})
+    content = export(site)
+    site.configure(domain, virtualize=None)
+    tool = site.tools(ok(site.upload(document(PETS), domain=domain, name="later")))["GET /pets"]
+    assert tool in found(site, f"list pets spec_domain:{domain}")
+
+    ok(send(site, content))
+    assert tool not in found(site, f"list pets spec_domain:{domain}")
+    refused(site.get(f"{tool}/~help"), 404, "not_found")
+
+
 def test_a_file_that_cannot_be_imported_changes_nothing(site, domain, tmp_path):
     add_pets(site, domain)
     ok(site.call("/system/secret/set", name="token", value=CREDENTIAL))
