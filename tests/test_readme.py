@@ -19,7 +19,7 @@ def test_each_command_prints_what_the_readme_shows(tmp_path, monkeypatch):
     assert len(steps) == walk.count("$ ") > 0
 
     with Server(tmp_path / "home", *serve_arguments, admin_key=None) as server:
-        assert "Admin key: tbk_" in server.log
+        assert "Admin key: tbk_" in server.log and "problem" not in server.log
         for command, shown in steps:
             done = subprocess.run(
                 [*COMMAND, *shlex.split(command)], env=server.environment, capture_output=True, text=True

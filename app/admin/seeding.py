@@ -9,7 +9,7 @@ from app.admin.folders import LocalDocument, documents_at
 from app.admin.publishing import Conditions, publish
 from app.errors import BridgeError, invalid, over_limit
 from app.service import Service
-from app.storage import uploads
+from app.storage import contents, uploads
 from app.storage.uploads import Upload
 from ingest.files import pack
 from ingest.rows import IngestError
@@ -24,7 +24,7 @@ async def seed(service: Service, paths: list[Path], *, mock: bool) -> AsyncItera
             yield f"{path}: no API description found"
         for document in documents:
             try:
-                outcome = await _seed_one(service, document, known)
+                outcome = await _seed_one(service, document, known, mock)
             except (BridgeError, IngestError, OSError) as error:
                 yield f"{document.file}: not loaded. {error}"
                 continue
@@ -34,7 +34,7 @@ async def seed(service: Service, paths: list[Path], *, mock: bool) -> AsyncItera
             yield f"{document.file}: {outcome}{', mock' if spec and (mock or spec.settings.mock) else ''}"
 
 
-async def _seed_one(service: Service, document: LocalDocument, known: dict[str, str]) -> str:
+async def _seed_one(service: Service, document: LocalDocument, known: dict[str, str], mock: bool) -> str:
     limit = service.settings.max_upload_bytes
     if document.file.stat().st_size > limit:
         raise invalid(over_limit("The file", "max_upload_bytes", limit))
@@ -44,6 +44,8 @@ async def _seed_one(service: Service, document: LocalDocument, known: dict[str, 
     if known.get(upload.collection_id) == digest:
         return "unchanged"
     report = await publish(service, upload, source, Conditions())
-    flaws = sum(problem.severity != "info" for problem in report.problems)
+    # The report also says what real calls would lack, which a mock does not need.
+    problems = (await service.database.read(contents.facts, upload.collection_id)).problems if mock else report.problems
+    flaws = sum(problem.severity != "info" for problem in problems)
     noted = f", {flaws} problem{'s' * (flaws > 1)}" if flaws else ""
     return f"{report.count_methods} endpoint{'s' * (report.count_methods != 1)} at /{report.path}{noted}"
