@@ -8,7 +8,7 @@ from app.schemas.inputs import asked_body
 from app.schemas.roots import body_node, parameters_node
 from ingest.model import Operation, Schemas
 
-_USUAL_BYTES = 2_600
+_USUAL_BYTES = 2_350
 _MOST_BYTES = 11_800
 _NOTE = (
     f"Cut. For more, inspect with `part`: an {MORE} value, description, parameters/<name>, body/<field> or responses."
