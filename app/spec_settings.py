@@ -6,11 +6,11 @@ import msgspec
 from msgspec import Meta
 
 from app.upstream.config import UpstreamSettings
-from app.wire import END, Input, Text
+from app.wire import HEADER_NAME, TOOL_NAME, Input, Text
 from ingest.model import Effect
 
-ToolName = Annotated[str, Meta(pattern=r"^\w[\w.-]*" + END, max_length=128)]
-HeaderName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9!#$%&'*+.^_`|-]+" + END)]
+ToolName = Annotated[str, Meta(pattern=TOOL_NAME, max_length=128)]
+HeaderName = Annotated[str, Meta(pattern=HEADER_NAME)]
 
 
 class Virtualize(Input):

@@ -15,11 +15,15 @@ NO_NUL = r"^[^\x00]*$"
 NOT_BLANK = r"^\s*[^\s\x00][^\x00]*" + END
 ONE_LINE = r"^[^\x00-\x1f]*" + END
 NO_COLON = r"^[^:\x00-\x1f]*" + END
+TOOL_NAME = r"^\w[\w.-]*" + END
+HEADER_NAME = r"^[A-Za-z0-9!#$%&'*+.^_`|-]+" + END
 PATTERNS_IN_WORDS = {
     NO_NUL: "text without a NUL character",
     NOT_BLANK: "text that is not blank and has no NUL character",
     ONE_LINE: "one line of text, without control characters",
     NO_COLON: "one line of text, without `:` or control characters",
+    TOOL_NAME: "a name of letters, digits and `_`, with `.` or `-` only after the first",
+    HEADER_NAME: "a header's name, such as `Idempotency-Key`",
 }
 
 Text = Annotated[str, Meta(pattern=NO_NUL)]

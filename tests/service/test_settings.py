@@ -30,7 +30,8 @@ def test_a_specs_setting_that_a_collection_shadows_is_pointed_out(admin, api, pe
         ({"timeout": -1}, "timeout"),
         ({"headers": {"X-A": "a\r\nX-B: b"}}, "line break"),
         ({"rateLimit": "fast"}, "60/minute"),
-        ({"virtualize": {"rename": {"list_pets": "a/b"}}}, "rename"),
+        ({"virtualize": {"rename": {"list_pets": "a/b"}}}, "a name of letters"),
+        ({"overrides": {"*": {"headers": {"X A": ""}}}}, "a header's name"),
         ({"overrides": {"*": {"effect": "harmless"}}}, "effect"),
     ],
 )
