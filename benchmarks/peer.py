@@ -113,6 +113,7 @@ class Comparison:
             McpSession(f"{ours.url}/~mcp", key=key).tool_pages()
             once(_invoke(ours, key, hit, MODERN))
             self.costs["over MCP"].append(ours.cost_so_far())
+            self.values["restarted"].append(ours.idle_megabytes())
 
     def _call_during_upload(self, ours: Ours, call: Call) -> None:
         document = self._github.read_bytes()
@@ -160,6 +161,7 @@ def add_memory(table: Table, value: dict[str, float]) -> None:
     for when, ours, theirs in (
         ("before any MCP client", "unused", "FastMCP unused"),
         ("after `tools/list` and a call", "used", "FastMCP used"),
+        ("after a restart, `tools/list` and a call", "restarted", "FastMCP used"),
         ("after listing every endpoint as a tool", "all listed", "FastMCP used"),
     ):
         table.compare(f"Idle memory {when}", value[ours], value[theirs], "MB", "FastMCP", "1/2")
