@@ -52,7 +52,7 @@ def create_server(audience_of: Callable[[Context], Awaitable[Audience]]) -> Serv
             return _result(error.body, is_error=True)
         return _result(value, is_error=False)
 
-    return Server(
+    server = Server(
         "specbridge",
         version=VERSION,
         instructions=INSTRUCTIONS,
@@ -61,6 +61,9 @@ def create_server(audience_of: Callable[[Context], Awaitable[Audience]]) -> Serv
         # No tool mirrors an argument into a header. Left to find that out, the SDK lists every tool for each call.
         get_tool_input_schema=lambda _: None,
     )
+    # The SDK's only middleware makes a tracing span for each message, which costs time and which nothing exports.
+    server.middleware.clear()
+    return server
 
 
 async def _list_tools(offers: Offers, audience: Audience, cursor: str | None) -> types.ListToolsResult:
