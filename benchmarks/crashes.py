@@ -1,4 +1,4 @@
-"""SIGKILL at seeded moments of an upload, on both databases: `python benchmarks/crashes.py`.
+"""SIGKILL at seeded moments of an upload, on both databases: `python -m benchmarks.crashes`.
 
 After each kill the service is started again. The run fails unless the collection is wholly old or wholly new, search
 agrees with it, and an upload that was answered is there.

@@ -1,4 +1,4 @@
-"""How soon a change reaches another replica, and how soon an excess is refused: `python benchmarks/reactions.py`."""
+"""How soon a change reaches another replica, and how soon an excess is refused: `python -m benchmarks.reactions`."""
 
 import statistics
 import tempfile

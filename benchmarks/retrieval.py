@@ -7,6 +7,7 @@ first hyphen are one data set.
 
 import argparse
 import json
+import os
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,6 +16,7 @@ from tempfile import TemporaryDirectory
 from time import process_time
 from typing import Any
 
+from benchmarks.processes import cpu_seconds
 from tests.search.catalog import MemoryCatalog, found
 
 CUTOFFS = (5, 10)
@@ -53,9 +55,10 @@ def report_recall(data_sets: dict[str, list[Path]]) -> None:
 def report_speed(data_sets: dict[str, list[Path]], documents: Path) -> None:
     catalog = catalog_of(documents.rglob("[!_]*.json"))
     with TemporaryDirectory() as directory:
-        start = process_time()
+        # A child process writes the index.
+        start = cpu_seconds([os.getpid()])
         index = catalog.index(Path(directory))
-        print(f"{index.snapshot().size} endpoints indexed in {process_time() - start:.1f} s of CPU")
+        print(f"{index.snapshot().size} endpoints indexed in {cpu_seconds([os.getpid()]) - start:.1f} s of CPU")
         for name, folders in data_sets.items():
             times = []
             for request in (request for folder in folders for request in requests_in(folder)):

@@ -1,4 +1,4 @@
-"""Whether openapi-core decodes our requests to the arguments they came from: `python benchmarks/roundtrip.py FOLDER`.
+"""Whether openapi-core decodes our requests to the arguments they came from: `python -m benchmarks.roundtrip FOLDER`.
 
 FOLDER holds documents and a `manifest.json` that lists them as `{"file", "format", "entry"?}`, where a file with an
 entry is a folder. Nothing is sent anywhere. openapi-core reads OpenAPI 3 only, so other formats are skipped.
