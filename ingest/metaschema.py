@@ -12,6 +12,9 @@ import jsonschema_rs
 from ingest.findings import Findings
 from ingest.values import Path
 
+# The fields that say which alternative an object is.
+_KIND_FIELDS = (["in"], ["type"], ["flow"])
+
 
 def check_structure(root: Any, release: str, findings: Findings) -> None:
     try:
@@ -21,7 +24,7 @@ def check_structure(root: Any, release: str, findings: Findings) -> None:
         return
     for found in errors:
         for cause in _causes(found):
-            findings.add_from_validator(_path(cause), _message(cause))
+            findings.add_from_validator(_path(cause), _unknown_kind(cause, found) or _message(cause))
 
 
 @cache
@@ -45,8 +48,26 @@ def _causes(error: jsonschema_rs.ValidationError) -> Iterator[jsonschema_rs.Vali
 
 def _distance(errors: list[jsonschema_rs.ValidationError]) -> tuple[bool, int, int, int]:
     wants_reference = any(getattr(error.kind, "property", None) == "$ref" for error in errors)
-    wrong_kind = sum(error.instance_path[-1:] in (["in"], ["type"]) for error in errors)
+    wrong_kind = sum(error.instance_path[-1:] in _KIND_FIELDS for error in errors)
     return wants_reference, wrong_kind, -min(len(error.instance_path) for error in errors), len(errors)
+
+
+def _unknown_kind(cause: jsonschema_rs.ValidationError, whole: jsonschema_rs.ValidationError) -> str | None:
+    """Each alternative names only its own kind, so a kind that none knows is told the kinds of them all."""
+    if cause.instance_path[-1:] not in _KIND_FIELDS or not isinstance(cause.instance, str):
+        return None
+    known = list(dict.fromkeys(_options(whole, cause.instance_path)))
+    if not known or cause.instance in known or not hasattr(cause.kind, "options"):
+        return None
+    return f"{_quoted(cause.instance)} is not one of {', '.join(map(_quoted, known))}."
+
+
+def _options(error: jsonschema_rs.ValidationError, path: list[str | int]) -> Iterator[Any]:
+    if error.instance_path == path:
+        yield from getattr(error.kind, "options", ())
+    for errors in getattr(error.kind, "context", ()):
+        for inner in errors:
+            yield from _options(inner, path)
 
 
 def _path(error: jsonschema_rs.ValidationError) -> Path:
@@ -57,4 +78,8 @@ def _message(error: jsonschema_rs.ValidationError) -> str:
     value = error.instance
     if type(value) in (dict, list) or not error.message.startswith("The value"):
         return f"{error.message}."
-    return f"{json.dumps(value, ensure_ascii=False)[:80]}{error.message.removeprefix('The value')}."
+    return f"{_quoted(value)}{error.message.removeprefix('The value')}."
+
+
+def _quoted(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)[:80]
