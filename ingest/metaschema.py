@@ -1,6 +1,7 @@
 """The quick check that every upload gets: openapi-spec-validator's schema for the document's version."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from importlib.util import find_spec
@@ -9,6 +10,7 @@ from typing import Any
 
 import jsonschema_rs
 
+from ingest.excerpts import listing
 from ingest.findings import Findings
 from ingest.values import Path
 
@@ -23,8 +25,9 @@ def check_structure(root: Any, release: str, findings: Findings) -> None:
         findings.add("warning", (), f"The document's structure could not be checked: {error}.")
         return
     for found in errors:
+        kinds = _kinds(found)
         for cause in _causes(found):
-            findings.add_from_validator(_path(cause), _unknown_kind(cause, found) or _message(cause))
+            findings.add_from_validator(_path(cause), _unknown_kind(cause, kinds) or _message(cause))
 
 
 @cache
@@ -52,22 +55,29 @@ def _distance(errors: list[jsonschema_rs.ValidationError]) -> tuple[bool, int, i
     return wants_reference, wrong_kind, -min(len(error.instance_path) for error in errors), len(errors)
 
 
-def _unknown_kind(cause: jsonschema_rs.ValidationError, whole: jsonschema_rs.ValidationError) -> str | None:
-    """Each alternative names only its own kind, so a kind that none knows is told the kinds of them all."""
-    if cause.instance_path[-1:] not in _KIND_FIELDS or not isinstance(cause.instance, str):
-        return None
-    known = list(dict.fromkeys(_options(whole, cause.instance_path)))
-    if not known or cause.instance in known or not hasattr(cause.kind, "options"):
-        return None
-    return f"{_quoted(cause.instance)} is not one of {', '.join(map(_quoted, known))}."
+def _kinds(error: jsonschema_rs.ValidationError) -> dict[Path, list[str]]:
+    """For each kind field that an alternative refused, the values that those alternatives allow."""
+    kinds: dict[Path, list[str]] = defaultdict(list)
+    for inner in _with_nested(error):
+        if inner.instance_path[-1:] in _KIND_FIELDS:
+            kinds[_path(inner)] += getattr(inner.kind, "options", ())
+    return kinds
 
 
-def _options(error: jsonschema_rs.ValidationError, path: list[str | int]) -> Iterator[Any]:
-    if error.instance_path == path:
-        yield from getattr(error.kind, "options", ())
+def _with_nested(error: jsonschema_rs.ValidationError) -> Iterator[jsonschema_rs.ValidationError]:
+    yield error
     for errors in getattr(error.kind, "context", ()):
         for inner in errors:
-            yield from _options(inner, path)
+            yield from _with_nested(inner)
+
+
+def _unknown_kind(cause: jsonschema_rs.ValidationError, kinds: dict[Path, list[str]]) -> str | None:
+    """Each alternative names only its own kind, so a kind that none knows is told the kinds of them all."""
+    value, known = cause.instance, kinds.get(_path(cause))
+    if not known or value in known or not isinstance(value, str) or not hasattr(cause.kind, "options"):
+        return None
+    choices = listing(dict.fromkeys(known), quote='"')
+    return f"{_quoted(value)} is not one of {choices}."
 
 
 def _path(error: jsonschema_rs.ValidationError) -> Path:

@@ -35,6 +35,10 @@ def parameter(name, location="query", **fields):
     return {"name": name, "in": location, "schema": {"type": "string"}} | fields
 
 
+def taking(*parameters, path="/a", build=openapi, **top):
+    return build({path: {"get": operation(parameters=list(parameters))}}, **top)
+
+
 def posting(schema, media_type="application/json"):
     """Paths with one operation, whose body has this schema."""
     return {"/trees": {"post": operation(requestBody={"content": {media_type: {"schema": schema}}})}}

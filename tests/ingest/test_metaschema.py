@@ -1,10 +1,6 @@
 import pytest
 
-from tests.ingest.builders import messages, openapi, operation, read, swagger
-
-
-def with_parameter(build, **declared):
-    return build({"/a": {"get": operation(parameters=[{"name": "a", **declared}])}})
+from tests.ingest.builders import messages, openapi, operation, read, swagger, taking
 
 
 def with_scheme(**declared):
@@ -15,7 +11,7 @@ def with_scheme(**declared):
     ("document", "expected"),
     [
         (
-            with_parameter(swagger, **{"in": "url", "type": "string"}),
+            taking({"name": "a", "in": "url", "type": "string"}, build=swagger),
             '"url" is not one of "body", "header", "formData", "query", "path".',
         ),
         (with_scheme(type="bearer"), '"bearer" is not one of "basic", "apiKey", "oauth2".'),
@@ -34,5 +30,5 @@ def test_an_unknown_kind_is_told_every_kind_there_is(document, expected):
 
 
 def test_a_kind_that_only_another_alternative_allows_is_told_its_own_choices():
-    found = messages(read(with_parameter(swagger, **{"in": "header", "type": "file"})))
+    found = messages(read(taking({"name": "a", "in": "header", "type": "file"}, build=swagger)))
     assert '"file" is not one of "string"' in found

@@ -2,11 +2,19 @@ import pytest
 
 from ingest.model import Encoding, Link, SecurityScheme
 from ingest.schema_repairs import BINARY
-from tests.ingest.builders import messages, only, openapi, operation, parameter, posting, read, ref, rows, swagger
-
-
-def taking(*parameters, path="/a", build=openapi, **top):
-    return build({path: {"get": operation(parameters=list(parameters))}}, **top)
+from tests.ingest.builders import (
+    messages,
+    only,
+    openapi,
+    operation,
+    parameter,
+    posting,
+    read,
+    ref,
+    rows,
+    swagger,
+    taking,
+)
 
 
 def arguments(document):
