@@ -5,15 +5,15 @@ from typing import Any
 import msgspec
 from prance.util.resolver import RESOLVE_INTERNAL, RefResolver, keep_ref_on_recursion
 
-from ingest.findings import Findings
-from ingest.limits import over_limit
-from ingest.load import bounded_depth, load
-from ingest.references import Dangling, Place, Resolver
-from ingest.roles import Role, role_of_item, role_of_member
+from ingest.common.findings import Findings
+from ingest.common.limits import over_limit
+from ingest.common.values import Path, local_reference, sequence
+from ingest.load.document import bounded_depth, load
+from ingest.load.references import Dangling, Place, Resolver
+from ingest.load.roles import Role, role_of_item, role_of_member
+from ingest.load.upload import Upload
 from ingest.rows import Limits, Source
-from ingest.schema_repairs import ANNOTATIONS
-from ingest.upload import Upload
-from ingest.values import Path, local_reference, sequence
+from ingest.schemas.repairs import ANNOTATIONS
 
 # No parsed document holds a NUL, so these keys are free.
 _TARGET = "\0"

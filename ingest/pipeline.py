@@ -5,23 +5,23 @@ from collections import Counter
 
 import msgspec
 
-from ingest import ids
-from ingest.digests import Digests
-from ingest.excerpts import shorten
-from ingest.findings import Findings
-from ingest.identities import endpoint_ids, identities, label
-from ingest.keywords import keywords
-from ingest.limits import over_limit
-from ingest.load import bounded_depth, load
-from ingest.metaschema import check_structure
+from ingest.common.excerpts import shorten
+from ingest.common.findings import Findings
+from ingest.common.limits import over_limit
+from ingest.common.names import slug, snake_case, tool_name, unique
+from ingest.derive import ids
+from ingest.derive.digests import Digests
+from ingest.derive.identities import endpoint_ids, identities, label
+from ingest.derive.keywords import keywords
+from ingest.derive.prerequisites import find_suppliers
+from ingest.derive.tags import settle_tags
+from ingest.load.document import bounded_depth, load
+from ingest.load.upload import Upload
 from ingest.model import Document, Operation
-from ingest.names import slug, snake_case, tool_name, unique
-from ingest.openapi import read_openapi
-from ingest.postman import read_postman
-from ingest.prerequisites import find_suppliers
+from ingest.openapi.document import read_openapi
+from ingest.openapi.metaschema import check_structure
+from ingest.postman.collection import read_postman
 from ingest.rows import CollectionRows, EndpointRow, Limits, Source, TagRow, Usage
-from ingest.tags import settle_tags
-from ingest.upload import Upload
 
 _DEFAULT_LIMITS = Limits()
 _MAX_PROBLEMS = 200
@@ -48,7 +48,7 @@ def read_upload(upload: Upload, url: str | None, findings: Findings, strict: boo
             check_structure(root, dialect.release, findings)
             if strict:
                 # Importing the validator takes longer than most ingests do.
-                from ingest.full_check import check_fully
+                from ingest.openapi.full_check import check_fully
 
                 check_fully(root, dialect.release, findings)
     settle_tags(document.operations)

@@ -8,12 +8,12 @@ import yaml
 from msgspec import Struct
 from yaml.events import CollectionEndEvent, CollectionStartEvent, MappingStartEvent, NodeEvent
 
-from ingest.findings import Findings, Severity
+from ingest.common.findings import Findings, Severity
+from ingest.common.values import Path, steps
+from ingest.load.upload import Upload
+from ingest.load.yaml_values import read_events
 from ingest.pipeline import read_upload
 from ingest.rows import IngestError, Limits, Source
-from ingest.upload import Upload
-from ingest.values import Path, steps
-from ingest.yaml_values import read_events
 
 
 class LocatedProblem(Struct):

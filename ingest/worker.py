@@ -14,12 +14,12 @@ from collections.abc import Callable
 from io import BufferedReader
 from typing import Any, cast
 
-from ingest.compare import compare
-from ingest.differences import Comparison
+from ingest.common.sources import PackedSource
+from ingest.diff.compare import compare
+from ingest.diff.differences import Comparison
 from ingest.export import bundled, resolved
 from ingest.pipeline import ingest
 from ingest.rows import CollectionRows, IngestError, Limits, MissingFiles, Source
-from ingest.sources import PackedSource
 
 
 def read(source: Source, domain: str, name: str, strict: bool, limits: Limits) -> tuple[CollectionRows, PackedSource]:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ingest import ids
-from ingest.files import root_documents
+from ingest.derive import ids
+from ingest.load.files import root_documents
 
 DOMAIN = re.compile("[a-z0-9_-]{1,60}")
 

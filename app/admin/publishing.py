@@ -16,10 +16,10 @@ from app.storage.uploads import Upload
 from app.upstream.addresses import origins_of
 from app.upstream.client import Download, DownloadError
 from app.wire import now
-from ingest.differences import Difference
+from ingest.common.sources import PackedSource
+from ingest.diff.differences import Difference
 from ingest.model import Problem
 from ingest.rows import CollectionRows, MissingFiles, Source
-from ingest.sources import PackedSource
 
 PARALLEL_DOWNLOADS = 8
 NAMED_IN_A_REFUSAL = 10

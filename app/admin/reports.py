@@ -16,7 +16,7 @@ from app.storage.succession import Changes
 from app.storage.uploads import Plan, Upload
 from app.upstream.forecast import forecast
 from app.wire import Output, now
-from ingest.differences import Difference
+from ingest.diff.differences import Difference
 from ingest.model import Outline, Problem
 from ingest.rows import CollectionRows, Usage
 

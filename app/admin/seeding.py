@@ -11,7 +11,7 @@ from app.errors import BridgeError, invalid, over_limit
 from app.service import Service
 from app.storage import contents, uploads
 from app.storage.uploads import Upload
-from ingest.files import pack
+from ingest.load.files import pack
 from ingest.rows import IngestError
 
 

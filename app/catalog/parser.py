@@ -9,9 +9,9 @@ from typing import Any, cast
 
 from app.errors import BridgeError, invalid, over_limit
 from app.settings import Settings
-from ingest.differences import Comparison
+from ingest.common.sources import PackedSource
+from ingest.diff.differences import Comparison
 from ingest.rows import CollectionRows, IngestError, Source
-from ingest.sources import PackedSource
 
 PROCESSES = 2
 IDLE_SECONDS = 3

@@ -13,7 +13,7 @@ from app.cli.client import Client, Query
 from app.cli.output import progress
 from app.cli.reports import SECURITY_POINTER, SERVER_POINTERS
 from app.errors import invalid
-from ingest.files import pack
+from ingest.load.files import pack
 
 URL = re.compile("https?://", re.IGNORECASE)
 # File names that say nothing of the API, for which a URL's host is the better name.

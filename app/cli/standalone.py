@@ -29,7 +29,7 @@ from app.settings import Settings
 from app.storage import contents, specs
 from app.storage.specs import Spec
 from app.upstream.client import Upstreams
-from ingest import ids
+from ingest.derive import ids
 
 HOMES = "standalone"
 

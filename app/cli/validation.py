@@ -14,7 +14,7 @@ from app.cli.output import counted, one_line, say, styled
 from app.cli.reports import severity
 from app.errors import BridgeError, invalid
 from app.settings import Settings
-from ingest.files import pack
+from ingest.load.files import pack
 from ingest.validate import LocatedProblem, validate
 
 

@@ -12,7 +12,7 @@ from app.errors import invalid, suggestion
 from app.replies.lines import lines_of
 from app.replies.paths import find_array, keys_among, pick, split_path
 from app.replies.values import decoded, quoted_list, text_of
-from ingest.excerpts import clip
+from ingest.common.excerpts import clip
 
 MAX_PAGE_SIZE = 50
 

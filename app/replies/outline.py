@@ -10,8 +10,8 @@ from msgspec import Struct
 from app.replies.lines import measure
 from app.replies.paths import arrays_in, write_path
 from app.replies.values import decoded, fitting, item_type, text_of, type_name
-from ingest.excerpts import clip
-from ingest.values import json_size
+from ingest.common.excerpts import clip
+from ingest.common.values import json_size
 
 # Bytes of JSON that each part may take.
 STRUCTURE_BYTES = 750

@@ -7,7 +7,7 @@ from typing import Any
 
 from app.errors import invalid, suggestion
 from app.replies.values import quoted_list, type_name
-from ingest.excerpts import clip
+from ingest.common.excerpts import clip
 
 Steps = list[str | int]
 

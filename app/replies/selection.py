@@ -12,8 +12,8 @@ from jmespath.visitor import Options, TreeInterpreter
 
 from app.errors import invalid, suggestion
 from app.replies.values import decoded
-from ingest.excerpts import clip
-from ingest.values import json_size
+from ingest.common.excerpts import clip
+from ingest.common.values import json_size
 
 Selection = ParsedResult
 Syntax = Any

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from app.errors import invalid
-from ingest.excerpts import listing
-from ingest.values import json_size
+from ingest.common.excerpts import listing
+from ingest.common.values import json_size
 
 T = TypeVar("T")
 

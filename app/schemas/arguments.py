@@ -13,10 +13,10 @@ from app.schemas.inputs import BODILESS_METHODS, BODY, CONTROL_FIELDS, arguments
 from app.schemas.sides import Side
 from app.schemas.validation import compile_schema
 from app.wire import nests_deeper, too_deep
-from ingest.excerpts import clip, listing
+from ingest.common.excerpts import clip, listing
+from ingest.common.values import json_size
 from ingest.model import Operation, Schemas
-from ingest.schema_walk import ALL_TYPES, flatten, possible_types, variants
-from ingest.values import json_size
+from ingest.schemas.walk import ALL_TYPES, flatten, possible_types, variants
 
 _MAX_NESTING = 256
 _MAX_MESSAGE = 2000

@@ -14,9 +14,9 @@ from typing import Any
 from msgspec import Struct
 
 from app.schemas.nodes import PARAMETERS, Edge, Node
+from ingest.common.values import json_size
 from ingest.model import Schema
-from ingest.schema_walk import ALL_TYPES, APPLICATORS, ONE_SCHEMA, SCHEMA_LISTS, UNIONS, possible_types, type_keyword
-from ingest.values import json_size
+from ingest.schemas.walk import ALL_TYPES, APPLICATORS, ONE_SCHEMA, SCHEMA_LISTS, UNIONS, possible_types, type_keyword
 
 MORE = "x-more"
 VIEW_BYTES = 16_000

@@ -13,10 +13,10 @@ from msgspec import Struct
 
 from app.errors import suggestion
 from app.schemas.validation import Judge, compile_schema
-from ingest.excerpts import clip, listing
+from ingest.common.excerpts import clip, listing
+from ingest.common.values import json_type
 from ingest.model import Schema, Schemas
-from ingest.schema_walk import UNIONS, as_schema, conjuncts, flatten, merge, possible_types, ref_name, type_keyword
-from ingest.values import json_type
+from ingest.schemas.walk import UNIONS, as_schema, conjuncts, flatten, merge, possible_types, ref_name, type_keyword
 
 MAX_FAULTS = 6
 _MAX_DEPTH = 48

@@ -3,7 +3,7 @@
 from app.schemas.sides import Side
 from app.upstream.media import kind_of
 from ingest.model import Body, Operation, Parameter, Schema, Schemas
-from ingest.schema_walk import flatten, possible_types, variants
+from ingest.schemas.walk import flatten, possible_types, variants
 
 BODY = "body"
 BODILESS_METHODS = ("GET", "HEAD")

@@ -12,9 +12,9 @@ from app.upstream.decoding import as_binary, classify
 from app.upstream.media import write_text
 from app.upstream.messages import Reply
 from app.upstream.shapes import Shaped
+from ingest.common.values import json_size
 from ingest.model import Operation, Response, Schema, Schemas
-from ingest.schema_walk import flatten
-from ingest.values import json_size
+from ingest.schemas.walk import flatten
 
 _FULL_DEPTH = 4
 _MADE_BYTES = 24_000

@@ -10,8 +10,9 @@ from typing import Any
 from msgspec import Struct
 
 from app.schemas.sides import Marker, marked_names
+from ingest.common.values import escape_step
 from ingest.model import Schema, Schemas
-from ingest.schema_walk import (
+from ingest.schemas.walk import (
     APPLICATORS,
     NULL,
     ONE_SCHEMA,
@@ -24,7 +25,6 @@ from ingest.schema_walk import (
     types_of,
     variants,
 )
-from ingest.values import escape_step
 
 PARAMETERS = "parameters"
 """The address of the object whose properties are an operation's parameters. None of those is ever hidden."""

@@ -7,9 +7,9 @@ from app.schemas.inputs import arguments_schema, asked_body, closed, input_schem
 from app.schemas.roots import body_node, parameters_node, response_node
 from app.schemas.sides import Side
 from app.upstream.decoding import classify
+from ingest.common.values import json_size
 from ingest.model import Operation, Response, Schema, Schemas
-from ingest.schema_walk import flatten, reached
-from ingest.values import json_size
+from ingest.schemas.walk import flatten, reached
 
 _NOTE = (
     f"Cut to fit. To read on, call the catalog's inspect with `part` set to an {MORE} value, "

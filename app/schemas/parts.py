@@ -13,10 +13,10 @@ from app.schemas.entries import PARAMETER_BYTES, parameter_entry, parameter_list
 from app.schemas.inputs import BODY
 from app.schemas.nodes import PARAMETERS, Edge, Node
 from app.schemas.roots import SUCCESS, body_node, parameters_node, response_node
-from ingest.excerpts import clip, listing
+from ingest.common.excerpts import clip, listing
+from ingest.common.values import json_size, unescape_step
 from ingest.model import Operation, Response, Schema, Schemas
-from ingest.schema_walk import APPLICATORS
-from ingest.values import json_size, unescape_step
+from ingest.schemas.walk import APPLICATORS
 
 _BYTES = VIEW_BYTES - 400
 _NOTE = (

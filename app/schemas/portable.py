@@ -8,9 +8,9 @@ from msgspec import Struct
 from app.schemas.cut import MORE, Cutter
 from app.schemas.inputs import CONTROL_FIELDS
 from app.schemas.outputs import cut_arguments
+from ingest.common.values import json_size
 from ingest.model import Operation, Schema, Schemas
-from ingest.schema_walk import map_subschemas, possible_types, type_keyword
-from ingest.values import json_size
+from ingest.schemas.walk import map_subschemas, possible_types, type_keyword
 
 PORTABLE_BYTES = 8_000
 

@@ -9,8 +9,9 @@ from msgspec import UNSET, Struct
 from app.schemas.scalars import numbers, strings
 from app.schemas.sides import Marker, marked_names
 from app.schemas.validation import Judge
+from ingest.common.values import json_size, json_type
 from ingest.model import Schema, Schemas
-from ingest.schema_walk import (
+from ingest.schemas.walk import (
     ALL_TYPES,
     APPLICATORS,
     NULL,
@@ -22,7 +23,6 @@ from ingest.schema_walk import (
     ref_name,
     variants,
 )
-from ingest.values import json_size, json_type
 
 _MAX_STEPS = 3_000
 _MAX_NESTING = 40

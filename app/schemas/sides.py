@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ingest.model import Schema, Schemas
-from ingest.schema_walk import (
+from ingest.schemas.walk import (
     MAX_HOPS,
     NULL,
     SAME_VALUE,

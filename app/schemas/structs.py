@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from ingest.model import REF_PREFIX, Schema
-from ingest.schema_walk import NULL, map_subschemas, reached, ref_name, self_contained
+from ingest.schemas.walk import NULL, map_subschemas, reached, ref_name, self_contained
 
 
 def struct_schema(type_: Any) -> Schema:

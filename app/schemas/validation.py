@@ -5,8 +5,8 @@ from typing import Any
 from jsonschema_rs import Draft202012Validator, FancyRegexOptions, Validator
 
 from ingest.model import Schema, Schemas
-from ingest.schema_cost import UNCHECKED
-from ingest.schema_walk import self_contained
+from ingest.schemas.cost import UNCHECKED
+from ingest.schemas.walk import self_contained
 
 # Patterns run in linear time unless they need look-around or back-references, and those give up at this limit.
 _PATTERNS = FancyRegexOptions(backtrack_limit=1_000_000)

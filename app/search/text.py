@@ -8,7 +8,7 @@ from functools import lru_cache
 from msgspec import Struct
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-from ingest.words import part_humps
+from ingest.common.words import part_humps
 
 _MAX_WORD_BYTES = 64
 _HIRAGANA = "\u3041-\u3096"

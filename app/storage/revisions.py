@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select
 from app.errors import BridgeError
 from app.storage.tables import revisions
 from app.wire import Output
-from ingest.sources import PackedSource
+from ingest.common.sources import PackedSource
 
 
 class Revision(Output):

@@ -8,8 +8,8 @@ from sqlalchemy import Connection, insert, select
 
 from app.storage.contents import StoredEndpoint
 from app.storage.tables import endpoints, tool_paths
-from ingest.identities import Described, carried_over, label
-from ingest.names import unique
+from ingest.common.names import unique
+from ingest.derive.identities import Described, carried_over, label
 from ingest.rows import CollectionRows
 
 

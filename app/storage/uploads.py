@@ -12,10 +12,10 @@ from app.storage.specs import Origin
 from app.storage.succession import Succession, reserve, work_out
 from app.storage.tables import collections, documents, endpoints, seeds, specs, tags, tool_paths
 from app.wire import now
-from ingest import ids
-from ingest.names import collection_slug, unique
+from ingest.common.names import collection_slug, unique
+from ingest.common.sources import PackedSource
+from ingest.derive import ids
 from ingest.rows import CollectionRows
-from ingest.sources import PackedSource
 
 
 class Upload(Struct, kw_only=True):

@@ -13,7 +13,7 @@ from multidict import CIMultiDictProxy
 
 from app.errors import BridgeError, over_limit
 from app.upstream.masking import Mask, substitute
-from ingest import media
+from ingest.common import media
 
 Kind = Literal["json", "stream", "text", "binary", "unknown"]
 

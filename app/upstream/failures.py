@@ -5,7 +5,7 @@ import msgspec
 from app.errors import BridgeError, Code, UpstreamAnswer
 from app.upstream.messages import Reply
 from app.upstream.outgoing import IDEMPOTENT_METHODS
-from ingest.excerpts import clip
+from ingest.common.excerpts import clip
 
 _LONGEST_QUOTE = 300
 _LONGEST_BODY = 8 * 1024

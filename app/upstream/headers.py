@@ -5,7 +5,7 @@ from typing import Any
 
 from app.errors import invalid
 from app.upstream.styles import keeping, named, percent_encode, reserved_in_cookie, unnamed
-from ingest.arguments import TRANSPORT_HEADERS
+from ingest.common.arguments import TRANSPORT_HEADERS
 from ingest.model import Parameter
 
 CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f]")

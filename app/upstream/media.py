@@ -11,7 +11,7 @@ from app.errors import invalid
 from app.upstream.shapes import Shaped
 from app.upstream.styles import as_text
 from app.upstream.xml import write_xml
-from ingest import media
+from ingest.common import media
 
 Kind = media.Kind | Literal["lines", "sequence"]
 

@@ -12,7 +12,7 @@ from app.upstream.bindings import OAUTH_TYPES, Credential, bound_alternatives, c
 from app.upstream.config import DEFAULT_BINDING, Binding, Network, UpstreamSettings
 from app.upstream.masking import is_credential_name
 from app.upstream.outgoing import can_carry, split_cookies
-from ingest.arguments import HEADER_NAME, TRANSPORT_HEADERS
+from ingest.common.arguments import HEADER_NAME, TRANSPORT_HEADERS
 from ingest.model import Operation, Outline, SecurityScheme
 from ingest.rows import Usage
 

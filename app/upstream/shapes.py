@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ingest.model import REF_PREFIX, Schema, Schemas
-from ingest.schema_walk import has_type, types_of
+from ingest.schemas.walk import has_type, types_of
 
 
 class Shaped:

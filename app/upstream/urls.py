@@ -9,7 +9,7 @@ from yarl import URL
 
 from app.errors import invalid
 from app.upstream.styles import keeping
-from ingest.arguments import PLACEHOLDER, QUERY_EXPRESSION
+from ingest.common.arguments import PLACEHOLDER, QUERY_EXPRESSION
 
 DOT_SEGMENT = re.compile(r"/(?:\.|%2[eE]){1,2}(?=/|$)")
 

@@ -5,7 +5,7 @@ from io import BytesIO
 import pytest
 
 from ingest.export import bundled, resolved
-from ingest.files import pack, root_documents
+from ingest.load.files import pack, root_documents
 from ingest.rows import IngestError, Limits, MissingFiles, Source
 from tests.ingest.builders import (
     accepts,

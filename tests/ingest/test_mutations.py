@@ -6,7 +6,7 @@ import random
 import msgspec
 import pytest
 
-from ingest.compare import compare
+from ingest.diff.compare import compare
 from ingest.export import resolved
 from ingest.model import Operation
 from ingest.rows import IngestError, Limits

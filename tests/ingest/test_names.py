@@ -1,7 +1,7 @@
 import pytest
 
-from ingest import ids
-from ingest.names import collection_slug, slug, tool_name
+from ingest.common.names import collection_slug, slug, tool_name
+from ingest.derive import ids
 from tests.ingest.builders import openapi, operation, read, rows
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from ingest.model import Encoding, Link, SecurityScheme
-from ingest.schema_repairs import BINARY
+from ingest.schemas.repairs import BINARY
 from tests.ingest.builders import (
     messages,
     only,

@@ -5,7 +5,7 @@ import zipfile
 import msgspec
 import pytest
 
-from ingest.parse import parse
+from ingest.load.parse import parse
 from ingest.pipeline import read_document
 from ingest.rows import IngestError, Limits
 from tests.ingest.builders import accepts, openapi, operation, posting, read, rows, source, zipped

@@ -2,7 +2,7 @@ import msgspec
 import pytest
 
 from ingest.model import SecurityScheme
-from ingest.schema_repairs import BINARY
+from ingest.schemas.repairs import BINARY
 from tests.ingest.builders import accepts, only, postman, read, rows
 
 

@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from app.settings import Settings
 from app.storage.database import Database, database_url
-from ingest import ids
+from ingest.derive import ids
 from tests.support.api import PETS, document
 from tests.support.server import COMMAND, environment, ok
 

@@ -5,7 +5,7 @@ from random import Random
 
 from app.schemas.scalars import numbers, strings
 from app.schemas.validation import Judge
-from ingest.schema_walk import flatten, merge, possible_types, variants
+from ingest.schemas.walk import flatten, merge, possible_types, variants
 
 WORDS = [
     "oak",

@@ -3,7 +3,7 @@
 from app.upstream.media import kind_of
 from app.upstream.styles import as_text, style_of
 from ingest.model import Encoding
-from ingest.schema_walk import flatten, variants
+from ingest.schemas.walk import flatten, variants
 
 # What the wire cannot tell apart.
 BLANK = "null or empty, where the style has no spelling for it"

@@ -11,11 +11,11 @@ from app.schemas.arguments import ArgumentChecker
 from app.schemas.inputs import input_schema
 from app.upstream.media import kind_of
 from app.upstream.request import build_request
-from ingest.findings import Findings
-from ingest.load import load
+from ingest.common.findings import Findings
+from ingest.load.document import load
+from ingest.load.upload import Upload
 from ingest.pipeline import read_document
 from ingest.rows import Limits
-from ingest.upload import Upload
 from tests.requests.generator import Generator
 from tests.requests.limits import BRACKETS, UNDECLARED, body_limit, member_limit, parameter_limit
 from tests.requests.oracle import Oracle, Undeclared, Undecodable, in_brackets, same

@@ -3,7 +3,7 @@ from msgspec import UNSET
 
 from app.errors import BridgeError
 from app.schemas.arguments import ArgumentChecker, from_invoke
-from ingest.schema_cost import mark_costly
+from ingest.schemas.cost import mark_costly
 from tests.schemas.build import INTEGER, NULL, STRING, array, nested, parameter, posting, record, ref, taking
 
 SHARED = [parameter("id", location="path", argument="path.id"), parameter("id", argument="query.id")]

@@ -1,6 +1,6 @@
 import pytest
 
-from ingest import ids
+from ingest.derive import ids
 from tests.support.api import PETS, Answer, json_content, parameter
 from tests.support.server import ok, refused, scope
 

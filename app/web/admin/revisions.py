@@ -18,7 +18,7 @@ from app.web.admin.specs import COLLECTION
 from app.web.admin.upload import Checks
 from app.web.http import JSON, AnyRequest, read_object, visit_of
 from app.wire import Input, Output, convert
-from ingest.differences import Difference
+from ingest.diff.differences import Difference
 
 Number = Annotated[int, Meta(ge=1, le=2**31 - 1)]
 

@@ -1,0 +1,1 @@
+"""Small parts that the readers share."""

@@ -1,0 +1,58 @@
+"""Collects a document's problems, each at its place in the file that the author wrote."""
+
+from typing import Literal
+
+from msgspec.structs import replace
+
+from ingest.common.excerpts import shorten
+from ingest.common.values import Path, pointer
+from ingest.model import Problem
+
+Severity = Literal["error", "warning", "info"]
+
+_ORDER = ("error", "warning", "info")
+_MESSAGE_LENGTH = 400
+
+
+class Findings:
+    def __init__(self) -> None:
+        self.origins: dict[Path, tuple[str, Path]] = {}
+        """For each part of a bundled document that came from another file, that file and the place in it."""
+        self._problems: dict[Problem, None] = {}
+        self._explained: set[str] = set()
+        self._dangling: set[str] = set()
+
+    def add(self, severity: Severity, at: Path, message: str) -> None:
+        where = self._locate(at)
+        self._explained.add(where)
+        self.add_located(Problem(severity, where, message))
+
+    def add_located(self, problem: Problem) -> None:
+        self._problems[replace(problem, message=shorten(problem.message, _MESSAGE_LENGTH))] = None
+
+    def dangling(self, at: Path, reference: object, reason: str) -> None:
+        """Only the first reason is kept: the bundler knows more about a missing file than the reader after it."""
+        if (where := self._locate(at)) not in self._dangling:
+            self._dangling.add(where)
+            self.add("error", at, f"The reference {shorten(repr(reference), 150)} leads nowhere: {reason}.")
+
+    def add_from_validator(self, at: Path, message: str) -> None:
+        """Left out where the reader has already said what is wrong and what it did about it."""
+        where = self._locate(at)
+        if where not in self._explained:
+            self.add_located(Problem("error", where, message))
+
+    def problems(self, most: int | None = None) -> list[Problem]:
+        """The gravest first. Any beyond `most` are only counted."""
+        found = sorted(self._problems, key=lambda problem: _ORDER.index(problem.severity))
+        if most is None or len(found) <= most:
+            return found
+        message = f"{len(found) - most} more problems are not shown. `specbridge validate` lists them all."
+        return [*found[:most], Problem("info", "#", message)]
+
+    def _locate(self, at: Path) -> str:
+        for length in range(len(at) if self.origins else -1, -1, -1):
+            if at[:length] in self.origins:
+                file, start = self.origins[at[:length]]
+                return file + pointer(start + at[length:])
+        return pointer(at)

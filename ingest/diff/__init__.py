@@ -1,0 +1,1 @@
+"""Compares two uploads of a collection."""

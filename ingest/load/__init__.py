@@ -1,0 +1,1 @@
+"""From an upload's bytes to one parsed document."""

@@ -1,0 +1,94 @@
+"""The files of an uploaded ZIP. Nothing is written to disk."""
+
+import io
+import posixpath
+import re
+import unicodedata
+import zipfile
+import zlib
+from contextlib import suppress
+
+from ingest.common.limits import over_limit
+from ingest.load.dialects import looks_like_description, may_be_description
+from ingest.load.parse import decode
+from ingest.rows import IngestError, Limits
+
+_ENCRYPTED = 0x1
+_UTF8_NAME = 0x800
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
+_HAS_OPERATIONS = re.compile(r"""^["']?paths["']?\s*:(?!\s*\{\s*\})|"paths"\s*:\s*\{\s*"|"item"\s*:""", re.MULTILINE)
+
+
+def is_zip(content: bytes) -> bool:
+    return content.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+
+
+def normal_name(name: str) -> str:
+    """Windows tools write backslashes, and macOS writes accents as separate characters."""
+    return posixpath.normpath(unicodedata.normalize("NFC", name).replace("\\", "/"))
+
+
+def is_outside(name: str) -> bool:
+    return bool(re.match(r"/|\.\.(/|$)|[A-Za-z]:", name))
+
+
+def unpack(content: bytes, limits: Limits) -> dict[str, bytes]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            members = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
+            if len(members) > limits.max_unpacked_files:
+                raise over_limit("The ZIP holds too many files", limits, "max_unpacked_files")
+            if sum(member.file_size for member in members) > limits.max_unpacked_bytes:
+                raise over_limit("The ZIP unpacks to too many bytes", limits, "max_unpacked_bytes")
+            named = {_name(member): member for member in members}
+            return {name: _read(archive, member) for name, member in named.items() if "__MACOSX/" not in name}
+    except _DAMAGE as error:
+        raise IngestError(f"The ZIP is damaged ({error}). Pack it again.") from error
+
+
+def find_entry(files: dict[str, bytes], entry: str | None) -> str:
+    """The root file: the one that is named, with or without a wrapping folder, or else the only one that could be."""
+    if entry:
+        wanted = normal_name(entry).lstrip("/")
+        wrapped = [name for name in files if name.partition("/")[2] == wanted]
+        if wanted in files or len(wrapped) == 1:
+            return wanted if wanted in files else wrapped[0]
+    roots = {name: text for name in sorted(files) if (text := _description(name, files[name]))}
+    choices = ", ".join(list(roots)[:10]) or "none"
+    if entry:
+        raise IngestError(f"The ZIP has no file {entry!r}. Set `entry` to its root file (candidates: {choices}).")
+    if not roots:
+        raise IngestError("No file in the ZIP is an API description. If one is, name it with `entry` to see its error.")
+    # Files of shared components often carry an `openapi` version too.
+    with_operations = [name for name, text in roots.items() if _HAS_OPERATIONS.search(text)] or list(roots)
+    if len(with_operations) > 1:
+        raise IngestError(f"The ZIP holds several API descriptions. Set `entry` to one of them: {choices}.")
+    return with_operations[0]
+
+
+def _name(member: zipfile.ZipInfo) -> str:
+    name = member.filename
+    if not member.flag_bits & _UTF8_NAME:
+        # Most tools write UTF-8 without saying so.
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    if is_outside(name := normal_name(name)):
+        raise IngestError(f"The ZIP entry {member.filename!r} points outside the archive. Pack it with relative paths.")
+    return name
+
+
+def _read(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    if member.flag_bits & _ENCRYPTED:
+        raise IngestError("The ZIP is encrypted. Pack it again without a password.")
+    # Only for these does `zipfile` stop inflating at the size that it is asked for.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise IngestError("The ZIP uses a compression method other than Deflate. Pack it again with default settings.")
+    with archive.open(member) as file:
+        return file.read(member.file_size + 1)
+
+
+def _description(name: str, content: bytes) -> str | None:
+    with suppress(IngestError):
+        if may_be_description(name) and looks_like_description(text := decode(content)):
+            return text
+    return None

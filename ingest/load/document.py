@@ -1,0 +1,36 @@
+"""An upload becomes one parsed document."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ingest.common.findings import Findings
+from ingest.common.limits import too_deep
+from ingest.load.bundle import bundle, may_refer_to_files
+from ingest.load.dialects import Dialect, detect, unwrapped
+from ingest.load.parse import check_nesting
+from ingest.load.upload import Upload
+from ingest.rows import Limits, MissingFiles
+
+
+def load(upload: Upload, findings: Findings) -> tuple[dict[str, Any], Dialect]:
+    root, text = upload.open_root()
+    document = unwrapped(root.value)
+    dialect = detect(document)
+    if dialect.family != "postman" and may_refer_to_files(text):
+        document = bundle(upload, root, dialect.family == "swagger", findings)
+        if upload.missing:
+            raise MissingFiles(list(upload.missing))
+        check_nesting(document, upload.limits)
+    for problem in upload.repeated_keys:
+        findings.add_located(problem)
+    return document, dialect
+
+
+@contextmanager
+def bounded_depth(limits: Limits) -> Iterator[None]:
+    """Files that each keep to the nesting limit can still include one another to any depth."""
+    try:
+        yield
+    except RecursionError as error:
+        raise too_deep(limits) from error

@@ -1,0 +1,136 @@
+"""One file's bytes become a JSON value."""
+
+import gc
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+import yaml
+
+from ingest.common.limits import too_deep
+from ingest.common.values import Path
+from ingest.load import yaml_values
+from ingest.load.repeats import Repeats
+from ingest.rows import IngestError, Limits
+
+_HTML = re.compile(r"\s*<(!doctype html|html|head|body|script|meta|!--)", re.IGNORECASE)
+# YAML would read much broken JSON without complaint, as something that its author did not mean.
+_JSON_START = re.compile(r'\s*[{\[]\s*["{]')
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_LONE_ESCAPE_IN_JSON = re.compile(
+    r"\\u(?:0000|[dD][89abAB]..(?!\\u[dD][c-fC-F])|(?<![^\\]\\u[dD][89abAB]..\\u)[dD][c-fC-F])"
+)
+_RISKY_ESCAPE_IN_YAML = re.compile(r"\\(?:0|x00|(?:u|U0000)(?:0000|[dD][89a-fA-F]))")
+
+# What pasting and editors leave in a file, which the parsers' own words do not name.
+_STRAYS = {
+    re.compile(r"\A\s*```"): "starts a Markdown code fence. Remove the lines with ```",
+    re.compile(r"^[ \t]*(//|/\*)"): "has a comment in a form that neither JSON nor YAML allows",
+    re.compile(r"^ *\t"): "is indented with a tab, where YAML needs spaces",
+    re.compile(r"^ *\xa0|:\xa0"): "has a no-break space where a plain space belongs",
+}
+
+
+def decode(content: bytes) -> str:
+    """UTF-8, or UTF-16 or UTF-32 as told by the first bytes."""
+    if content.startswith(b"\x1f\x8b"):
+        raise IngestError("The file is compressed with gzip. Unpack it, and upload the document or a ZIP.")
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise IngestError(
+            f"The file is not {error.encoding.upper()} text: line {line} has the byte {error.object[error.start]:#04x}."
+            " If it is in another encoding, such as Windows-1252, save it as UTF-8."
+        ) from error
+
+
+def parse(text: str, limits: Limits, report: Callable[[Path, str], None] = lambda _at, _message: None) -> Any:
+    """Read JSON or YAML, and `report` each repeated key.
+
+    The result holds no NUL, lone surrogate or infinite number, which could not be stored.
+    """
+    if not text or text.isspace():
+        raise IngestError("The file is empty. Upload an OpenAPI document, a Postman collection or a ZIP.")
+    if _HTML.match(text):
+        raise IngestError(
+            "The file is an HTML page. Use the address of the raw JSON or YAML, and any sign-in it needs."
+        )
+    repeats = Repeats()
+    try:
+        value, is_risky = _parse_json(text, repeats), _is_risky_json(text)
+    except RecursionError as error:
+        raise too_deep(limits) from error
+    except json.JSONDecodeError as error:
+        if _JSON_START.match(text):
+            where = f"line {error.lineno}, column {error.colno}"
+            raise IngestError(f"Broken JSON at {where}: {error.msg.removesuffix(' at')}.") from error
+        value, is_risky = _parse_yaml(text, limits, repeats), bool(_RISKY_ESCAPE_IN_YAML.search(text))
+    for at, message in repeats.settle(value):
+        report(tuple(map(_scrubbed, at)), message)
+    check_nesting(value, limits)
+    return _scrubbed(value) if is_risky else value
+
+
+def parse_json(text: str) -> Any:
+    value = _parse_json(text, Repeats())
+    return _scrubbed(value) if _is_risky_json(text) else value
+
+
+def check_nesting(value: Any, limits: Limits) -> None:
+    level = [value]
+    for _ in range(limits.max_nesting):
+        # All the members of these lists and objects, several times faster than a loop gives them.
+        level = gc.get_referents(*level)
+        if not level:
+            return
+    if any(type(member) in (dict, list) for member in level):
+        raise too_deep(limits)
+
+
+def _parse_json(text: str, repeats: Repeats) -> Any:
+    return json.loads(
+        text,
+        strict=False,
+        object_pairs_hook=repeats.object_of,
+        parse_int=yaml_values.integer,
+        parse_float=yaml_values.decimal,
+        parse_constant=str,
+    )
+
+
+def _is_risky_json(text: str) -> bool:
+    return "\x00" in text or bool(_LONE_ESCAPE_IN_JSON.search(text))
+
+
+def _parse_yaml(text: str, limits: Limits, repeats: Repeats) -> Any:
+    try:
+        return yaml_values.load(text, limits, repeats)
+    except yaml.MarkedYAMLError as error:
+        mark, start = error.problem_mark, error.context_mark
+        where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+        context = f" ({error.context} that starts at line {start.line + 1})" if start else ""
+        raise IngestError(f"Broken YAML{where}: {error.problem}{context}.{_stray(text, mark)}") from error
+
+
+def _stray(text: str, mark: yaml.Mark | None) -> str:
+    """A sentence on the likely cause, if it is on the line where reading stopped or just before."""
+    lines = text.split("\n")
+    for number in range(max(mark.line - 2, 0), min(mark.line + 1, len(lines))) if mark else ():
+        for pattern, cause in _STRAYS.items():
+            if pattern.search(lines[number]):
+                return f" Line {number + 1} {cause}."
+    return ""
+
+
+def _scrubbed(value: Any, key: str = "") -> Any:
+    if type(value) is dict:
+        return {_scrubbed(name): _scrubbed(item, name) for name, item in value.items()}
+    if type(value) is list:
+        return [_scrubbed(item) for item in value]
+    if type(value) is not str or not _UNSTORABLE.search(value):
+        return value
+    paired = value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+    # In a pattern such a character is often the end of a range, which an escape keeps intact.
+    return _UNSTORABLE.sub(lambda found: f"\\u{ord(found[0]):04x}" if key == "pattern" else "\ufffd", paired)

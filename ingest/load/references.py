@@ -1,0 +1,135 @@
+"""Finds what a `$ref` points to."""
+
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import unquote, urljoin
+
+from msgspec import Struct
+
+from ingest.common.values import Path, mapping, objects, steps
+
+_MAX_HOPS = 64
+
+
+class Dangling(Exception):
+    """The reference leads nowhere. The message says why."""
+
+
+class Place(Struct):
+    file: str
+    path: Path
+    value: Any
+
+
+OpenFile = Callable[[str, str], Place]
+"""Given a file's name and an address written in it, returns the top of the file at that address."""
+
+
+def _no_other_files(_base: str, address: str) -> Place:
+    raise Dangling(f"{address} is not part of the document")
+
+
+class Resolver:
+    def __init__(self, root: Place, open_file: OpenFile = _no_other_files) -> None:
+        self._open_file = open_file
+        self._tops = {root.file: root}
+        self._resolved: dict[tuple[str, str], Place] = {}
+        self._names: dict[str, dict[str, Place]] = {}
+
+    def resolve(self, reference: str, file: str, at: Path, hops: int = 0) -> Place:
+        """The target of a reference written in `file` at `at`. The target may be a reference itself."""
+        if known := self._resolved.get((file, reference)):
+            return known
+        if hops > _MAX_HOPS:
+            raise Dangling("it leads back to itself")
+        address, _, fragment = reference.strip().partition("#")
+        if address:
+            return self._inside(self._resource(address, file, at), fragment, hops)
+        try:
+            found = self._resolved[file, reference] = self._inside(self._tops[file], fragment, hops)
+        except Dangling:
+            # A schema that was pasted in whole still refers to its own `$defs` from its own top.
+            path = steps(fragment)
+            owners = [place for place in self._ancestors(file, at) if path and path[0] in mapping(place.value)]
+            if not owners or path[0] not in ("$defs", "definitions", "properties"):
+                raise
+            return self._inside(owners[-1], fragment, hops)
+        if not fragment:
+            del self._resolved[file, reference]
+            return next(reversed(self._enclosing_resources(file, at)), found)
+        return found
+
+    def follow(self, place: Place) -> Place:
+        """The end of a chain of references."""
+        for _ in range(_MAX_HOPS):
+            reference = mapping(place.value).get("$ref")
+            if type(reference) is not str:
+                return place
+            place = self.resolve(reference, place.file, place.path)
+        raise Dangling("it leads back to itself")
+
+    def _resource(self, address: str, file: str, at: Path) -> Place:
+        """The schema whose `$id` is the address, or else the file that is."""
+        if names := self._named(file):
+            identifier = _join([*(place.value["$id"] for place in self._enclosing_resources(file, at)), address])
+            if found := names.get(identifier) or names.get(address):
+                return found
+        top = self._open_file(file, address)
+        return self._tops.setdefault(top.file, top)
+
+    def _inside(self, place: Place, fragment: str, hops: int) -> Place:
+        if fragment and not fragment.startswith("/") and (anchored := self._named(place.file).get(f"#{fragment}")):
+            return anchored
+        for step in steps(fragment):
+            while (child := _child(place, step) or _child(place, unquote(step))) is None:
+                reference = mapping(place.value).get("$ref")
+                if type(reference) is not str:
+                    raise Dangling(f"there is no {unquote(step)!r} at that place")
+                hops += 1
+                if hops > _MAX_HOPS:
+                    raise Dangling("it leads back to itself")
+                place = self.resolve(reference, place.file, place.path, hops)
+            place = child
+        return place
+
+    def _ancestors(self, file: str, at: Path) -> list[Place]:
+        places = [self._tops[file]]
+        for step in at:
+            if (child := _child(places[-1], step)) is None:
+                break
+            places.append(child)
+        return places
+
+    def _enclosing_resources(self, file: str, at: Path) -> list[Place]:
+        return [place for place in self._ancestors(file, at) if type(mapping(place.value).get("$id")) is str]
+
+    def _named(self, file: str) -> dict[str, Place]:
+        """A file's schemas by `$id` and by `#anchor`."""
+        if file not in self._names:
+            names = self._names[file] = {}
+            for path, node in objects(self._tops[file].value):
+                if type(node.get("$id")) is str:
+                    identifier = _join([place.value["$id"] for place in self._enclosing_resources(file, path)])
+                    names[identifier] = Place(file, path, node)
+                if type(anchor := node.get("$anchor") or node.get("$dynamicAnchor")) is str:
+                    names[f"#{anchor}"] = Place(file, path, node)
+        return self._names[file]
+
+
+def _child(place: Place, step: str) -> Place | None:
+    value = place.value
+    if type(value) is dict and step in value:
+        return Place(place.file, (*place.path, step), value[step])
+    if type(value) is list and step.isdecimal() and len(step) < 10 and int(step) < len(value):
+        return Place(place.file, (*place.path, step), value[int(step)])
+    return None
+
+
+def _join(addresses: list[str]) -> str:
+    joined = ""
+    for address in addresses:
+        try:
+            joined = urljoin(joined, address)
+        except ValueError:
+            joined = address
+    return joined.removesuffix("#")

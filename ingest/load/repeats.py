@@ -1,0 +1,53 @@
+"""Keys that one JSON or YAML object has twice. Parsers keep the last value without a word."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ingest.common.arguments import METHODS
+from ingest.common.values import Path, objects, sequence
+
+_INHERITED = ("parameters", "servers")
+
+
+class Repeats:
+    """Builds a file's objects, and remembers each value that a later one replaced."""
+
+    def __init__(self) -> None:
+        # Holding each object keeps its id from being used again.
+        self._replaced: dict[int, list[tuple[dict[str, Any], str, Any]]] = {}
+
+    def put(self, owner: dict[str, Any], key: str, value: Any) -> None:
+        if key in owner:
+            self._replaced.setdefault(id(owner), []).append((owner, key, owner[key]))
+        owner[key] = value
+
+    def object_of(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        built = dict(pairs)
+        if len(built) < len(pairs):
+            built = {}
+            for key, value in pairs:
+                self.put(built, key, value)
+        return built
+
+    def settle(self, root: Any) -> Iterator[tuple[Path, str]]:
+        """Merges repeated paths in place, so that they keep all their operations, and describes every repeat."""
+        for at, node in objects(root) if self._replaced else ():
+            for owner, key, earlier in reversed(self._replaced.pop(id(node), [])):
+                if at == ("paths",) and type(earlier) is dict and type(owner[key]) is dict:
+                    lost = [f", with only the last `{name}`" for name in owner[key] if name in METHODS & earlier.keys()]
+                    owner[key] = _handed_down(earlier) | _handed_down(owner[key])
+                    outcome = "Their operations are merged" + "".join(lost)
+                else:
+                    outcome = "Only its last value is used"
+                yield (*at, key), f"The key {key!r} is repeated. {outcome}."
+
+
+def _handed_down(item: dict[str, Any]) -> dict[str, Any]:
+    """The path item with its parameters and servers moved into its operations, so that they reach no others."""
+    moved = {key: value for key, value in item.items() if key not in _INHERITED}
+    for key, operation in moved.items():
+        if key.lower() in METHODS and type(operation) is dict:
+            parameters = sequence(item.get("parameters")) + sequence(operation.get("parameters"))
+            inherited = {"parameters": parameters, "servers": operation.get("servers") or item.get("servers")}
+            moved[key] = operation | {name: value for name, value in inherited.items() if value}
+    return moved
