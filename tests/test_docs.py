@@ -8,10 +8,10 @@ import pytest
 import typer
 
 from app.cli.main import cli
+from app.core.spec_settings import Override, SpecSettings, Virtualize
+from app.core.upstream_settings import Binding, Network
 from app.settings import Settings
-from app.spec_settings import Override, SpecSettings, Virtualize
 from app.tools.modules import CATALOG_TOOLS, MODULES
-from app.upstream.config import Binding, Network
 from app.web.admin.routes import admin_router
 from app.web.admin.upload import UploadFields
 

@@ -5,16 +5,16 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from app import rate_limits
 from app.admin.reports import idle_settings
-from app.errors import not_found
-from app.service import Service
-from app.spec_settings import SpecSettings, combine, merge_patch
+from app.core.errors import not_found
+from app.core.spec_settings import SpecSettings, combine, merge_patch
+from app.core.wire import check_names, convert
+from app.runtime.service import Service
+from app.state import rate_limits
 from app.storage import contents, specs
 from app.storage.contents import Facts
 from app.storage.specs import Collection, Spec
 from app.upstream.routing import base_origins, check_settings, pin_binding
-from app.wire import check_names, convert
 from ingest.model import Problem
 
 GUARDED = ("auth", "network")

@@ -3,11 +3,11 @@
 from datetime import datetime
 
 from app.admin.reports import call_problems
-from app.service import Service
-from app.spec_settings import SpecSettings
+from app.core.spec_settings import SpecSettings
+from app.core.wire import Output
+from app.runtime.service import Service
 from app.storage import contents, specs
 from app.storage.specs import Collection, RefreshState, Spec
-from app.wire import Output
 from ingest.model import Problem, SecurityScheme
 
 

@@ -7,15 +7,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from app.admin.reports import Report, report_of
-from app.errors import BridgeError, invalid, over_limit
-from app.service import Service
+from app.core.errors import BridgeError, invalid, over_limit
+from app.core.wire import now
+from app.runtime.service import Service
 from app.storage import revisions, specs, uploads
 from app.storage.audit import Record
 from app.storage.specs import Collection, Origin
 from app.storage.uploads import Upload
-from app.upstream.addresses import origins_of
 from app.upstream.client import Download, DownloadError
-from app.wire import now
+from app.upstream.net.addresses import origins_of
 from ingest.common.sources import PackedSource
 from ingest.diff.differences import Difference
 from ingest.model import Problem

@@ -4,18 +4,18 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from app.access import Scope, endpoint_rules
 from app.catalog.view import View, override_keys
-from app.rules import Rules
-from app.service import Service
-from app.spec_settings import SpecSettings, Virtualize, combine
+from app.core.access import Scope, endpoint_rules
+from app.core.rules import Rules
+from app.core.spec_settings import SpecSettings, Virtualize, combine
+from app.core.wire import Output, now
+from app.runtime.service import Service
 from app.storage import keys
 from app.storage.contents import Listing, StoredEndpoint
 from app.storage.specs import Collection
 from app.storage.succession import Changes
 from app.storage.uploads import Plan, Upload
 from app.upstream.forecast import forecast
-from app.wire import Output, now
 from ingest.diff.differences import Difference
 from ingest.model import Outline, Problem
 from ingest.rows import CollectionRows, Usage

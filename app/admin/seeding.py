@@ -7,8 +7,8 @@ from pathlib import Path
 from app.admin.configuring import configure
 from app.admin.folders import LocalDocument, documents_at
 from app.admin.publishing import Conditions, publish
-from app.errors import BridgeError, invalid, over_limit
-from app.service import Service
+from app.core.errors import BridgeError, invalid, over_limit
+from app.runtime.service import Service
 from app.storage import contents, uploads
 from app.storage.uploads import Upload
 from ingest.load.files import pack

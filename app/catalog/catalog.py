@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from app.catalog.tool import Tool
 from app.catalog.view import Endpoint, View
-from app.follower import Follower
-from app.rules import Rules
+from app.core.rules import Rules
+from app.state.change_feed import Follower
 from app.storage import contents, specs
 from app.storage.contents import Components
 from app.storage.database import Database

@@ -5,10 +5,10 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from app.catalog.view import Endpoint, override_of
-from app.prose import with_summary
-from app.schemas.arguments import ArgumentChecker
-from app.schemas.portable import portable_schema
-from app.spec_settings import Override
+from app.core.prose import with_summary
+from app.core.spec_settings import Override
+from app.schemas.check.arguments import ArgumentChecker
+from app.schemas.views.portable import portable_schema
 from app.storage.contents import Detail
 from app.upstream.routing import plan_route
 from ingest.model import Operation, Parameter

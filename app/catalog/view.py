@@ -6,9 +6,9 @@ from functools import cached_property
 from cachetools import LRUCache
 from msgspec import Struct
 
-from app.prose import headline
-from app.rules import Rules
-from app.spec_settings import Override, Virtualize
+from app.core.prose import headline
+from app.core.rules import Rules
+from app.core.spec_settings import Override, Virtualize
 from app.storage.contents import Listing, StoredEndpoint
 from app.storage.specs import Collection
 from ingest.model import Effect

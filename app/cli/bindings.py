@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from app.errors import invalid
+from app.core.errors import invalid
 
 WAYS = "bearer, basic, digest, header:NAME, query:NAME or cookie:NAME"
 TOKEN_TYPES = ("bearer", "oauth2", "openIdConnect")

@@ -9,7 +9,7 @@ from app.cli.help_page import print_help, print_listing
 from app.cli.inputs import TreePath, tree_path
 from app.cli.invocation import common, connect, show
 from app.cli.output import Styled, command, one_line, say, styled, suggest, table
-from app.errors import invalid
+from app.core.errors import invalid
 
 commands = typer.Typer()
 

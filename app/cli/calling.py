@@ -8,7 +8,7 @@ import typer
 from app.cli.inputs import TreePath, json_object, tree_path
 from app.cli.invocation import Yes, confirm, connect, is_interactive
 from app.cli.output import command, note, print_json
-from app.errors import BridgeError, invalid
+from app.core.errors import BridgeError, invalid
 
 commands = typer.Typer()
 

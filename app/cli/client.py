@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from app.cli.failures import Unreachable
-from app.errors import BridgeError, Code, UpstreamAnswer, not_found
+from app.core.errors import BridgeError, Code, UpstreamAnswer, not_found
 
 JSON = "application/json"
 CONNECT_SECONDS = 10

@@ -3,10 +3,10 @@
 import os
 from urllib.parse import urlsplit
 
-from app import home
 from app.cli.client import Client
 from app.cli.failures import Unreachable
-from app.errors import BridgeError, invalid
+from app.core import home
+from app.core.errors import BridgeError, invalid
 from app.settings import Settings
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")

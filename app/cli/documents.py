@@ -12,7 +12,7 @@ from app.admin.folders import documents_at, domain_for
 from app.cli.client import Client, Query
 from app.cli.output import progress
 from app.cli.reports import SECURITY_POINTER, SERVER_POINTERS
-from app.errors import invalid
+from app.core.errors import invalid
 from ingest.load.files import pack
 
 URL = re.compile("https?://", re.IGNORECASE)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from app.cli.advice import as_commands
 from app.cli.output import say, styled
-from app.errors import BridgeError, invalid
+from app.core.errors import BridgeError, invalid
 from app.settings import SetupError
 
 

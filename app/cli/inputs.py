@@ -11,7 +11,7 @@ import typer
 from msgspec import Raw
 
 from app.cli.invocation import connect
-from app.errors import BridgeError, invalid
+from app.core.errors import BridgeError, invalid
 
 TOP_NODES = ("", "apis", "catalog", "system")
 UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}

@@ -12,7 +12,7 @@ from app.cli.failures import if_not_found
 from app.cli.inputs import moment
 from app.cli.invocation import Yes, confirm, connect, show
 from app.cli.output import local_time, note, print_json, say, styled, table
-from app.errors import BridgeError, invalid
+from app.core.errors import BridgeError, invalid
 
 commands = typer.Typer(name="key", help="Create and manage callers' keys.", no_args_is_help=True)
 

@@ -10,7 +10,7 @@ from app.cli import browsing, calling, keys, operating, running, secrets, specs,
 from app.cli.failures import explained, print_error
 from app.cli.invocation import Common, common
 from app.cli.output import print_json, say
-from app.errors import BridgeError, ErrorBody
+from app.core.errors import BridgeError, ErrorBody
 
 OFFLINE = ("serve", "validate")
 

@@ -12,7 +12,7 @@ import typer
 from app.cli.inputs import moment, tree_path
 from app.cli.invocation import connect, show
 from app.cli.output import counted, local_time, progress, say, table
-from app.errors import invalid
+from app.core.errors import invalid
 
 commands = typer.Typer()
 

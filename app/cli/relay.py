@@ -16,7 +16,7 @@ from msgspec import Raw, Struct
 
 from app.cli.client import JSON, Client, ForeignReply
 from app.cli.failures import if_not_found
-from app.errors import BridgeError
+from app.core.errors import BridgeError
 
 CALLS_AT_ONCE = 32
 PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603

@@ -11,7 +11,7 @@ from app.cli.bindings import SecretAs
 from app.cli.inputs import tree_path
 from app.cli.invocation import common, connect
 from app.cli.output import say
-from app.errors import invalid
+from app.core.errors import invalid
 from app.settings import Settings
 
 commands = typer.Typer()
@@ -30,7 +30,7 @@ def serve(
     mock: Mock = False,
 ) -> None:
     """Run the service."""
-    from app import serving
+    from app.web import serving
 
     def tell(line: str) -> None:
         say(msgspec.json.encode({"message": line}).decode() if common(context).as_json else line)

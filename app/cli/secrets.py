@@ -8,7 +8,7 @@ import typer
 from app.cli.failures import if_not_found
 from app.cli.invocation import Yes, confirm, connect, show
 from app.cli.output import command, local_time, one_line, say, suggest, table
-from app.errors import invalid
+from app.core.errors import invalid
 
 commands = typer.Typer(name="secret", help="Store the credentials that APIs need.", no_args_is_help=True)
 

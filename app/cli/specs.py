@@ -13,7 +13,7 @@ from app.cli.invocation import Yes, confirm, connect, show
 from app.cli.output import command, counted, local_time, note, print_json, say, table
 from app.cli.reports import SECURITY_POINTER, SERVER_POINTERS, print_differences, print_report
 from app.cli.targets import OneCollection, SpecOrCollection, Target, find_collection, find_target
-from app.errors import invalid
+from app.core.errors import invalid
 
 if TYPE_CHECKING:
     from app.cli.client import Client

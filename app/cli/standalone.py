@@ -11,7 +11,6 @@ from filelock import FileLock
 from msgspec import Struct
 from msgspec.structs import replace
 
-from app import logs
 from app.admin.configuring import configure
 from app.admin.folders import documents_at
 from app.admin.overview import collection_infos
@@ -20,11 +19,12 @@ from app.cli.bindings import auth_patch
 from app.cli.failures import if_not_found
 from app.cli.output import note, say
 from app.cli.reports import NO_CREDENTIAL, NO_SERVER
-from app.errors import invalid
-from app.installation import prepare
+from app.core import logs
+from app.core.errors import invalid
 from app.mcp.offer import Mode
 from app.mcp.stdio import serve_stdio
-from app.service import Service
+from app.runtime.installation import prepare
+from app.runtime.service import Service
 from app.settings import Settings
 from app.storage import contents, specs
 from app.storage.specs import Spec

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from app.cli.failures import if_not_found
 from app.cli.inputs import complete_path
-from app.errors import BridgeError, invalid
+from app.core.errors import BridgeError, invalid
 
 if TYPE_CHECKING:
     from app.cli.client import Client

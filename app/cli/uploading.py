@@ -12,7 +12,7 @@ from app.cli.invocation import common, connect, show
 from app.cli.output import command, counted, print_json, progress, say, suggest
 from app.cli.reports import print_report
 from app.cli.targets import SpecOrCollection, find_target
-from app.errors import BridgeError, invalid
+from app.core.errors import BridgeError, invalid
 
 commands = typer.Typer()
 

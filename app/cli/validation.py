@@ -12,7 +12,7 @@ from app.cli.documents import documents_in
 from app.cli.failures import explained
 from app.cli.output import counted, one_line, say, styled
 from app.cli.reports import severity
-from app.errors import BridgeError, invalid
+from app.core.errors import BridgeError, invalid
 from app.settings import Settings
 from ingest.load.files import pack
 from ingest.validate import LocatedProblem, validate

@@ -8,13 +8,13 @@ from typing import Literal
 from cachetools import LRUCache
 from msgspec import Struct
 
-from app.access import APIS
 from app.catalog.view import Endpoint
+from app.core.access import APIS
+from app.runtime.context import Visit
 from app.storage.specs import Collection, Spec
 from app.tools.builtin import Builtin
 from app.tools.modules import CATALOG_TOOLS
 from app.tree.places import ROOT, Directory, Place, TagNode, lasting_path
-from app.visit import Visit
 
 Mode = Literal["auto", "lean", "all"]
 

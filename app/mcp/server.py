@@ -9,19 +9,19 @@ import msgspec
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
-from app.calls import call, callable_tool, succeeded, take_controls
 from app.catalog.view import Endpoint
-from app.errors import BridgeError, invalid, suggestion
+from app.core.errors import BridgeError, invalid, suggestion
+from app.core.wire import nests_deeper, too_deep
 from app.mcp.offer import Audience, Offers
-from app.schemas.portable import portable_schema
+from app.runtime.context import Visit
+from app.runtime.pipeline import call, callable_tool, succeeded, take_controls
+from app.schemas.views.portable import portable_schema
 from app.tools.builtin import Builtin
 from app.tools.calling import invocation
 from app.tools.info import VERSION
 from app.tools.paging import cursor_at, position
-from app.upstream.failures import failure
+from app.upstream.error_replies import failure
 from app.upstream.messages import Preview
-from app.visit import Visit
-from app.wire import nests_deeper, too_deep
 from ingest.model import Effect
 
 Context = ServerRequestContext[Any, Any]

@@ -4,15 +4,15 @@ from uuid import uuid4
 
 from mcp.server.stdio import stdio_server
 
-from app.access import ADMIN_KEY_ID, Key
-from app.chores import chores
-from app.errors import not_found
+from app.admin.chores import chores
+from app.core.access import ADMIN_KEY_ID, Key
+from app.core.errors import not_found
 from app.mcp.offer import Audience, Mode
 from app.mcp.server import create_server
-from app.service import Service
+from app.runtime.context import Visit
+from app.runtime.service import Service
 from app.storage import keys
 from app.tree.places import find
-from app.visit import Visit
 
 
 async def serve_stdio(service: Service, secret: str | None, path: str, mode: Mode) -> None:

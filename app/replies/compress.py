@@ -4,7 +4,7 @@ from typing import Any, Literal, assert_never
 
 from msgspec import UNSET, Struct
 
-from app.errors import invalid, suggestion
+from app.core.errors import invalid, suggestion
 from app.replies.file_ref import FileRef
 from app.replies.paths import arrays_in, find, find_array, keys_among, pick, split_path, write_path
 from app.replies.values import decoded, quoted_list, type_name

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct
 
-from app.errors import invalid, suggestion
+from app.core.errors import invalid, suggestion
 from app.replies.lines import lines_of
 from app.replies.paths import find_array, keys_among, pick, split_path
 from app.replies.values import decoded, quoted_list, text_of

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from app.errors import invalid
+from app.core.errors import invalid
 from app.replies.paths import Steps
 
 MAX_INDENTATION_BYTES = 256 * 1024 * 1024

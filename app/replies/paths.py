@@ -5,7 +5,7 @@ from collections import deque
 from itertools import islice
 from typing import Any
 
-from app.errors import invalid, suggestion
+from app.core.errors import invalid, suggestion
 from app.replies.values import quoted_list, type_name
 from ingest.common.excerpts import clip
 

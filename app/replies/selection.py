@@ -10,7 +10,7 @@ from jmespath.functions import Functions
 from jmespath.parser import ParsedResult
 from jmespath.visitor import Options, TreeInterpreter
 
-from app.errors import invalid, suggestion
+from app.core.errors import invalid, suggestion
 from app.replies.values import decoded
 from ingest.common.excerpts import clip
 from ingest.common.values import json_size

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from app.errors import invalid
+from app.core.errors import invalid
 from app.replies.file_ref import FileRef
 from app.replies.lines import lines_of, measure, span_of, steps_at
 from app.replies.paths import Steps, find, write_path

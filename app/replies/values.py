@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from app.errors import invalid
+from app.core.errors import invalid
 from ingest.common.excerpts import listing
 from ingest.common.values import json_size
 

@@ -7,7 +7,7 @@ from hashlib import blake2b
 from msgspec import Struct, msgpack
 from tantivy import Document, Schema, SchemaBuilder
 
-from app.prose import with_summary
+from app.core.prose import with_summary
 from app.search.english import CALLER, CALLER_TERM, FUNCTION_WORDS, action_of_endpoint
 from app.search.entries import Entry, Hit
 from app.search.text import Terms, analyze, trigrams

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 from tantivy import Occur, Query
 
-from app.rules import Rule, Rules
+from app.core.rules import Rule, Rules
 from app.search.documents import SCHEMA, fact
 
 

@@ -4,8 +4,8 @@ import logging
 from pathlib import Path
 from threading import Lock
 
-from app.errors import BridgeError
-from app.rules import Rules
+from app.core.errors import BridgeError
+from app.core.rules import Rules
 from app.search.directory import IndexDirectory
 from app.search.entries import EntrySource, Hit
 from app.search.filters import Narrow, narrowed, visible

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, json
 from tantivy import Occur, Query
 
-from app.errors import invalid
-from app.rules import Rule, Rules
+from app.core.errors import invalid
+from app.core.rules import Rule, Rules
 from app.search.documents import ORDINAL_BITS, SCHEMA, TREE_FIELDS, Card
 from app.search.filters import Scope, matching, starts_with, visible
 from app.search.index import SearchIndex

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from msgspec import Meta, structs
 from sqlalchemy import Connection, delete, insert, or_, select
 
+from app.core.wire import Input, Output, Text
 from app.storage.tables import audit
-from app.wire import Input, Output, Text
 
 Tool = Annotated[Text, Meta(description="Such as `/apis/meteo` or `DELETE /admin/specs`, with all that is below it.")]
 

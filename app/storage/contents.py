@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, select
 
-from app.errors import not_found
+from app.core.errors import not_found
 from app.storage.tables import collections, documents, endpoints, tags
 from ingest.model import Effect, Operation, Outline, Problem, Schemas
 from ingest.rows import Keywords, Supplier, TagRow, Usage

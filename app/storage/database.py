@@ -10,8 +10,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import msgspec
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
-from app import logs
-from app.errors import BridgeError
+from app.core import logs
+from app.core.errors import BridgeError
 from app.settings import Settings, SetupError
 
 Arguments = ParamSpec("Arguments")

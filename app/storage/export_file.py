@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import URL, Connection, exc, select
 
-from app.errors import BridgeError, invalid
+from app.core.errors import BridgeError, invalid
 from app.storage.database import engine_for
 from app.storage.migrate import NewerSchema, migrate
 from app.storage.tables import metadata

@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
-from app.errors import BridgeError, not_found
+from app.core.errors import BridgeError, not_found
 from app.storage import changes
 from app.storage.tables import feedback, votes
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import msgspec
 from sqlalchemy import Connection, delete, insert, select, update
 
-from app.access import KeyRecord
-from app.errors import not_found
+from app.core.access import KeyRecord
+from app.core.errors import not_found
 from app.storage import changes
 from app.storage.tables import keys
 

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from sqlalchemy import Connection, delete, func, insert, select
 
+from app.core.wire import now
 from app.storage.tables import replies
-from app.wire import now
 
 
 def add(connection: Connection, handle: str, key_id: str, content: bytes, expires_at: datetime, cap: int) -> None:

@@ -5,9 +5,9 @@ from datetime import datetime
 from msgspec import structs
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
-from app.errors import BridgeError
+from app.core.errors import BridgeError
+from app.core.wire import Output
 from app.storage.tables import revisions
-from app.wire import Output
 from ingest.common.sources import PackedSource
 
 

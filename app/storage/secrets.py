@@ -5,9 +5,9 @@ from datetime import datetime
 from msgspec import Struct
 from sqlalchemy import Connection, delete, insert, select, update
 
+from app.core.wire import now
 from app.storage import changes
 from app.storage.tables import secrets
-from app.wire import now
 
 
 class StoredSecret(Struct):

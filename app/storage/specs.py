@@ -8,11 +8,11 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, Row, delete, or_, select, update
 
-from app.errors import not_found
-from app.spec_settings import SpecSettings, combine
+from app.core.errors import not_found
+from app.core.spec_settings import SpecSettings, combine
+from app.core.upstream_settings import Binding
 from app.storage import changes
 from app.storage.tables import collections, feedback, specs
-from app.upstream.config import Binding
 
 _WITH_SPECS = select(collections, specs.c.domain, specs.c.settings.label("spec_settings")).join_from(collections, specs)
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import msgspec
 from sqlalchemy import Connection, Table, bindparam, delete, exc, func, insert, select, update
 
-from app.access import ADMIN_KEY_ID
-from app.errors import BridgeError
+from app.core.access import ADMIN_KEY_ID
+from app.core.errors import BridgeError
+from app.core.wire import Output
 from app.storage import changes, contents, export_file, keys, secrets, specs, tables
 from app.storage.database import Database
-from app.wire import Output
 
 # Each after the tables that it refers to.
 CARRIED = (

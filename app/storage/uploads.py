@@ -5,13 +5,13 @@ from typing import Any
 from msgspec import Struct, structs
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
-from app.errors import BridgeError
+from app.core.errors import BridgeError
+from app.core.wire import now
 from app.storage import changes, revisions
 from app.storage.contents import Listing, listing
 from app.storage.specs import Origin
 from app.storage.succession import Succession, reserve, work_out
 from app.storage.tables import collections, documents, endpoints, seeds, specs, tags, tool_paths
-from app.wire import now
 from ingest.common.names import collection_slug, unique
 from ingest.common.sources import PackedSource
 from ingest.derive import ids

@@ -1,11 +1,11 @@
 """`system/audit`: who called or changed what."""
 
+from app.core.wire import Output
+from app.runtime.context import Visit
 from app.storage import audit
 from app.storage.audit import Filter, Record
 from app.tools.builtin import Module
 from app.tools.paging import Options, Paged, cursor_at, position
-from app.visit import Visit
-from app.wire import Output
 
 audit_module = Module("system/audit", "The record of calls and admin changes.")
 

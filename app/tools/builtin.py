@@ -5,12 +5,12 @@ from collections.abc import Awaitable, Callable
 from functools import cached_property
 from typing import Any, TypeVar, get_args, get_type_hints
 
-from app.access import Action, Key
-from app.errors import not_found
-from app.schemas.arguments import from_json_string
+from app.core.access import Action, Key
+from app.core.errors import not_found
+from app.core.wire import Input, convert
+from app.runtime.context import Visit
+from app.schemas.check.arguments import from_json_string
 from app.schemas.structs import struct_schema
-from app.visit import Visit
-from app.wire import Input, convert
 from ingest.model import Effect, Schema
 
 Handler = TypeVar("Handler", bound=Callable[[Visit, Any], Awaitable[Any]])

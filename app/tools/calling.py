@@ -5,21 +5,21 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Raw, UnsetType
 
-from app.calls import MOCK_HEADER, Controls, call, callable_tool, succeeded
-from app.feedback import CAUTION, Tip
+from app.core.wire import Input, Output
 from app.replies.file_ref import FileRef
 from app.replies.outline import ReplyOutline, outline
-from app.schemas.arguments import from_invoke
-from app.schemas.inspection import describe_operation
-from app.schemas.parts import describe_part
+from app.runtime.context import Visit
+from app.runtime.pipeline import MOCK_HEADER, Controls, call, callable_tool, succeeded
+from app.schemas.check.arguments import from_invoke
+from app.schemas.views.inspection import describe_operation
+from app.schemas.views.parts import describe_part
+from app.state.feedback import CAUTION, Tip
 from app.tools.builtin import catalog
 from app.tools.prerequisites import Prerequisite, prerequisites
 from app.tools.responses import keep
 from app.tools.shapes import find_endpoint
-from app.upstream.failures import failure
+from app.upstream.error_replies import failure
 from app.upstream.messages import Preview, Reply
-from app.visit import Visit
-from app.wire import Input, Output
 from ingest.model import Effect
 
 # These speak to browsers and proxies, or describe bytes that were since decoded. A model would only pay for them.

@@ -1,6 +1,8 @@
 """The catalog's tools for specs, collections and tags."""
 
 from app.catalog.view import View
+from app.core.wire import Input, Output
+from app.runtime.context import Visit
 from app.tools.builtin import catalog
 from app.tools.paging import Paged, page
 from app.tools.shapes import (
@@ -14,8 +16,6 @@ from app.tools.shapes import (
     spec_ref,
     tag_ref,
 )
-from app.visit import Visit
-from app.wire import Input, Output
 
 
 class ById(Input):

@@ -5,8 +5,10 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from app.catalog.finder import hit_of
+from app.catalog.indexer import hit_of
 from app.catalog.view import Endpoint
+from app.core.wire import Input, Output
+from app.runtime.context import Visit
 from app.search.entries import Hit
 from app.search.filters import Narrow
 from app.tools.builtin import catalog
@@ -26,8 +28,6 @@ from app.tools.shapes import (
     spec_ref,
     tag_ref,
 )
-from app.visit import Visit
-from app.wire import Input, Output
 from ingest.model import Effect
 
 PAGE = 100

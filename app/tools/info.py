@@ -4,11 +4,11 @@ from importlib.metadata import version
 from time import monotonic
 from typing import get_args
 
-from app.access import APIS
+from app.core.access import APIS
+from app.core.upstream_settings import CredentialType
+from app.core.wire import Output
+from app.runtime.context import Visit
 from app.tools.builtin import Module, NoArguments, catalog
-from app.upstream.config import CredentialType
-from app.visit import Visit
-from app.wire import Output
 
 VERSION = version("specbridge")
 STARTED = monotonic()

@@ -7,14 +7,14 @@ from uuid import uuid4
 from msgspec import UNSET, Meta, UnsetType
 from msgspec.structs import asdict, replace
 
-from app import rate_limits
-from app.access import ADMIN_KEY_ID, KeyRecord, Scope, digest, new_secret
-from app.errors import BridgeError, not_found
+from app.core.access import ADMIN_KEY_ID, KeyRecord, Scope, digest, new_secret
+from app.core.errors import BridgeError, not_found
+from app.core.wire import ONE_LINE, Done, Input, Output, Text, now
+from app.runtime.context import Visit
+from app.state import rate_limits
 from app.storage import keys
 from app.tools.builtin import Module
 from app.tools.paging import Options, page
-from app.visit import Visit
-from app.wire import ONE_LINE, Done, Input, Output, Text, now
 
 Owner = Annotated[str, Meta(pattern=ONE_LINE, min_length=1, max_length=200, description="Such as `agent:billing`.")]
 Scopes = Annotated[list[Scope], Meta(max_length=1000)]

@@ -6,8 +6,8 @@ from typing import Annotated, TypeVar
 
 from msgspec import Meta
 
-from app.errors import invalid
-from app.wire import Input
+from app.core.errors import invalid
+from app.core.wire import Input
 
 Item = TypeVar("Item")
 

@@ -1,8 +1,8 @@
 """The endpoints that supply a tool's arguments, as far as the caller can see them."""
 
 from app.catalog.tool import Tool
-from app.visit import Visit
-from app.wire import Output
+from app.core.wire import Output
+from app.runtime.context import Visit
 
 SUPPLIERS_PER_ARGUMENT = 2
 

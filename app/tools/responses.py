@@ -10,16 +10,16 @@ import msgspec
 from msgspec import UNSET, Meta, UnsetType
 from msgspec.structs import asdict
 
-from app.errors import BridgeError, invalid, over_limit
+from app.core.errors import BridgeError, invalid, over_limit
+from app.core.wire import Input, now
 from app.replies.compress import CompressResult, Mode, compress
 from app.replies.file_ref import FileRef
 from app.replies.filters import FilterResult, filter_reply
 from app.replies.outline import OutlineResult, outline
 from app.replies.slices import SliceResult, slice_reply
+from app.runtime.context import Visit
 from app.storage import replies
 from app.tools.builtin import catalog
-from app.visit import Visit
-from app.wire import Input, now
 
 HANDLE = re.compile("reply_[0-9a-f]{24}")
 

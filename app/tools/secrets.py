@@ -6,12 +6,12 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from app.errors import not_found
+from app.core.errors import not_found
+from app.core.wire import NO_COLON, Done, Input, Output
+from app.runtime.context import Visit
 from app.storage import secrets
 from app.tools.builtin import Module
 from app.tools.paging import Options, page
-from app.visit import Visit
-from app.wire import NO_COLON, Done, Input, Output
 
 Name = Annotated[str, Meta(pattern=NO_COLON, min_length=1, max_length=200)]
 Token = Annotated[str, Meta(min_length=1, max_length=100_000)]

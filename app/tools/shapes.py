@@ -3,10 +3,10 @@
 import re
 
 from app.catalog.view import Endpoint, View
-from app.errors import invalid, not_found
+from app.core.errors import invalid, not_found
+from app.core.wire import Output
+from app.runtime.context import Visit
 from app.storage.specs import Collection, Spec
-from app.visit import Visit
-from app.wire import Output
 from ingest.rows import TagRow
 
 ID = re.compile("[0-9a-f]{32}")

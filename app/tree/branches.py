@@ -3,10 +3,10 @@
 from collections import deque
 from collections.abc import Iterator
 
+from app.core.wire import Output
+from app.runtime.context import Visit
 from app.tree.places import Node, children, has_children
 from app.tree.text import one_line
-from app.visit import Visit
-from app.wire import Output
 
 DEFAULT_DEPTH = 2
 MAX_DEPTH = 8

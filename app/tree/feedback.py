@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from app.catalog.view import Endpoint
-from app.errors import not_found
+from app.core.errors import not_found
+from app.core.wire import NOT_BLANK, Done, Input, Output, convert, now
+from app.runtime.context import Visit
 from app.storage import feedback
 from app.storage.feedback import Entry
 from app.tools.builtin import Builtin
 from app.tree.places import ROOT, Place, TagNode, lasting_path
-from app.visit import Visit
-from app.wire import NOT_BLANK, Done, Input, Output, convert, now
 
 
 class Submission(Input):

@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from app.access import Action
 from app.catalog.view import Endpoint
-from app.feedback import Tip
-from app.prose import headline
-from app.schemas.examples import example_call
-from app.schemas.inputs import input_schema
-from app.schemas.outputs import brief_input_schema, output_schema
+from app.core.access import Action
+from app.core.prose import headline
+from app.core.wire import Output
+from app.runtime.context import Visit
+from app.schemas.examples.calls import example_call
+from app.schemas.views.inputs import input_schema
+from app.schemas.views.outputs import brief_input_schema, output_schema
+from app.state.feedback import Tip
 from app.tools.builtin import Builtin
 from app.tools.prerequisites import Prerequisite, prerequisites
 from app.tree.places import Directory, ModuleNode, Node, Place, TagNode, children, lasting_path
-from app.visit import Visit
-from app.wire import Output
 from ingest.model import Effect, Schema
 
 DIRECTORY_HINT = 'GET /<child>/~help to go down. To find a tool anywhere, POST /catalog/search {"query": "..."}.'

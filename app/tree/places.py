@@ -5,14 +5,14 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from app.access import APIS, TOOL_DEPTH
 from app.catalog.view import Endpoint, View
-from app.errors import not_found
-from app.prose import headline
+from app.core.access import APIS, TOOL_DEPTH
+from app.core.errors import not_found
+from app.core.prose import headline
+from app.runtime.context import Visit
 from app.storage.specs import Collection, Spec
 from app.tools.builtin import Builtin, Module
 from app.tools.modules import MODULES
-from app.visit import Visit
 
 SYSTEM = "system"
 

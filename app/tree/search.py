@@ -3,12 +3,12 @@
 import asyncio
 from typing import Any
 
-from app.errors import BridgeError
-from app.schemas.inputs import input_schema
-from app.schemas.outputs import output_schema
+from app.core.errors import BridgeError
+from app.core.wire import convert
+from app.runtime.context import Visit
+from app.schemas.views.inputs import input_schema
+from app.schemas.views.outputs import output_schema
 from app.search.tree_search import TreeItem, TreePage, TreeQuery, search_tree
-from app.visit import Visit
-from app.wire import convert
 
 
 async def search(visit: Visit, arguments: dict[str, Any]) -> TreePage:

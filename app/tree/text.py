@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from app.feedback import CAUTION
+from app.state.feedback import CAUTION
 from app.tools.prerequisites import Prerequisite
 from app.tree.help import Command, Help, NodeInfo
 

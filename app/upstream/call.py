@@ -5,17 +5,17 @@ import re
 from multidict import CIMultiDict
 from yarl import URL
 
-from app.errors import BridgeError
-from app.upstream import credentials
-from app.upstream.addresses import origin_of, web_url
-from app.upstream.bindings import Credential
-from app.upstream.grants import plan_grant
-from app.upstream.masking import MASK, Mask, is_credential_name, mask_of
-from app.upstream.outgoing import Answer, Budget, Outgoing, query_pairs, with_query
+from app.core.errors import BridgeError
+from app.upstream.auth import credentials
+from app.upstream.auth.bindings import Credential
+from app.upstream.auth.grants import plan_grant
+from app.upstream.auth.masking import MASK, Mask, is_credential_name, mask_of
+from app.upstream.auth.secrets import Secret, login_values
+from app.upstream.auth.tokens import Tokens
+from app.upstream.net.addresses import origin_of, web_url
+from app.upstream.net.outgoing import Answer, Budget, Outgoing, query_pairs, with_query
+from app.upstream.net.transport import Transport
 from app.upstream.routing import Route
-from app.upstream.secrets import Secret, login_values
-from app.upstream.tokens import Tokens
-from app.upstream.transport import Transport
 
 MAX_REDIRECTS = 5
 

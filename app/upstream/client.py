@@ -6,23 +6,23 @@ from msgspec import Struct
 from multidict import CIMultiDict
 from yarl import URL
 
-from app.errors import BridgeError, over_limit
+from app.core.errors import BridgeError, over_limit
+from app.core.upstream_settings import DEFAULT_BINDING, Binding, Network
 from app.settings import Settings
-from app.upstream.addresses import has_login, origin_of, origins_of, web_url
-from app.upstream.bindings import Credential, complete, unbound_origin
+from app.upstream.auth.bindings import Credential, complete, unbound_origin
+from app.upstream.auth.credentials import apply_masked
+from app.upstream.auth.masking import Mask
+from app.upstream.auth.secrets import Secret, SecretReader, read_secret
+from app.upstream.auth.tokens import RotationHandler, Tokens
 from app.upstream.call import Call, add_fixed_values
-from app.upstream.config import DEFAULT_BINDING, Binding, Network
-from app.upstream.credentials import apply_masked
 from app.upstream.decoding import as_binary, classify, decode_body, decode_headers, is_text
-from app.upstream.failures import upstream_answer
-from app.upstream.faults import Blocked, TooLarge, Unfinished
-from app.upstream.masking import Mask
+from app.upstream.error_replies import upstream_answer
 from app.upstream.messages import Preview, Reply, Request
-from app.upstream.outgoing import IDEMPOTENT_METHODS, Answer, Outgoing
+from app.upstream.net.addresses import has_login, origin_of, origins_of, web_url
+from app.upstream.net.connection_errors import Blocked, TooLarge, Unfinished
+from app.upstream.net.outgoing import IDEMPOTENT_METHODS, Answer, Outgoing
+from app.upstream.net.transport import Transport
 from app.upstream.routing import Route
-from app.upstream.secrets import Secret, SecretReader, read_secret
-from app.upstream.tokens import RotationHandler, Tokens
-from app.upstream.transport import Transport
 
 _DOCUMENT_TYPES = "application/json, application/yaml, */*;q=0.8"
 # Masking a large reply can take seconds, during which other calls must go on.

@@ -11,8 +11,8 @@ from typing import Literal
 import msgspec
 from multidict import CIMultiDictProxy
 
-from app.errors import BridgeError, over_limit
-from app.upstream.masking import Mask, substitute
+from app.core.errors import BridgeError, over_limit
+from app.upstream.auth.masking import Mask, substitute
 from ingest.common import media
 
 Kind = Literal["json", "stream", "text", "binary", "unknown"]

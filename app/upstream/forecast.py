@@ -5,13 +5,13 @@ from collections.abc import Container, Iterator
 
 from yarl import URL
 
-from app.errors import suggestion
-from app.upstream.addresses import AllowedHosts, origins_of
-from app.upstream.bindings import OAUTH_TYPES, Credential, bound_alternatives, unbound_origin
-from app.upstream.config import DEFAULT_BINDING, UpstreamSettings
-from app.upstream.failures import one_line
-from app.upstream.faults import blocked_host
-from app.upstream.grants import token_origins, unbound_token_url
+from app.core.errors import suggestion
+from app.core.upstream_settings import DEFAULT_BINDING, UpstreamSettings
+from app.upstream.auth.bindings import OAUTH_TYPES, Credential, bound_alternatives, unbound_origin
+from app.upstream.auth.grants import token_origins, unbound_token_url
+from app.upstream.error_replies import one_line
+from app.upstream.net.addresses import AllowedHosts, origins_of
+from app.upstream.net.connection_errors import blocked_host
 from app.upstream.routing import base_origins, choose_base_url, plan_credential, trusted_origins
 from ingest.model import Outline, Problem, Security
 from ingest.rows import Usage

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct, structs
 from yarl import URL
 
-from app.errors import invalid
-from app.upstream.addresses import has_login, origin_of, origins_of, web_url
-from app.upstream.bindings import OAUTH_TYPES, Credential, bound_alternatives, complete, document_token_urls
-from app.upstream.config import DEFAULT_BINDING, Binding, Network, UpstreamSettings
-from app.upstream.masking import is_credential_name
-from app.upstream.outgoing import can_carry, split_cookies
+from app.core.errors import invalid
+from app.core.upstream_settings import DEFAULT_BINDING, Binding, Network, UpstreamSettings
+from app.upstream.auth.bindings import OAUTH_TYPES, Credential, bound_alternatives, complete, document_token_urls
+from app.upstream.auth.masking import is_credential_name
+from app.upstream.net.addresses import has_login, origin_of, origins_of, web_url
+from app.upstream.net.outgoing import can_carry, split_cookies
 from ingest.common.arguments import HEADER_NAME, TRANSPORT_HEADERS
 from ingest.model import Operation, Outline, SecurityScheme
 from ingest.rows import Usage

@@ -11,9 +11,9 @@ from litestar.datastructures import State
 from litestar.plugins import PluginProtocol
 from litestar.types import ASGIApp
 
-from app import logs
-from app.chores import chores
-from app.service import Service
+from app.admin.chores import chores
+from app.core import logs
+from app.runtime.service import Service
 from app.settings import Settings
 from app.web import console, health
 from app.web.admin.routes import admin_router

@@ -7,10 +7,10 @@ import secrets
 from litestar.enums import ScopeType
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
-from app import metrics
-from app.errors import not_found
-from app.service import Service
-from app.visit import Visit
+from app.core import metrics
+from app.core.errors import not_found
+from app.runtime.context import Visit
+from app.runtime.service import Service
 from app.web.http import REQUEST_ID, VISIT, error_of, header, json_reply
 
 PUBLIC = re.compile(r"/(healthz|livez|readyz)/?|/ui(/.*)?")

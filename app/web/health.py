@@ -6,8 +6,8 @@ from litestar import Response, get
 from litestar.datastructures import State
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from app import metrics
-from app.errors import BridgeError, not_found
+from app.core import metrics
+from app.core.errors import BridgeError, not_found
 from app.tools.info import VERSION
 from app.web.http import AnyRequest, visit_of
 

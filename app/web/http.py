@@ -11,9 +11,9 @@ from litestar.exceptions import HTTPException
 from litestar.response.base import ASGIResponse
 from litestar.types import Scope
 
-from app.errors import BridgeError, invalid, not_found, over_limit
-from app.visit import Visit
-from app.wire import decode_object
+from app.core.errors import BridgeError, invalid, not_found, over_limit
+from app.core.wire import decode_object
+from app.runtime.context import Visit
 
 AnyRequest = Request[Any, Any, Any]
 

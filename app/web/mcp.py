@@ -6,13 +6,13 @@ from typing import Any, cast
 
 from litestar.types import ASGIApp, Receive, ReceiveMessage, Scope, Send
 
-from app.errors import BridgeError
+from app.core.errors import BridgeError
+from app.core.wire import Input, convert
 from app.mcp.offer import Audience, Mode
+from app.runtime.context import Visit
 from app.settings import Settings
 from app.tree.places import Place
-from app.visit import Visit
 from app.web.http import AnyRequest, header, read_body
-from app.wire import Input, convert
 
 AUDIENCE = "audience"
 

@@ -10,9 +10,10 @@ from litestar.response.base import ASGIResponse
 from litestar.types import ASGIApp
 from msgspec import Raw
 
-from app.calls import MOCK_HEADER, STATUS_HEADER, call, callable_tool, succeeded, take_controls
 from app.catalog.view import Endpoint
-from app.errors import BridgeError, invalid, not_found
+from app.core.errors import BridgeError, invalid, not_found
+from app.runtime.context import Visit
+from app.runtime.pipeline import MOCK_HEADER, STATUS_HEADER, call, callable_tool, succeeded, take_controls
 from app.tools.builtin import Builtin
 from app.tree import branches
 from app.tree.feedback import Board
@@ -20,9 +21,8 @@ from app.tree.help import help_of
 from app.tree.places import ROOT, Node, Place, find
 from app.tree.search import search
 from app.tree.text import MOCK_NOTE, as_dsl, as_markdown, fenced
-from app.upstream.failures import failure
+from app.upstream.error_replies import failure
 from app.upstream.messages import Preview
-from app.visit import Visit
 from app.web.http import JSON, AnyRequest, header, json_reply, read_object, visit_of
 
 MARKDOWN = "text/markdown"

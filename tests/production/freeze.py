@@ -8,7 +8,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from app.access import digest
+from app.core.access import digest
 from app.storage.migrate import known_revisions
 from tests.production.steps import add_pets, bind_credential
 from tests.support.api import PET, PETS, Answer, Api, document, json_content

@@ -3,12 +3,12 @@ from datetime import timedelta
 
 import pytest
 
-from app.audit import AuditLog
-from app.installation import prepare
+from app.core.wire import now
+from app.runtime.installation import prepare
+from app.state.audit import AuditLog
 from app.storage import audit as stored
 from app.storage.database import Database
 from app.storage.database import database_url as url_of
-from app.wire import now
 from tests.production.steps import CREDENTIAL, add_pets, audit, bind_credential, settings_for, transaction
 from tests.support.api import Answer
 from tests.support.server import Server, eventually, ok, refused, scope

@@ -4,10 +4,10 @@ import stat
 
 import pytest
 
-from app.installation import prepare
+from app.runtime.installation import prepare
 from app.settings import Settings, SetupError
+from app.state.vault import Cipher
 from app.storage import secrets
-from app.vault import Cipher
 from tests.production.steps import CREDENTIAL, add_pets, failed_start, settings_for, transaction
 from tests.support.programs import free_port
 from tests.support.server import Client, Server, ok, refused

@@ -5,7 +5,7 @@ import re
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from app.logs import Formatter
+from app.core.logs import Formatter
 from tests.production.steps import add_pets, metric
 from tests.support.api import document
 from tests.support.server import Client, Server, ok, refused, scope

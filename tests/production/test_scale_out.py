@@ -8,9 +8,9 @@ import psutil
 import pytest
 from sqlalchemy import func, select, update
 
-from app.installation import prepare
+from app.core.wire import now
+from app.runtime.installation import prepare
 from app.storage import tables
-from app.wire import now
 from tests.production.steps import (
     CREDENTIAL,
     add_pets,

@@ -9,7 +9,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import MetaData, create_engine, insert, select, text
 
-from app.installation import prepare
+from app.runtime.installation import prepare
 from app.settings import SetupError
 from app.storage import export_file, tables
 from app.storage.migrate import SCRIPTS, known_revisions, migrate

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from app.access import digest
+from app.core.access import digest
 from app.storage import tables, transfer
 from tests.production.steps import CREDENTIAL, add_pets, audit, bind_credential, found
 from tests.support.api import PETS, document

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 
-from app.errors import BridgeError
+from app.core.errors import BridgeError
 
 BIG = 2**64 + 1
 

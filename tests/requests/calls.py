@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from app.errors import BridgeError
+from app.core.errors import BridgeError
 from app.upstream.request import build_request
 from ingest.pipeline import read_document
 from ingest.rows import Source

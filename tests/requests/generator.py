@@ -3,8 +3,8 @@
 from base64 import b64encode
 from random import Random
 
-from app.schemas.scalars import numbers, strings
-from app.schemas.validation import Judge
+from app.schemas.check.validation import Judge
+from app.schemas.examples.scalars import numbers, strings
 from ingest.schemas.walk import flatten, merge, possible_types, variants
 
 WORDS = [

@@ -1,7 +1,7 @@
 """Why openapi-core may not give a value back. Judged from the value and its declaration, never from the outcome."""
 
-from app.upstream.media import kind_of
-from app.upstream.styles import as_text, style_of
+from app.upstream.request.media import kind_of
+from app.upstream.request.styles import as_text, style_of
 from ingest.model import Encoding
 from ingest.schemas.walk import flatten, variants
 

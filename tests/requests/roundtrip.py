@@ -6,11 +6,11 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from app.errors import BridgeError
-from app.schemas.arguments import ArgumentChecker
-from app.schemas.inputs import input_schema
-from app.upstream.media import kind_of
+from app.core.errors import BridgeError
+from app.schemas.check.arguments import ArgumentChecker
+from app.schemas.views.inputs import input_schema
 from app.upstream.request import build_request
+from app.upstream.request.media import kind_of
 from ingest.common.findings import Findings
 from ingest.load.document import load
 from ingest.load.upload import Upload

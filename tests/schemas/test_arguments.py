@@ -1,8 +1,8 @@
 import pytest
 from msgspec import UNSET
 
-from app.errors import BridgeError
-from app.schemas.arguments import ArgumentChecker, from_invoke
+from app.core.errors import BridgeError
+from app.schemas.check.arguments import ArgumentChecker, from_invoke
 from ingest.schemas.cost import mark_costly
 from tests.schemas.build import INTEGER, NULL, STRING, array, nested, parameter, posting, record, ref, taking
 

@@ -3,7 +3,7 @@ import copy
 import pytest
 from jsonschema_rs import Draft202012Validator
 
-from app.schemas.inputs import input_schema
+from app.schemas.views.inputs import input_schema
 from tests.schemas.build import INTEGER, NULL, STRING, array, parameter, posting, record, ref, taking
 
 READ_ONLY = STRING | {"readOnly": True}

@@ -4,12 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema_rs import Draft202012Validator
 
-from app.errors import BridgeError
-from app.schemas.arguments import ArgumentChecker
-from app.schemas.cut import Cutter
-from app.schemas.inputs import input_schema
-from app.schemas.outputs import cut_arguments
-from app.schemas.portable import portable_schema
+from app.core.errors import BridgeError
+from app.schemas.check.arguments import ArgumentChecker
+from app.schemas.views.cut import Cutter
+from app.schemas.views.inputs import input_schema
+from app.schemas.views.outputs import cut_arguments
+from app.schemas.views.portable import portable_schema
 from tests.schemas.build import INTEGER, NULL, STRING, array, parameter, posting, record, ref, size, taking, web
 
 

@@ -4,9 +4,9 @@ import msgspec
 import pytest
 from jsonschema_rs import Draft202012Validator
 
-from app.schemas.examples import example_call
-from app.schemas.inputs import input_schema
-from app.schemas.mock import mock_reply
+from app.schemas.examples.calls import example_call
+from app.schemas.examples.mock import mock_reply
+from app.schemas.views.inputs import input_schema
 from app.upstream.messages import Reply
 from tests.schemas.build import BINARY, INTEGER, STRING, array, parameter, posting, record, ref, returning, taking, web
 

@@ -1,11 +1,11 @@
 import pytest
 from jsonschema_rs import Draft202012Validator
 
-from app.errors import BridgeError
-from app.schemas.inputs import input_schema
-from app.schemas.inspection import describe_operation
-from app.schemas.outputs import brief_input_schema, output_schema
-from app.schemas.parts import describe_part
+from app.core.errors import BridgeError
+from app.schemas.views.inputs import input_schema
+from app.schemas.views.inspection import describe_operation
+from app.schemas.views.outputs import brief_input_schema, output_schema
+from app.schemas.views.parts import describe_part
 from ingest.model import Body, Operation, Response
 from tests.schemas.build import (
     BINARY,

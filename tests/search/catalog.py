@@ -3,7 +3,7 @@
 import json
 from hashlib import md5
 
-from app.rules import Rule, Rules
+from app.core.rules import Rule, Rules
 from app.search.entries import Entry, Hit
 from app.search.index import Narrow, SearchIndex
 from ingest.pipeline import ingest

@@ -9,7 +9,7 @@ import pytest
 from msgspec import msgpack
 from tantivy import Document, Index, SchemaBuilder
 
-from app.errors import BridgeError
+from app.core.errors import BridgeError
 from app.search.documents import SCHEMA, fact
 from app.search.index import SearchIndex
 from app.search.snapshot import Marker

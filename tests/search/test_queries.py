@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.rules import Rule, Rules
+from app.core.rules import Rule, Rules
 from tests.search.catalog import MemoryCatalog, digest, document, found
 
 SHOP = {

@@ -1,6 +1,6 @@
 import pytest
 
-from app.rules import Rule, Rules
+from app.core.rules import Rule, Rules
 from tests.search.catalog import MemoryCatalog, document, found
 
 TRACKER = {

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.errors import BridgeError
-from app.rules import Rule, Rules
+from app.core.errors import BridgeError
+from app.core.rules import Rule, Rules
 from app.search.tree_search import TreeQuery, search_tree
 from tests.search.catalog import EVERYTHING, MemoryCatalog, document
 

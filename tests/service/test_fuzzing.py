@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
-from app.spec_settings import SpecSettings
+from app.core.spec_settings import SpecSettings
 from app.tools.modules import MODULES
 from tests.support.api import PETS, document
 from tests.support.server import Server, ok

@@ -10,10 +10,10 @@ import pytest
 from aiohttp import web
 from msgspec import Struct
 
-from app.errors import BridgeError
+from app.core.errors import BridgeError
+from app.core.upstream_settings import UpstreamSettings
 from app.settings import Settings
 from app.upstream.client import Upstreams
-from app.upstream.config import UpstreamSettings
 from app.upstream.messages import Request
 from app.upstream.routing import base_origins, check_settings, pin_binding, plan_route
 from ingest.model import Operation, Outline, SecurityScheme

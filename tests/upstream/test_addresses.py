@@ -5,7 +5,7 @@ from ipaddress import ip_address
 import pytest
 
 from app.settings import SetupError
-from app.upstream.addresses import AllowedHosts, is_public, origins_of
+from app.upstream.net.addresses import AllowedHosts, is_public, origins_of
 
 PRIVATE = [
     "0.0.0.0",

@@ -1,8 +1,8 @@
 import pytest
 from aiohttp import web
 
+from app.core.upstream_settings import Binding
 from app.upstream.client import DownloadError
-from app.upstream.config import Binding
 from tests.upstream.lab import answering
 
 pytestmark = pytest.mark.anyio

@@ -9,7 +9,7 @@ import pytest
 import trustme
 from aiohttp import web
 
-from app.errors import BridgeError
+from app.core.errors import BridgeError
 from tests.upstream.lab import answering, body_of, hang, ok, refusal, route_to
 
 pytestmark = pytest.mark.anyio

@@ -15,10 +15,10 @@ from aiohttp import web
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.errors import BridgeError
+from app.core.errors import BridgeError
+from app.upstream.auth.masking import Mask
 from app.upstream.decoding import decode_body
-from app.upstream.failures import failure
-from app.upstream.masking import Mask
+from app.upstream.error_replies import failure
 from app.upstream.messages import Reply
 from tests.upstream.lab import answering, body_of, refusal, route_to
 

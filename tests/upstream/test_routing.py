@@ -1,9 +1,9 @@
 import pytest
 
-from app.errors import BridgeError
-from app.upstream.addresses import AllowedHosts
-from app.upstream.config import Binding
+from app.core.errors import BridgeError
+from app.core.upstream_settings import Binding
 from app.upstream.forecast import forecast
+from app.upstream.net.addresses import AllowedHosts
 from app.upstream.routing import base_origins, check_settings, pin_binding, plan_route
 from ingest.model import Operation, SecurityScheme
 from ingest.rows import Usage

@@ -8,7 +8,7 @@ import msgspec
 import yaml
 from msgspec import Struct
 
-from app.errors import invalid
+from app.core.errors import invalid
 
 RATE_LIMIT = "Calls are not limited unless you set `rateLimit` on a spec or a key."
 MOCK = "For mock replies, use `specbridge set SPEC --mock`."

@@ -12,8 +12,8 @@ from app.cli.failures import explained, print_error, stops_everything
 from app.cli.output import counted, say, styled, suggest, table
 from app.cli.swag2mcp.config import Note, Spec, read_config
 from app.cli.swag2mcp.translation import Translation
-from app.errors import BridgeError
-from app.wire import Output
+from app.core.errors import BridgeError
+from app.core.wire import Output
 
 
 class Moved(Output):

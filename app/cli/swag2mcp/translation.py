@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import msgspec
 
 from app.cli.swag2mcp.config import Collection, HttpClient, Level, Note, Proxy, Spec
-from app.upstream.masking import is_credential_name
+from app.upstream.auth.masking import is_credential_name
 
 Patch = dict[str, Any]
 

@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from app.admin import publishing
 from app.admin.reports import Report
+from app.core.wire import Input, Output, convert
 from app.schemas.structs import struct_schema
 from app.storage import revisions
 from app.storage.revisions import Revision
@@ -17,7 +18,6 @@ from app.web.admin.shared import audited, collection_for, documented, query_of
 from app.web.admin.specs import COLLECTION
 from app.web.admin.upload import Checks
 from app.web.http import JSON, AnyRequest, read_object, visit_of
-from app.wire import Input, Output, convert
 from ingest.diff.differences import Difference
 
 Number = Annotated[int, Meta(ge=1, le=2**31 - 1)]

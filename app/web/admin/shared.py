@@ -8,13 +8,13 @@ from litestar.openapi.datastructures import ResponseSpec
 from litestar.openapi.spec import Operation
 from msgspec import Struct
 
-from app.access import APIS, Key
-from app.errors import ErrorBody, not_found
+from app.core.access import APIS, Key
+from app.core.errors import ErrorBody, not_found
+from app.core.wire import Shape, convert
+from app.runtime.context import Visit
 from app.schemas.structs import struct_schema
 from app.storage.specs import Collection, Spec
-from app.visit import Visit
 from app.web.http import AnyRequest, visit_of
-from app.wire import Shape, convert
 from ingest.model import Effect, Schema
 
 ERRORS = {

@@ -3,18 +3,18 @@
 from litestar import delete, get, patch
 from litestar.params import FromPath
 
-from app.access import APIS
 from app.admin.configuring import configure
 from app.admin.overview import CollectionInfo, SpecInfo, SpecInfos, collection_infos, spec_info, spec_infos
-from app.errors import not_found
+from app.core.access import APIS
+from app.core.errors import not_found
+from app.core.spec_settings import SpecSettings
+from app.core.wire import Done
+from app.runtime.context import Visit
 from app.schemas.structs import struct_schema
-from app.spec_settings import SpecSettings
 from app.storage import specs
 from app.storage.specs import Collection, Spec
-from app.visit import Visit
 from app.web.admin.shared import administers, audited, collection_for, documented, may_bind_secrets, spec_for
 from app.web.http import JSON, AnyRequest, read_object, visit_of
-from app.wire import Done
 from ingest.model import Problem
 
 SPEC = "/specs/{domain:str}"

@@ -12,13 +12,13 @@ from litestar import get, post
 from litestar.exceptions import InternalServerException
 from litestar.response import Stream
 
-from app import home
-from app.access import APIS, TOOL_DEPTH, Key, Scope, expansions
-from app.errors import BridgeError, invalid, not_found, over_limit
+from app.core import home
+from app.core.access import APIS, TOOL_DEPTH, Key, Scope, expansions
+from app.core.errors import BridgeError, invalid, not_found, over_limit
+from app.state.vault import Cipher
 from app.storage import export_file, transfer
 from app.storage.secrets import StoredSecret
 from app.storage.transfer import Imported
-from app.vault import Cipher
 from app.web.admin.shared import audited, documented
 from app.web.admin.upload import BYTES
 from app.web.http import AnyRequest, header

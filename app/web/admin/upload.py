@@ -11,18 +11,18 @@ from yarl import URL
 from app.admin.folders import DOMAIN, domain_for
 from app.admin.publishing import Conditions, download, publish
 from app.admin.reports import Report
-from app.errors import invalid, not_found, over_limit
+from app.core.errors import invalid, not_found, over_limit
+from app.core.spec_settings import SpecSettings
+from app.core.upstream_settings import Binding
+from app.core.wire import ONE_LINE, Input, convert
+from app.runtime.context import Visit
 from app.schemas.structs import struct_schema
-from app.spec_settings import SpecSettings
 from app.storage.specs import Origin
 from app.storage.uploads import Upload
-from app.upstream.addresses import origins_of, web_url
-from app.upstream.config import Binding
+from app.upstream.net.addresses import origins_of, web_url
 from app.upstream.routing import check_settings
-from app.visit import Visit
 from app.web.admin.shared import administers, audited, documented, may_bind_secrets
 from app.web.http import AnyRequest, error_of, read_body
-from app.wire import ONE_LINE, Input, convert
 from ingest.rows import Source
 
 Line = Annotated[str, Meta(pattern=ONE_LINE, max_length=2000)]

@@ -1,0 +1,58 @@
+"""The work that a process does between requests."""
+
+import asyncio
+import ctypes
+import logging
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from datetime import timedelta
+
+from app.admin.publishing import refresh_those_due
+from app.core.errors import BridgeError
+from app.core.wire import now
+from app.runtime.service import Service
+from app.storage import audit, replies
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def chores(service: Service) -> AsyncIterator[None]:
+    tasks = [
+        asyncio.create_task(_repeat(1, service.audit.flush)),
+        asyncio.create_task(_repeat(1, service.finder.index_in_good_time)),
+        asyncio.create_task(_repeat(3, _return_freed_memory)),
+        asyncio.create_task(_repeat(1, lambda: refresh_those_due(service))),
+        asyncio.create_task(_repeat(60, lambda: _remove_expired(service))),
+    ]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+
+async def _repeat(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await chore()
+        except BridgeError:
+            pass  # The database or the disk failed, which is already in the log.
+        except Exception:
+            log.exception("A background task failed, and will run again.")
+        await asyncio.sleep(seconds)
+
+
+async def _remove_expired(service: Service) -> None:
+    await service.database.write(replies.remove_expired)
+    limit = now() - timedelta(days=service.settings.audit_days)
+    while await service.database.write(audit.remove_some_before, limit):
+        pass
+
+
+async def _return_freed_memory() -> None:
+    """Glibc keeps what an upload or a large reply freed, tens of megabytes, until it is asked to give it back."""
+    if sys.platform == "linux" and (malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        await asyncio.to_thread(malloc_trim, 0)

@@ -1,0 +1,118 @@
+"""Feeds the search index from the database, and keeps it level with the catalog."""
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from app.catalog.view import Endpoint, View
+from app.core.errors import BridgeError
+from app.search.entries import Entry, Hit
+from app.search.index import SearchIndex
+from app.state.change_feed import Follower
+from app.storage import changes, contents, feedback, specs
+from app.storage.database import Database
+
+LOOKS_PER_BATCH = 5
+
+
+def hit_of(endpoint: Endpoint) -> Hit:
+    collection, tag = endpoint.collection, endpoint.tags[0]
+    return Hit(
+        id=endpoint.id,
+        method=endpoint.method,
+        path=endpoint.path,
+        summary=endpoint.summary,
+        tool_path=endpoint.tool_path,
+        tag_id=tag.id,
+        tag_name=tag.title,
+        collection_id=collection.id,
+        collection_title=collection.title,
+        spec_id=collection.spec_id,
+        spec_domain=collection.domain,
+    )
+
+
+class StoredEntries:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def changed_since(self, sequence: int) -> tuple[int, list[str]]:
+        with self._database.transaction(writing=False) as connection:
+            return changes.latest(connection, "collection"), changes.since(connection, sequence)[1]["collection"]
+
+    def entries(self, collection_id: str) -> list[Entry]:
+        with self._database.transaction(writing=False) as connection:
+            collection = specs.load_collection(connection, collection_id)
+            if collection is None or collection.settings.disabled:
+                return []
+            view = View.of(collection, contents.listing(connection, collection_id))
+            terms = contents.search_terms(connection, collection_id)
+            said: dict[str, list[feedback.Entry]] = {}
+            for entry in feedback.below(connection, collection.path):
+                said.setdefault(entry.path, []).append(entry)
+        described = collection.settings.virtualize.describe if collection.settings.virtualize else {}
+        entries = []
+        for endpoint in view.endpoints:
+            keywords, suppliers = terms[endpoint.id]
+            if endpoint.original_name in described:
+                keywords = replace(keywords, description=described[endpoint.original_name])
+            if endpoint.name != endpoint.original_name:
+                keywords = replace(keywords, operation_id=endpoint.name)
+            tips = feedback.best(said.get(f"{collection.path}/{endpoint.node}", []))
+            entries.append(
+                Entry(
+                    hit=hit_of(endpoint),
+                    effect=endpoint.effect,
+                    tag_titles=[tag.title for tag in endpoint.tags],
+                    tag_slugs=endpoint.nodes,
+                    original_name=endpoint.original_name,
+                    keywords=keywords,
+                    suppliers=suppliers,
+                    feedback=" ".join(tip.title for tip in tips),
+                    tag_ids=[tag.id for tag in endpoint.tags],
+                )
+            )
+        return entries
+
+
+class Finder:
+    def __init__(self, directory: Path, database: Database, follower: Follower) -> None:
+        with database.transaction(writing=False) as connection:
+            self._index = SearchIndex(directory, changes.installation_id(connection), StoredEntries(database))
+        self._directory = directory
+        self._database = database
+        self._needed = 0
+        self._needed_at_last_look = -1
+        self._looks = 0
+        self._turn = asyncio.Lock()
+        follower.listen("collection", self._note_change)
+
+    async def open(self) -> None:
+        """Before any change: an index left ahead of a restored database shows it only until the numbers meet again."""
+        if any(self._directory.glob("*")):
+            with suppress(BridgeError):  # Calls can be served without it.
+                await self.index()
+
+    async def index(self) -> SearchIndex:
+        """The index, once it reflects all that this process knows of the catalog."""
+        needed = self._needed
+        if not self._index.is_current(needed):
+            async with self._turn:
+                await asyncio.to_thread(self._index.catch_up, needed)
+        return self._index
+
+    async def index_in_good_time(self) -> None:
+        """Spares the first search its wait. A run of uploads is indexed in batches, since each commit has a cost."""
+        is_quiet, self._needed_at_last_look = self._needed == self._needed_at_last_look, self._needed
+        self._looks += 1
+        if self._needed and (is_quiet or self._looks >= LOOKS_PER_BATCH):
+            self._looks = 0
+            await self.index()
+
+    def close(self) -> None:
+        self._index.close()
+
+    async def _note_change(self, _: list[str] | None) -> None:
+        self._needed = await self._database.read(changes.latest, "collection")

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, wire conventions, access rules and the shapes of settings."""

@@ -1,0 +1,101 @@
+"""Conventions of the JSON that callers send and receive."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from app.core.errors import BridgeError, invalid, over_limit, suggestion
+
+# The very end of a text, both to Python, whose `$` lets a final line break by, and to JSON Schema, which has no `\Z`.
+END = r"$(?!\n)"
+# PostgreSQL cannot store a NUL, so neither database is given one.
+NO_NUL = r"^[^\x00]*$"
+NOT_BLANK = r"^\s*[^\s\x00][^\x00]*" + END
+ONE_LINE = r"^[^\x00-\x1f]*" + END
+NO_COLON = r"^[^:\x00-\x1f]*" + END
+TOOL_NAME = r"^\w[\w.-]*" + END
+HEADER_NAME = r"^[A-Za-z0-9!#$%&'*+.^_`|-]+" + END
+PATTERNS_IN_WORDS = {
+    NO_NUL: "text without a NUL character",
+    NOT_BLANK: "text that is not blank and has no NUL character",
+    ONE_LINE: "one line of text, without control characters",
+    NO_COLON: "one line of text, without `:` or control characters",
+    TOOL_NAME: "a name of letters, digits and `_`, with `.` or `-` only after the first",
+    HEADER_NAME: "a header's name, such as `Idempotency-Key`",
+}
+
+Text = Annotated[str, Meta(pattern=NO_NUL)]
+
+Shape = TypeVar("Shape", bound=Struct)
+
+
+class Input(Struct, rename="camel", omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class Output(Struct, rename="camel", omit_defaults=True):
+    """Absent fields are left out, because tool-bridge clients refuse nulls."""
+
+
+class Done(Output):
+    ok: bool
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def decode_object(content: bytes | str, max_nesting: int) -> dict[str, Any]:
+    """A request's body. No body is an empty object."""
+    try:
+        value = msgspec.json.decode(content or b"{}")
+    except RecursionError:
+        raise too_deep(max_nesting) from None
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise invalid(f"The body must be a JSON object: {error}.") from None
+    if not isinstance(value, dict):
+        raise invalid('The body must be a JSON object, such as {"name": "value"}.')
+    # Each level takes two characters, so short input needs no walk.
+    if len(content) > 2 * max_nesting and nests_deeper(value, max_nesting):
+        raise too_deep(max_nesting)
+    return value
+
+
+def too_deep(max_nesting: int) -> BridgeError:
+    return invalid(over_limit("The nesting of the arguments", "max_nesting", max_nesting))
+
+
+def nests_deeper(value: dict[str, Any] | list[Any], limit: int) -> bool:
+    level: list[Any] = [value]
+    for _ in range(limit):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return False
+    return True
+
+
+def convert(value: dict[str, Any], shape: type[Shape], *, strict: bool = True) -> Shape:
+    """Check a caller's object against a struct, and say how to correct it."""
+    check_names(value, shape)
+    try:
+        return msgspec.convert(value, shape, strict=strict)
+    except msgspec.ValidationError as error:
+        message = str(error).replace("`$.", "`")
+        for pattern, words in PATTERNS_IN_WORDS.items():
+            message = message.replace(f"`str` matching regex {pattern!r}", words)
+        raise invalid(f"{message[:500]}.") from None
+
+
+def check_names(value: dict[str, Any], shape: type[Struct]) -> None:
+    known = shape.__struct_encode_fields__
+    for name in value:
+        if name not in known:
+            listed = f" Known fields: {', '.join(known)}." if known else " It takes none."
+            raise invalid(f"Unknown field `{name[:100]}`.{suggestion(name, known) or listed}")

@@ -1,0 +1,1 @@
+"""The call pipeline, the request context, and the wiring of a process."""

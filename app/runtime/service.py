@@ -1,0 +1,47 @@
+"""The parts of a running process, wired together."""
+
+from time import monotonic
+
+from app.catalog.catalog import Catalog
+from app.catalog.indexer import Finder
+from app.catalog.ingest_jobs import Parser
+from app.core import home
+from app.settings import Settings
+from app.state.audit import AuditLog
+from app.state.change_feed import Follower
+from app.state.feedback import Tips
+from app.state.keyring import Keyring
+from app.state.rate_limits import RateLimiter
+from app.state.vault import Cipher, Vault
+from app.storage.database import Database, database_url
+from app.upstream.client import Upstreams
+
+
+class Service:
+    """Needs an installation that `app.runtime.installation.prepare` has set up."""
+
+    def __init__(self, settings: Settings, *, has_siblings: bool = False) -> None:
+        self.settings = settings
+        self.database = Database(database_url(settings))
+        self.follower = Follower(self.database, has_siblings=has_siblings)
+        self.keyring = Keyring(self.database, self.follower)
+        self.vault = Vault(self.database, self.follower, Cipher.of(settings))
+        self.catalog = Catalog(self.database, self.follower)
+        self.finder = Finder(settings.home_path / home.INDEX, self.database, self.follower)
+        self.tips = Tips(self.database, self.follower)
+        self.parser = Parser(settings)
+        self.upstreams = Upstreams(settings, self.vault.get, on_rotate=self.vault.set)
+        self.rate_limiter = RateLimiter(settings.redis_url)
+        self.audit = AuditLog(self.database)
+
+    async def __aenter__(self) -> "Service":
+        await self.follower.catch_up(monotonic())
+        await self.finder.open()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.upstreams.close()
+        self.parser.close()
+        await self.audit.close()
+        self.finder.close()
+        self.database.close()

@@ -1,0 +1,1 @@
+"""Makes example calls and mock replies from schemas."""

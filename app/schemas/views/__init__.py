@@ -1,0 +1,1 @@
+"""Shows an operation's schemas to a model, within a budget."""

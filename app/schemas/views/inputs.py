@@ -1,0 +1,74 @@
+"""What a tool takes: its parameters by name, and the request body as `body`."""
+
+from app.schemas.sides import Side
+from app.upstream.request.media import kind_of
+from ingest.model import Body, Operation, Parameter, Schema, Schemas
+from ingest.schemas.walk import flatten, possible_types, variants
+
+BODY = "body"
+BODILESS_METHODS = ("GET", "HEAD")
+CONTROL_FIELDS: Schemas = {"~dry_run": {"type": "boolean"}, "~select": {"type": "string"}}
+
+
+def input_schema(operation: Operation, schemas: Schemas) -> Schema:
+    """The whole, self-contained `inputSchema`."""
+    return Side(schemas, "readOnly").arguments(closed(arguments_schema(operation, schemas)))
+
+
+def closed(arguments: Schema) -> Schema:
+    """Refuse all else but the control fields, which are patterns so that `properties` lists only real arguments."""
+    controls = {f"^{name}$": schema for name, schema in CONTROL_FIELDS.items()}
+    return arguments | {"patternProperties": controls, "additionalProperties": False}
+
+
+def arguments_schema(operation: Operation, schemas: Schemas) -> Schema:
+    """All the arguments as one object, still referring to the document's schemas."""
+    schema = parameters_schema(operation)
+    if body := asked_body(operation, schemas):
+        return with_body(schema, body_schema(body, schemas), required=needs_body(operation, schemas))
+    return schema
+
+
+def with_body(parameters: Schema, body: Schema, *, required: bool) -> Schema:
+    schema = parameters | {"properties": parameters.get("properties", {}) | {BODY: body}}
+    return schema | {"required": [*schema.get("required", ()), BODY]} if required else schema
+
+
+def parameters_schema(operation: Operation) -> Schema:
+    properties = {parameter.argument: _parameter_schema(parameter) for parameter in operation.parameters}
+    required = [parameter.argument for parameter in operation.parameters if parameter.required]
+    return {"type": "object", "properties": properties} | ({"required": required} if required else {})
+
+
+def _parameter_schema(parameter: Parameter) -> Schema:
+    notes = {"description": parameter.description, "deprecated": parameter.deprecated}
+    return parameter.schema | {keyword: value for keyword, value in notes.items() if value}
+
+
+def body_schema(body: Body, schemas: Schemas) -> Schema:
+    schema = body.schema
+    is_xml = kind_of(body.media_type) == "xml"
+    if is_xml and "string" not in possible_types(flatten(schema, schemas), schemas, implied=True):
+        schema = {"anyOf": [schema, {"type": "string", "description": "The XML document itself."}]}
+    notes = {"description": body.description, "examples": body.examples}
+    return schema | {keyword: value for keyword, value in notes.items() if value}
+
+
+def asked_body(operation: Operation, schemas: Schemas) -> Body | None:
+    """The declared body, unless it is one on a GET that can only be empty."""
+    if operation.body and operation.method in BODILESS_METHODS:
+        flat = flatten(operation.body.schema, schemas)
+        if flat.get("additionalProperties") is False and _names_nothing(flat):
+            return None
+    return operation.body
+
+
+def needs_body(operation: Operation, schemas: Schemas) -> bool:
+    if not (operation.body and operation.body.required):
+        return False
+    return operation.method not in BODILESS_METHODS or not _names_nothing(flatten(operation.body.schema, schemas))
+
+
+def _names_nothing(flat: Schema) -> bool:
+    named = flat.get("properties") or flat.get("patternProperties") or flat.get("required") or variants(flat)
+    return flat.get("type", "object") == "object" and not named

@@ -1,0 +1,76 @@
+"""Collects a record of each call and admin change, and writes them in batches, off the callers' path."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from app.core import metrics
+from app.core.errors import BridgeError
+from app.storage import audit
+from app.storage.audit import Record
+from app.storage.database import Database
+
+MAX_WAITING = 100_000
+BATCH = 1_000
+ROUTINE = ("ok", "dry_run", "mock")
+AREAS = ("apis", "catalog", "system")
+
+log = logging.getLogger(__name__)
+
+
+class AuditLog:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._waiting: list[Record] = []
+        self._turn = asyncio.Lock()
+
+    def add(self, record: Record) -> None:
+        if len(self._waiting) < MAX_WAITING:
+            self._waiting.append(record)
+        else:
+            metrics.lost_records.inc()
+        metrics.calls.labels(record.entrance, _area(record), record.outcome).observe(record.duration_ms / 1000)
+        level = logging.DEBUG if record.outcome in ROUTINE and record.entrance != "admin" else logging.INFO
+        if log.isEnabledFor(level):
+            shown = ("request_id", "key_id", "entrance", "tool", "outcome", "upstream_status", "duration_ms")
+            log.log(level, "call", extra={"fields": {name: getattr(record, name) for name in shown}})
+
+    async def flush(self) -> None:
+        """Records stay waiting if the database is away."""
+        # A write goes on in its thread when its caller is cancelled, and its records must then not be written again.
+        await asyncio.shield(self._flush())
+
+    async def close(self) -> None:
+        await self.flush()
+        if self._waiting:
+            log.error("%d audit records are lost, because the database is away at shutdown.", len(self._waiting))
+
+    async def _flush(self) -> None:
+        async with self._turn:
+            left = len(self._waiting)
+            with suppress(BridgeError):
+                for start in range(0, left, BATCH):
+                    await self._write_oldest(min(BATCH, left - start))
+
+    async def _write_oldest(self, count: int) -> None:
+        """Halves a batch that the database rejects, until the record at fault stands alone and can be dropped."""
+        try:
+            await self._database.write(audit.add, self._waiting[:count])
+        except BridgeError:
+            raise
+        except Exception:
+            if count > 1:
+                await self._write_oldest(count // 2)
+                await self._write_oldest(count - count // 2)
+                return
+            metrics.lost_records.inc()
+            fields = {"request_id": self._waiting[0].request_id}
+            log.exception("The database rejects an audit record, which is dropped.", extra={"fields": fields})
+        del self._waiting[:count]
+
+
+def _area(record: Record) -> str:
+    if record.entrance == "admin":
+        return "admin"
+    top = record.tool[1:].partition("/")[0]
+    return top if top in AREAS else "other"

@@ -1,0 +1,72 @@
+"""Upstream credentials: encrypted in the database, decrypted in memory for the call path."""
+
+import base64
+import hashlib
+import logging
+
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+
+from app.core import home
+from app.settings import Settings
+from app.state.change_feed import Follower
+from app.storage import secrets
+from app.storage.database import Database
+
+log = logging.getLogger(__name__)
+
+
+class Cipher:
+    """Encrypts with the first of some comma-separated keys, and decrypts with any."""
+
+    def __init__(self, keys: str) -> None:
+        digests = [hashlib.sha256(key.strip().encode()).digest() for key in keys.split(",")]
+        ciphers = [Fernet(base64.urlsafe_b64encode(digest)) for digest in digests]
+        self._first, self._any = ciphers[0], MultiFernet(ciphers)
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Cipher":
+        return cls(settings.secret_key or home.read(settings.home_path, home.SECRET_KEY) or "")
+
+    def encrypt(self, value: str) -> str:
+        return self._first.encrypt(value.encode()).decode()
+
+    def decrypt(self, ciphertext: str) -> str | None:
+        try:
+            return self._any.decrypt(ciphertext).decode()
+        except InvalidToken:
+            return None
+
+    def is_current(self, ciphertext: str) -> bool:
+        try:
+            self._first.decrypt(ciphertext)
+        except InvalidToken:
+            return False
+        return True
+
+
+class Vault:
+    def __init__(self, database: Database, follower: Follower, cipher: Cipher) -> None:
+        self.cipher = cipher
+        self._database = database
+        self._follower = follower
+        self._values: dict[str, str] = {}
+        follower.listen("secrets", self._reload)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._values
+
+    def get(self, name: str) -> str | None:
+        return self._values.get(name)
+
+    async def set(self, name: str, value: str) -> None:
+        await self._follower.write(secrets.put, name, self.cipher.encrypt(value))
+
+    async def _reload(self, _: list[str] | None) -> None:
+        values = {}
+        for secret in await self._database.read(secrets.every):
+            value = self.cipher.decrypt(secret.ciphertext)
+            if value is None:
+                log.error("The secret %r cannot be decrypted: replicas must share SPECBRIDGE_SECRET_KEY.", secret.name)
+            else:
+                values[secret.name] = value
+        self._values = values

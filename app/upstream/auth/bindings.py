@@ -1,0 +1,107 @@
+"""Which credentials an operation takes: the admin's bindings, completed from the document's security schemes."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Literal
+
+from msgspec import Struct
+
+from app.core.upstream_settings import DEFAULT_BINDING, Binding, CredentialType, UpstreamSettings
+from app.upstream.net.addresses import origins_of
+from ingest.model import Outline, Security, SecurityScheme
+
+OAUTH_TYPES = ("oauth2", "openIdConnect")
+
+
+class Credential(Struct, frozen=True, kw_only=True):
+    """A binding with nothing left unsaid. It names secrets, and holds none."""
+
+    label: str
+    """The binding's name in `auth`."""
+    binding: Binding
+    type: CredentialType
+    location: Literal["header", "query", "cookie"]
+    name: str
+    prefix: str
+    origins: frozenset[str]
+    scopes: tuple[str, ...] = ()
+    token_urls: Mapping[str, str] = {}
+    """The document's, by flow. `refresh` and `discovery` are among them."""
+
+    def secret_name(self, key_id: str) -> str | None:
+        return self.binding.keys.get(key_id, self.binding.secret)
+
+
+def document_token_urls(scheme: SecurityScheme | None) -> dict[str, str]:
+    if scheme is None:
+        return {}
+    urls = {**scheme.token_urls, "refresh": scheme.refresh_url, "discovery": scheme.discovery_url}
+    return {flow: url for flow, url in urls.items() if url}
+
+
+def complete(
+    label: str,
+    binding: Binding,
+    scheme: SecurityScheme | None = None,
+    scopes: Iterable[str] = (),
+    locate: Callable[[str], str] = str,
+) -> Credential:
+    """`locate` turns a URL as the document gives it into the one to call."""
+    kind = binding.type or _implied_type(binding, scheme)
+    declared = scheme if scheme and scheme.type == "apiKey" and kind in ("apiKey", "hmac") else None
+    location = binding.location or (declared and declared.location) or "header"
+    usual_name = "X-MBX-APIKEY" if kind == "hmac" else "Authorization" if location == "header" else "access_token"
+    name = binding.name or (declared and declared.name) or usual_name
+    return Credential(
+        label=label,
+        binding=binding,
+        type=kind,
+        location=location,
+        name=name,
+        prefix=_prefix(binding, kind, location),
+        origins=frozenset(origins_of(*binding.origins)),
+        scopes=tuple(sorted(scopes) if binding.scopes is None else binding.scopes),
+        token_urls={flow: locate(url) for flow, url in document_token_urls(scheme).items()},
+    )
+
+
+def _implied_type(binding: Binding, scheme: SecurityScheme | None) -> CredentialType:
+    if binding.token_url or binding.issuer:
+        return "oauth2"
+    if scheme and scheme.type != "mutualTLS" and scheme.type != "unsupported":
+        return scheme.type
+    return "apiKey" if binding.name else "bearer"
+
+
+def _prefix(binding: Binding, kind: CredentialType, location: str) -> str:
+    if binding.prefix is not None:
+        # `Token` is a word before the value, while `token=` is joined to it.
+        return f"{binding.prefix} " if binding.prefix[-1:].isalnum() else binding.prefix
+    if location != "header" or kind in ("apiKey", "hmac"):
+        return ""
+    return {"basic": "Basic ", "digest": "Digest "}.get(kind, "Bearer ")
+
+
+def bound_alternatives(
+    security: Security | None, outline: Outline, settings: UpstreamSettings
+) -> list[dict[str, list[str]]]:
+    """The ways to meet a requirement, best first: each maps the bindings that it takes to the scopes needed."""
+    if security == []:
+        return []
+    schemes = outline.security_schemes
+    has_certificate = settings.network and settings.network.client_certificate
+    met_by_tls = {name for name, scheme in schemes.items() if scheme.type == "mutualTLS" and has_certificate}
+    alternatives = [
+        {name: scopes for name, scopes in alternative.items() if name not in met_by_tls}
+        for alternative in security or []
+        if alternative and all(name in settings.auth or name in met_by_tls for name in alternative)
+    ]
+    if DEFAULT_BINDING in settings.auth:
+        alternatives.append({DEFAULT_BINDING: []})
+    return alternatives
+
+
+def unbound_origin(field: str, origin: str) -> str:
+    return (
+        f"The credential in `{field}` is not bound to {origin}. "
+        f"If it may go there, an admin of system/secret can add that origin to `{field}.origins`."
+    )

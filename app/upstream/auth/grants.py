@@ -1,0 +1,126 @@
+"""Which OAuth2 grant a secret stands for, where it may be sent, and how it is asked for."""
+
+from urllib.parse import quote_plus, urlencode
+
+import msgspec
+from msgspec import Struct
+from multidict import CIMultiDict
+from yarl import URL
+
+from app.core.errors import BridgeError
+from app.upstream.auth.bindings import OAUTH_TYPES, Credential
+from app.upstream.auth.secrets import Secret, basic_token, fold
+from app.upstream.net.addresses import origin_of, origins_of, web_url
+from app.upstream.net.outgoing import Outgoing
+
+_DISCOVERY_PATH = "/.well-known/openid-configuration"
+_LOGIN_FIELDS = ("client_id", "client_secret", "username", "password", "refresh_token")
+_DOCUMENT_FLOWS = {
+    "client_credentials": ("clientCredentials",),
+    "password": ("password",),
+    "refresh_token": ("refresh", "authorizationCode"),
+}
+
+
+class Grant(Struct, frozen=True):
+    """What is asked of whom. Calls that ask the same share a token."""
+
+    type: str
+    url: URL
+    discover: bool
+    """The URL is that of an OpenID configuration, which names the token endpoint."""
+    client_id: str
+    client_secret: str
+    username: str
+    password: str
+    refresh_token: str
+    scopes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return f"Grant({self.type!r})"
+
+    @property
+    def basic_token(self) -> str:
+        return basic_token(quote_plus(self.client_id), quote_plus(self.client_secret))
+
+    @property
+    def hidden(self) -> list[str]:
+        return [self.client_secret, self.password, self.refresh_token, self.basic_token]
+
+
+def plan_grant(credential: Credential, secret: Secret) -> Grant | None:
+    """How to get a token with this secret. None if the secret is used as it is."""
+    if credential.type not in OAUTH_TYPES:
+        return None
+    binding, parts = credential.binding, secret.parts
+    # Ready tokens have colons too, so a string is `id:secret` only where the binding itself speaks of OAuth.
+    if not parts and ":" in secret.value and (binding.type or binding.token_url or binding.issuer):
+        parts = dict(zip(("clientid", "clientsecret"), secret.pair("clientId", "clientSecret"), strict=True))
+    if parts.get("refreshtoken"):
+        kind = "refresh_token"
+    elif parts.get("username"):
+        kind = "password"
+    elif parts.get("clientid"):
+        kind = "client_credentials"
+    else:
+        return None
+    url, discover = _endpoint(credential, kind)
+    login = {field: parts.get(fold(field), "") for field in _LOGIN_FIELDS}
+    # A refresh token has its scopes already, and one chain of rotations must serve every operation.
+    scopes = tuple(binding.scopes or ()) if kind == "refresh_token" else credential.scopes
+    return Grant(type=kind, url=url, discover=discover, scopes=scopes, **login)
+
+
+def _endpoint(credential: Credential, kind: str) -> tuple[URL, bool]:
+    binding, urls = credential.binding, credential.token_urls
+    if url := web_url(binding.token_url or ""):
+        return url, False
+    if binding.issuer and (url := web_url(binding.issuer.removesuffix(_DISCOVERY_PATH).rstrip("/") + _DISCOVERY_PATH)):
+        return url, True
+    flow = next((flow for flow in (*_DOCUMENT_FLOWS[kind], *urls) if flow in urls), "")
+    url = web_url(urls.get(flow, ""))
+    if url is None:
+        raise BridgeError(
+            "unavailable",
+            f"Nothing was sent: the document gives no token URL. An admin can set `auth.{credential.label}.tokenUrl`.",
+        )
+    if origin_of(url) not in token_origins(credential):
+        raise BridgeError("permission_denied", f"Nothing was sent. {unbound_token_url(credential, origin_of(url))}")
+    return url, flow == "discovery"
+
+
+def token_origins(credential: Credential) -> frozenset[str]:
+    return credential.origins.union(origins_of(*credential.binding.token_origins))
+
+
+def unbound_token_url(credential: Credential, origin: str) -> str:
+    return (
+        f"The document's token URL is at {origin}, to which the credential `{credential.label}` is not bound. "
+        f"If that is right, an admin of system/secret can add it to `auth.{credential.label}.tokenOrigins`."
+    )
+
+
+def client_auth_styles(grant: Grant, credential: Credential) -> list[str]:
+    binding = credential.binding
+    if binding.client_auth:
+        return [binding.client_auth]
+    if not grant.client_secret or binding.request_format == "json":
+        return ["body"]
+    # RFC 6749 has every server accept Basic, but many read only the body, and no document says which.
+    return ["basic", "body"]
+
+
+def token_request(url: URL, grant: Grant, client_auth: str, request_format: str) -> Outgoing:
+    headers = CIMultiDict(Accept="application/json")
+    fields = {"grant_type": grant.type, "scope": " ".join(grant.scopes), "refresh_token": grant.refresh_token}
+    if grant.type == "password":
+        fields |= {"username": grant.username, "password": grant.password}
+    if client_auth == "basic":
+        headers["Authorization"] = f"Basic {grant.basic_token}"
+    else:
+        fields |= {"client_id": grant.client_id, "client_secret": grant.client_secret}
+    fields = {name: value for name, value in fields.items() if value}
+    as_json = request_format == "json"
+    headers["Content-Type"] = "application/json" if as_json else "application/x-www-form-urlencoded"
+    body = msgspec.json.encode(fields) if as_json else urlencode(fields).encode()
+    return Outgoing("POST", url, headers, body)

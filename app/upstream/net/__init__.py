@@ -1,0 +1,1 @@
+"""Connections to upstreams, and the guard on which addresses they may reach."""

@@ -1,0 +1,88 @@
+"""One exchange: the request as credentials are added to it, what it may take, and the raw answer."""
+
+from collections.abc import Callable, Mapping
+from urllib.parse import quote, unquote_plus
+
+from aiohttp import ClientResponse
+from msgspec import Struct
+from multidict import CIMultiDict
+from yarl import URL
+
+from app.upstream.request.headers import CONTROL
+
+IDEMPOTENT_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "QUERY", "PUT", "DELETE"})
+
+
+class Outgoing(Struct):
+    method: str
+    url: URL
+    headers: CIMultiDict[str]
+    body: bytes | None = None
+    repeatable: bool = True
+    """Whether the call that this belongs to does no harm if it is made twice."""
+    redirected: bool = False
+    digest_login: tuple[str, str] | None = None
+
+    def copy(self) -> "Outgoing":
+        return Outgoing(self.method, self.url, self.headers.copy(), self.body, self.repeatable, self.redirected)
+
+    def put(self, location: str, name: str, value: str) -> None:
+        """Sets a header, cookie or query parameter, in place of any that has its name."""
+        if location == "header":
+            self.headers[name] = value
+        elif location == "cookie":
+            self.put_cookies({name: value})
+        else:
+            others = query_pairs(self.url, lambda pair: pair_name(pair) != name)
+            self.url = with_query(self.url, [*others, f"{quote(name, safe='')}={quote(value, safe='*')}"])
+
+    def put_cookies(self, cookies: Mapping[str, str]) -> None:
+        present = [pair.strip() for pair in self.headers.get("Cookie", "").split(";")]
+        others = [pair for pair in present if pair and pair.partition("=")[0] not in cookies]
+        self.headers["Cookie"] = "; ".join([*others, *map("=".join, cookies.items())])
+
+
+class Budget(Struct, frozen=True):
+    """What one call may take, over all its token requests and redirects."""
+
+    deadline: float
+    """By the event loop's clock."""
+    seconds: float
+    set_by_spec: bool
+    size: int
+
+    @property
+    def time_limit(self) -> str:
+        setting = "SPECBRIDGE_UPSTREAM_TIMEOUT"
+        if self.set_by_spec:
+            setting = f"The spec's `timeout`, which replaces {setting},"
+        return f"{setting} is {self.seconds:g} s"
+
+
+class Answer(Struct):
+    response: ClientResponse
+    content: bytes
+
+
+def can_carry(location: str, value: str) -> bool:
+    return not CONTROL.search(value) and not (location == "cookie" and ";" in value)
+
+
+def split_cookies(header: str) -> dict[str, str]:
+    pairs = (pair.strip().partition("=") for pair in header.split(";"))
+    return {name: value for name, _, value in pairs if name}
+
+
+def query_pairs(url: URL, keep: Callable[[str], bool]) -> list[str]:
+    """Pairs stay encoded as they are, since a decoded one may not encode back to the same bytes."""
+    return [pair for pair in url.raw_query_string.split("&") if pair and keep(pair)]
+
+
+def pair_name(pair: str) -> str:
+    return unquote_plus(pair.partition("=")[0])
+
+
+def with_query(url: URL, pairs: list[str]) -> URL:
+    return URL.build(
+        scheme=url.scheme, authority=url.raw_authority, path=url.raw_path, query_string="&".join(pairs), encoded=True
+    )
