@@ -11,7 +11,7 @@ from collections import Counter
 from itertools import cycle, islice
 from pathlib import Path
 
-from tests.production.crashing import PHASES, Crashes
+from tests.support.crashing import PHASES, Crashes
 from tests.support.programs import Postgres
 
 

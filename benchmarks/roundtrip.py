@@ -13,7 +13,7 @@ from collections import Counter
 from pathlib import Path
 
 from ingest.rows import Source
-from tests.requests.roundtrip import NO_CALL, SAME, UNEXPLAINED, Outcome, round_trips
+from tests.upstream.request.roundtrip import NO_CALL, SAME, UNEXPLAINED, Outcome, round_trips
 
 
 def read_source(path: Path, entry: str | None) -> Source:

@@ -4,9 +4,9 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
-from tests.support.api import Api  # noqa: E402
+from tests.support.api import PETS, Api, document  # noqa: E402
 from tests.support.programs import Postgres  # noqa: E402
-from tests.support.server import Server  # noqa: E402
+from tests.support.server import Server, ok  # noqa: E402
 
 DATABASES = ["sqlite", "postgresql"]
 _domains = itertools.count()
@@ -60,3 +60,45 @@ def domain():
 def api():
     with Api() as upstream:
         yield upstream
+
+
+class Uploaded:
+    def __init__(self, admin, report):
+        self.report = report
+        self.domain = report["domain"]
+        self.path = report["path"]
+        listed = admin.catalog("endpoint_by_collection", collectionId=report["collectionId"])["endpoints"]
+        self.tools = {f"{e['method']} {e['path']}": e["toolPath"] for e in listed}
+        self.ids = {f"{e['method']} {e['path']}": e["id"] for e in listed}
+
+
+@pytest.fixture
+def upload(admin, api, domain):
+    """Uploads a document of these operations to the test's domain, with calls going to `api`."""
+
+    def upload(operations, name="pets.json", **more):
+        report = ok(admin.upload(document(operations, **more), domain=domain, name=name, baseUrl=api.url))
+        return Uploaded(admin, report)
+
+    return upload
+
+
+@pytest.fixture
+def pets(upload):
+    return upload(PETS)
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+def module_database_url(request):
+    """An empty database of each kind, for a service that one file's tests share."""
+    return request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
+
+
+@pytest.fixture(scope="module")
+def module_home(tmp_path_factory, module_database_url):
+    return tmp_path_factory.mktemp("service") / "home"

@@ -1,0 +1,150 @@
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import MetaData, create_engine, insert, select, text
+
+from app.runtime.installation import prepare
+from app.settings import SetupError
+from app.storage import export_file, tables
+from app.storage.migrate import SCRIPTS, known_revisions, migrate
+from tests.storage.freeze import AGENT_KEY, HOMES, SETTINGS
+from tests.support.api import PETS, document
+from tests.support.server import Client, Server, ok, refused
+from tests.support.steps import CREDENTIAL, LIST_PETS, audit, found, settings_for, transaction
+
+
+def test_the_migrations_make_the_tables_that_the_code_describes(tmp_path, database_url):
+    with transaction(settings_for(tmp_path, database_url)) as connection:
+        migrate(connection)
+        context = MigrationContext.configure(connection, opts={"compare_server_default": True})
+        assert compare_metadata(context, tables.metadata) == []
+
+
+def test_migrations_run_in_the_order_of_their_numbers():
+    assert [script.revision for script in ScriptDirectory(SCRIPTS).walk_revisions()] == known_revisions()[::-1]
+
+
+def test_a_database_from_a_newer_release_is_refused(home, database_url):
+    settings = settings_for(home, database_url)
+    prepare(settings)
+    with transaction(settings) as connection:
+        connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(SetupError, match="schema 9999, which a newer Specbridge wrote"):
+        prepare(settings)
+
+
+def thaw(revision, file):
+    """Makes a SQLite file of the newest dump that is no newer than the revision, and returns the dump's own."""
+    dump = max(dump for dump in HOMES.glob("*.sql") if dump.stem <= revision)
+    with closing(sqlite3.connect(file)) as database:
+        database.executescript(dump.read_text())
+    return dump.stem
+
+
+def write_home(settings, revision, scratch):
+    dumped_at = thaw(revision, scratch)
+    engine, layout = create_engine(f"sqlite:///{scratch}"), MetaData()
+    with engine.connect() as frozen, transaction(settings) as connection:
+        migrate(connection, dumped_at)
+        layout.reflect(frozen)
+        for table in layout.sorted_tables:
+            connection.execute(table.delete())
+            # PostgreSQL numbers the audit from a sequence, which given numbers would not advance.
+            columns = [column for column in table.c if (table.name, column.name) != ("audit", "id")]
+            for row in frozen.execute(select(*columns)).mappings():
+                connection.execute(insert(table), {name: value for name, value in row.items() if value is not None})
+        migrate(connection, revision)
+    engine.dispose()
+
+
+def check_catalog(server, api):
+    """Reads every stored format that an export carries."""
+    admin, agent, tool = server.admin, Client(server.url, AGENT_KEY), LIST_PETS.format("zoo")
+    assert tool in found(agent, "list pets")
+    assert "limit" in agent.get(f"{tool}/~help").text
+    refused(agent.get("/apis/zoo/pets/pets/delete_pet/~help"), 404, "not_found")
+    assert not found(admin, "wages")
+    [owners] = agent.catalog("search", query="owners")["endpoints"]
+    assert '"name"' in json.dumps(agent.catalog("inspect", endpointId=owners["id"])["operation"])
+    assert "/owners.json" in admin.get("/admin/specs/zoo/owners").text
+    [note] = ok(agent.get("/apis/zoo/pets/pets/~feedback"))["items"]
+    assert (note["title"], note["score"]) == ("Paginate", 1)
+
+    admin.configure("zoo/pets", baseUrl=api.url)
+    admin.configure("zoo", auth={"default": {"origins": [api.url]}})
+    ok(agent.call(tool))
+    assert api.received[0].headers["authorization"] == f"Bearer {CREDENTIAL}"
+
+    assert "/gone" in ok(admin.get("/admin/specs/zoo/pets/document", params={"revision": 1}))["paths"]
+    assert ok(admin.post("/admin/specs/zoo/pets/rollback"))["changes"]["added"] == ["GET /gone"]
+    ok(agent.call(tool))
+
+
+@pytest.mark.parametrize("revision", known_revisions())
+def test_a_home_from_each_migration_opens_whole(tmp_path, database_url, revision, api):
+    settings = settings_for(tmp_path, database_url)
+    write_home(settings, revision, tmp_path / "frozen.db")
+    with Server(tmp_path, database_url=database_url, **SETTINGS) as server:
+        with transaction(settings) as connection:
+            handle = connection.scalar(select(tables.replies.c.handle))
+        assert "Rex" in str(Client(server.url, AGENT_KEY).catalog("response_slice", path=handle, jsonPath="2999"))
+        assert [record["upstreamStatus"] for record in audit(server.admin, tool=LIST_PETS.format("zoo"))] == [200]
+        check_catalog(server, api)
+
+
+def test_an_export_from_the_first_migration_is_imported(tmp_path, home, api):
+    file = tmp_path / "export.db"
+    thaw(known_revisions()[0], file)
+    with closing(sqlite3.connect(file)) as database:
+        database.executescript("DELETE FROM keys WHERE id = 'admin'")
+        database.execute(f"PRAGMA application_id={int.from_bytes(export_file.APPLICATION_ID)}")
+    with Server(home, **SETTINGS) as server:
+        ok(server.admin.post("/admin/import", content=file.read_bytes()))
+        check_catalog(server, api)
+
+
+def test_text_that_postgresql_cannot_store_does_not_fail_an_upload(admin, domain):
+    odd = "a\0b"
+    operations = {f"GET /{odd}": {"operationId": odd, "summary": odd, "description": odd, "tags": [odd]}}
+    described = document(operations, tags=[{"name": odd, "description": odd}], info={"title": odd, "version": odd})
+    assert ok(admin.upload(described, domain=domain))["countMethods"] == 1
+
+
+def test_feedback_goes_with_a_spec_that_loses_its_last_collection(admin, domain):
+    ok(admin.upload(document(PETS), domain=domain, name="pets"))
+    ok(admin.post(f"/apis/{domain}/~feedback", json={"title": "Old", "detail": "About the old API."}))
+    ok(admin.delete(f"/admin/specs/{domain}/pets"))
+    ok(admin.upload(document(PETS), domain=domain, name="pets"))
+    assert ok(admin.get(f"/apis/{domain}/~feedback"))["items"] == []
+
+
+def test_search_follows_a_restored_backup_and_a_lost_index(home, tmp_path):
+    def publish(server, animal, domain):
+        ok(server.admin.upload(document({f"GET /{animal}": {}}), domain=domain, name="api"))
+
+    with Server(home) as server:
+        publish(server, "llamas", "zoo")
+        with closing(sqlite3.connect(home / "specbridge.db")) as database:
+            database.execute("VACUUM INTO ?", [str(tmp_path / "backup.db")])
+        publish(server, "otters", "zoo")
+        shutil.rmtree(home / "index")
+        publish(server, "yaks", "farm")
+        assert found(server.admin, "otters") and found(server.admin, "yaks")
+
+    shutil.copy(tmp_path / "backup.db", home / "specbridge.db")
+    # Documents read at the start take the database past the number at which the index stopped.
+    for animal in ("emus", "owls", "rheas"):
+        (tmp_path / f"{animal}.json").write_text(json.dumps(document({f"GET /{animal}": {}})))
+    with Server(home, *tmp_path.glob("*.json")) as server:
+        assert found(server.admin, "llamas") and found(server.admin, "emus")
+        assert not found(server.admin, "otters") and not found(server.admin, "yaks")
+
+    shutil.rmtree(home / "index")
+    with Server(home) as server:
+        assert found(server.admin, "llamas")
