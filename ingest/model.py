@@ -5,7 +5,7 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 Schema = dict[str, Any]
 """JSON Schema 2020-12. `{}` means anything. Every `$ref` is `#/$defs/<name>`, a key of the document's `Schemas`."""
@@ -22,11 +22,18 @@ Style = Literal[
 ]
 
 
-class Problem(Struct, frozen=True):
+class Problem(Struct, frozen=True, omit_defaults=True):
     severity: Literal["error", "warning", "info"]
     pointer: str
     """Where: `#/paths/~1pets/get`, after the file's name when the document has several files."""
     message: str
+    reason: str = ""
+    """A stable name for the kind of problem, for programs to act on."""
+    details: dict[str, Any] = field(default_factory=dict)
+    """What a program needs to act on that reason, under camelCase names."""
+
+    def __hash__(self) -> int:
+        return hash((self.severity, self.pointer, self.message))
 
 
 class Parameter(Struct, omit_defaults=True):

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 async def chores(service: Service) -> AsyncIterator[None]:
     tasks = [
         asyncio.create_task(_repeat(1, service.audit.flush)),
-        asyncio.create_task(_repeat(1, service.finder.index_in_good_time)),
+        asyncio.create_task(_repeat(1, service.indexer.index_in_good_time)),
         asyncio.create_task(_repeat(3, _return_freed_memory)),
         asyncio.create_task(_repeat(1, lambda: refresh_those_due(service))),
         asyncio.create_task(_repeat(60, lambda: _remove_expired(service))),

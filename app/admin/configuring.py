@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from app.admin.reports import idle_settings
+from app.catalog.overrides import idle_settings
 from app.core.errors import not_found
 from app.core.spec_settings import SpecSettings, combine, merge_patch
 from app.core.wire import check_names, convert
@@ -43,7 +43,7 @@ async def configure(
             rate_limits.parse(settings.rate_limit)
         return settings
 
-    await service.follower.write(specs.change_settings, spec.id, collection.id if collection else None, changed)
+    await service.feed.write(specs.change_settings, spec.id, collection.id if collection else None, changed)
     return [*([] if collection else _shadowed(spec, patch)), *await _idle(service, patch, affected)]
 
 

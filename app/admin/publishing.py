@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from app.admin.reports import Report, report_of
-from app.core.errors import BridgeError, invalid, over_limit
+from app.core.errors import BridgeError, invalid, limit_error
 from app.core.wire import now
 from app.runtime.service import Service
 from app.storage import revisions, specs, uploads
@@ -40,13 +40,13 @@ async def publish(service: Service, upload: Upload, source: Source, conditions: 
         current = service.catalog.collections.get(upload.collection_id)
         upload = replace(upload, replaces_revision=current.revision if current else 0)
         old = await service.database.read(revisions.source, current.id, current.revision) if current else None
-        differences = (await service.parser.difference(old, packed)).differences
+        differences = (await service.ingest_jobs.difference(old, packed)).differences
         if conditions.refuse_breaking:
             _refuse_breaking(differences)
     if conditions.preview:
         plan = await service.database.read(uploads.plan, upload, rows, packed)
     else:
-        plan = await service.follower.write(uploads.store, upload, rows, packed, service.settings.keep_revisions)
+        plan = await service.feed.write(uploads.store, upload, rows, packed, service.settings.keep_revisions)
     report = await report_of(service, upload, rows, plan)
     return replace(report, preview=conditions.preview, differences=differences)
 
@@ -76,7 +76,7 @@ async def refresh(service: Service, collection: Collection, author: str, conditi
 
 
 async def refresh_those_due(service: Service) -> None:
-    await service.follower.keep_up()
+    await service.feed.keep_up()
     scheduled = [c for c in service.catalog.collections.values() if c.origin and c.settings.refresh]
     states = await service.database.read(specs.refresh_states) if scheduled else {}
     for collection in scheduled:
@@ -114,7 +114,7 @@ async def _read(service: Service, upload: Upload, source: Source, strict: bool) 
     """Ingest has no network, so it names the files that it lacks, and is run again with them."""
     while True:
         try:
-            return await service.parser.read(source, upload.domain, upload.name, strict)
+            return await service.ingest_jobs.read(source, upload.domain, upload.name, strict)
         except MissingFiles as missing:
             source = replace(source, remote=await _with_files(service, upload, source.remote, missing.urls))
 
@@ -133,12 +133,12 @@ async def _with_files(
 
     settings, files = service.settings, dict(known)
     if len(files) + len(urls) > settings.max_unpacked_files:
-        raise invalid(over_limit("The number of referenced files", "max_unpacked_files", settings.max_unpacked_files))
+        raise limit_error("The number of referenced files", "max_unpacked_files", settings.max_unpacked_files)
     for start in range(0, len(urls), PARALLEL_DOWNLOADS):
         batch = urls[start : start + PARALLEL_DOWNLOADS]
         files.update(zip(batch, await asyncio.gather(*map(content_at, batch)), strict=True))
         if sum(len(content) for content in files.values() if content) > settings.max_unpacked_bytes:
-            raise invalid(over_limit("The size of referenced files", "max_unpacked_bytes", settings.max_unpacked_bytes))
+            raise limit_error("The size of referenced files", "max_unpacked_bytes", settings.max_unpacked_bytes)
     return files
 
 

@@ -4,14 +4,15 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from app.catalog.view import View, override_keys
+from app.catalog.overrides import idle_settings
+from app.catalog.view import View
 from app.core.access import Scope, endpoint_rules
 from app.core.rules import Rules
 from app.core.spec_settings import SpecSettings, Virtualize, combine
 from app.core.wire import Output, now
 from app.runtime.service import Service
 from app.storage import keys
-from app.storage.contents import Listing, StoredEndpoint
+from app.storage.contents import Listing
 from app.storage.specs import Collection
 from app.storage.succession import Changes
 from app.storage.uploads import Plan, Upload
@@ -65,24 +66,6 @@ def call_problems(service: Service, collection: Collection, outline: Outline, us
         return []
     allowed_hosts = service.upstreams.allowed_hosts
     return forecast(outline, usage, collection.settings, collection.source_url, allowed_hosts, service.vault)
-
-
-def idle_settings(settings: SpecSettings, endpoints: list[StoredEndpoint]) -> list[Problem]:
-    """Warnings for the entries of `virtualize` and `overrides` that name none of these endpoints."""
-    virtualize = settings.virtualize or Virtualize()
-    names = {endpoint.name for endpoint in endpoints}
-    keys = {key for e in endpoints for key in override_keys(e.method, e.path, e.name)} if settings.overrides else set()
-    return [
-        Problem("warning", "", f"`{setting}` names {name!r}, which matches no tool. Correct or remove it.")
-        for setting, given, known in (
-            ("virtualize.hide", virtualize.hide, names),
-            ("virtualize.rename", virtualize.rename, names),
-            ("virtualize.describe", virtualize.describe, names),
-            ("overrides", settings.overrides, keys),
-        )
-        for name in given
-        if name not in known
-    ]
 
 
 def _newly_idle_settings(service: Service, collection: Collection, plan: Plan) -> list[Problem]:

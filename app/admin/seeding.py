@@ -7,7 +7,7 @@ from pathlib import Path
 from app.admin.configuring import configure
 from app.admin.folders import LocalDocument, documents_at
 from app.admin.publishing import Conditions, publish
-from app.core.errors import BridgeError, invalid, over_limit
+from app.core.errors import BridgeError, limit_error
 from app.runtime.service import Service
 from app.storage import contents, uploads
 from app.storage.uploads import Upload
@@ -37,7 +37,7 @@ async def seed(service: Service, paths: list[Path], *, mock: bool) -> AsyncItera
 async def _seed_one(service: Service, document: LocalDocument, known: dict[str, str], mock: bool) -> str:
     limit = service.settings.max_upload_bytes
     if document.file.stat().st_size > limit:
-        raise invalid(over_limit("The file", "max_upload_bytes", limit))
+        raise limit_error("The file", "max_upload_bytes", limit)
     source = pack(document.file)
     digest = hashlib.sha256(source.content).hexdigest()
     upload = Upload(domain=document.domain, name=document.file.name, author="serve", reason="file", seed_digest=digest)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from app.catalog.tool import Tool
 from app.catalog.view import Endpoint, View
 from app.core.rules import Rules
-from app.state.change_feed import Follower
+from app.state.change_feed import ChangeFeed
 from app.storage import contents, specs
 from app.storage.contents import Components
 from app.storage.database import Database
@@ -43,7 +43,7 @@ class Toolbox(Struct):
 
 
 class Catalog:
-    def __init__(self, database: Database, follower: Follower) -> None:
+    def __init__(self, database: Database, feed: ChangeFeed) -> None:
         self.specs: dict[str, Spec] = {}
         """By domain, in name order."""
         self.specs_by_id: dict[str, Spec] = {}
@@ -60,7 +60,7 @@ class Catalog:
         self._owners: LRUCache[str, str] = LRUCache(CACHED_LOOKUPS)
         # One miss at a time, so that a burst of calls to a cold collection reads it once.
         self._loading_view, self._loading_tool = asyncio.Lock(), asyncio.Lock()
-        follower.listen("collection", self._reload)
+        feed.listen("collection", self._reload)
 
     async def view(self, collection: Collection) -> View:
         return self._cached_view(collection) or await self._load_view(collection)

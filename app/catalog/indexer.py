@@ -10,7 +10,7 @@ from app.catalog.view import Endpoint, View
 from app.core.errors import BridgeError
 from app.search.entries import Entry, Hit
 from app.search.index import SearchIndex
-from app.state.change_feed import Follower
+from app.state.change_feed import ChangeFeed
 from app.storage import changes, contents, feedback, specs
 from app.storage.database import Database
 
@@ -77,8 +77,8 @@ class StoredEntries:
         return entries
 
 
-class Finder:
-    def __init__(self, directory: Path, database: Database, follower: Follower) -> None:
+class Indexer:
+    def __init__(self, directory: Path, database: Database, feed: ChangeFeed) -> None:
         with database.transaction(writing=False) as connection:
             self._index = SearchIndex(directory, changes.installation_id(connection), StoredEntries(database))
         self._directory = directory
@@ -87,7 +87,7 @@ class Finder:
         self._needed_at_last_look = -1
         self._looks = 0
         self._turn = asyncio.Lock()
-        follower.listen("collection", self._note_change)
+        feed.listen("collection", self._note_change)
 
     async def open(self) -> None:
         """Before any change: an index left ahead of a restored database shows it only until the numbers meet again."""

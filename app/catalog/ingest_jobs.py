@@ -7,7 +7,7 @@ from contextlib import suppress
 from subprocess import PIPE, Popen
 from typing import Any, cast
 
-from app.core.errors import BridgeError, invalid, over_limit
+from app.core.errors import BridgeError, invalid, limit_error
 from app.settings import Settings
 from ingest.common.sources import PackedSource
 from ingest.diff.differences import Comparison
@@ -19,7 +19,7 @@ IDLE_SECONDS = 3
 Process = Popen[bytes]
 
 
-class Parser:
+class IngestJobs:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._slots = asyncio.Semaphore(PROCESSES)
@@ -60,7 +60,7 @@ class Parser:
         try:
             return await asyncio.wait_for(asyncio.to_thread(_exchange, process, message), seconds)
         except TimeoutError:
-            raise invalid(over_limit("The time to read this document", "ingest_timeout", seconds)) from None
+            raise limit_error("The time to read this document", "ingest_timeout", seconds) from None
         except (EOFError, pickle.UnpicklingError, BrokenPipeError) as error:
             raise _died() from error
 

@@ -4,14 +4,13 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from app.catalog.view import Endpoint, override_of
+from app.catalog.overrides import corrected, override_of
+from app.catalog.view import Endpoint
 from app.core.prose import with_summary
-from app.core.spec_settings import Override
 from app.schemas.check.arguments import ArgumentChecker
 from app.schemas.views.portable import portable_schema
 from app.storage.contents import Detail
 from app.upstream.routing import plan_route
-from ingest.model import Operation, Parameter
 
 
 class Tool:
@@ -22,7 +21,7 @@ class Tool:
         self.schemas = detail.components.schemas
         self.suppliers = detail.suppliers
         override = override_of(self.settings.overrides, endpoint.method, endpoint.path, endpoint.original_name)
-        self.operation = _corrected(detail.operation, override)
+        self.operation = corrected(detail.operation, override)
         if self.settings.virtualize and (text := self.settings.virtualize.describe.get(endpoint.original_name)):
             self.operation = replace(self.operation, summary=endpoint.summary, description=text)
         self.route = plan_route(self.operation, detail.components.outline, self.settings, collection.source_url)
@@ -41,19 +40,3 @@ class Tool:
         operation = self.operation
         text = with_summary(operation.summary, operation.description) or self.endpoint.summary
         return f"{text}\n\nDeprecated." if operation.deprecated else text
-
-
-def _corrected(operation: Operation, override: Override) -> Operation:
-    parameters = list(operation.parameters)
-    for name, description in override.headers.items():
-        if not any(p.location == "header" and p.name.lower() == name.lower() for p in parameters):
-            is_free = name != "body" and all(p.argument != name for p in parameters)
-            argument = name if is_free else f"header.{name}"
-            parameters.append(
-                Parameter(name, "header", argument, "simple", False, {"type": "string"}, description=description)
-            )
-    body = operation.body
-    if body and override.body == "relaxed":
-        # The document's schema stays first: it still guides callers, and says which properties are files.
-        body = replace(body, required=False, schema={"anyOf": [body.schema, {"type": ["object", "array"]}]})
-    return replace(operation, parameters=parameters, body=body)

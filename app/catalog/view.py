@@ -6,9 +6,10 @@ from functools import cached_property
 from cachetools import LRUCache
 from msgspec import Struct
 
+from app.catalog.overrides import override_of
 from app.core.prose import headline
 from app.core.rules import Rules
-from app.core.spec_settings import Override, Virtualize
+from app.core.spec_settings import Virtualize
 from app.storage.contents import Listing, StoredEndpoint
 from app.storage.specs import Collection
 from ingest.model import Effect
@@ -114,23 +115,6 @@ class View:
         """Those that have an endpoint here, by id, in name order."""
         used = {tag.id: tag for endpoint in self.endpoints for tag in endpoint.tags}
         return {tag.id: tag for tag in sorted(used.values(), key=lambda tag: (tag.title.casefold(), tag.title))}
-
-
-def override_keys(method: str, path: str, original_name: str) -> tuple[str, ...]:
-    """The keys of `overrides` that apply to an endpoint, from the weakest to the strongest."""
-    return "*", f"{method} *", f"{method} {path}", original_name
-
-
-def override_of(overrides: dict[str, Override], method: str, path: str, original_name: str) -> Override:
-    merged = Override()
-    for key in override_keys(method, path, original_name):
-        if found := overrides.get(key):
-            merged = Override(
-                headers=merged.headers | found.headers,
-                effect=found.effect or merged.effect,
-                body=found.body or merged.body,
-            )
-    return merged
 
 
 def _shown_names(rows: list[StoredEndpoint], virtualize: Virtualize) -> Iterator[str]:

@@ -12,7 +12,7 @@ from app.storage.specs import Collection, Spec
 NOTHING = Rules(allow=())
 
 
-class Sight:
+class VisibleCatalog:
     """Its lookups raise the same `not_found` for what is absent and what is hidden."""
 
     def __init__(self, catalog: Catalog, key: Key) -> None:

@@ -104,7 +104,7 @@ def _use_credential(service: Service, credentials: dict[str, str]) -> None:
 
 
 async def _load(service: Service, documents: Documents) -> None:
-    await service.follower.keep_up()
+    await service.feed.keep_up()
     async for line in seed(service, documents.paths, mock=documents.mock):
         say(line, err=True)
     await _drop_the_rest(service, documents.paths)
@@ -135,10 +135,10 @@ async def _drop_the_rest(service: Service, paths: list[Path]) -> None:
     for spec in list(service.catalog.specs.values()):
         gone = [collection for collection in spec.collections.values() if collection.id not in wanted]
         if len(gone) == len(spec.collections):
-            await service.follower.write(specs.remove, spec.id, None, f"apis/{spec.domain}")
+            await service.feed.write(specs.remove, spec.id, None, f"apis/{spec.domain}")
         else:
             for collection in gone:
-                await service.follower.write(specs.remove, spec.id, collection.id, collection.path)
+                await service.feed.write(specs.remove, spec.id, collection.id, collection.path)
 
 
 async def _settings_of(service: Service, spec: Spec, documents: Documents) -> dict[str, Any]:

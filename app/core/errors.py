@@ -30,6 +30,10 @@ class ErrorBody(Struct, omit_defaults=True):
     code: Code
     message: str
     retryable: bool
+    reason: str = ""
+    """A stable name for the cause, for programs to act on. Where there is nothing to add, it is the code."""
+    details: dict[str, Any] = {}
+    """What a program needs to act on that reason, under camelCase names."""
     upstream: UpstreamAnswer | None = None
 
 
@@ -39,19 +43,21 @@ class BridgeError(Exception):
         code: Code,
         message: str,
         *,
+        reason: str | None = None,
+        details: dict[str, Any] | None = None,
         retryable: bool = False,
         status: int | None = None,
         headers: dict[str, str] | None = None,
         upstream: UpstreamAnswer | None = None,
     ) -> None:
         super().__init__(message)
-        self.body = ErrorBody(code, message, retryable, upstream)
+        self.body = ErrorBody(code, message, retryable, reason or code, details or {}, upstream)
         self.status = status or STATUS[code]
         self.headers = headers or {}
 
 
-def invalid(message: str) -> BridgeError:
-    return BridgeError("invalid_argument", message)
+def invalid(message: str, reason: str | None = None, **details: Any) -> BridgeError:
+    return BridgeError("invalid_argument", message, reason=reason, details=details)
 
 
 def not_found() -> BridgeError:
@@ -60,6 +66,11 @@ def not_found() -> BridgeError:
         "not_found",
         "Not found, or not open to this key. Read /~help, or find endpoints with the catalog's search.",
     )
+
+
+def limit_error(what: str, setting: str, value: float) -> BridgeError:
+    """Refuses input that is over the limit in the named setting."""
+    return invalid(over_limit(what, setting, value), "over_limit", setting=f"SPECBRIDGE_{setting.upper()}", limit=value)
 
 
 def over_limit(what: str, setting: str, value: float) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from app.core.errors import BridgeError, invalid, over_limit, suggestion
+from app.core.errors import BridgeError, invalid, limit_error, suggestion
 
 # The very end of a text, both to Python, whose `$` lets a final line break by, and to JSON Schema, which has no `\Z`.
 END = r"$(?!\n)"
@@ -64,7 +64,7 @@ def decode_object(content: bytes | str, max_nesting: int) -> dict[str, Any]:
 
 
 def too_deep(max_nesting: int) -> BridgeError:
-    return invalid(over_limit("The nesting of the arguments", "max_nesting", max_nesting))
+    return limit_error("The nesting of the arguments", "max_nesting", max_nesting)
 
 
 def nests_deeper(value: dict[str, Any] | list[Any], limit: int) -> bool:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from app.catalog.view import Endpoint
 from app.core.access import APIS
-from app.runtime.context import Visit
+from app.runtime.context import RequestContext
 from app.storage.specs import Collection, Spec
 from app.tools.builtin import Builtin
 from app.tools.modules import CATALOG_TOOLS
@@ -25,8 +25,8 @@ UNSAFE = re.compile("[^A-Za-z0-9_-]+")
 CACHED_NAMES = 300_000
 
 
-class Audience(Struct):
-    visit: Visit
+class ClientScope(Struct):
+    context: RequestContext
     place: Place
     mode: Mode
 
@@ -38,23 +38,23 @@ class Offers:
         )
         self._generation = 0
 
-    def builtins(self, audience: Audience) -> dict[str, Builtin]:
+    def builtins(self, audience: ClientScope) -> dict[str, Builtin]:
         if lasting_path(audience.place) not in ("", "catalog"):
             return {name: tool for name, tool in sorted(CATALOG_TOOLS.items()) if name.startswith("response_")}
         return {name: CATALOG_TOOLS[name] for name in (LEAN if audience.mode == "lean" else sorted(CATALOG_TOOLS))}
 
-    async def endpoints(self, audience: Audience) -> dict[str, Endpoint]:
-        visit, place = audience.visit, audience.place
+    async def endpoints(self, audience: ClientScope) -> dict[str, Endpoint]:
+        context, place = audience.context, audience.place
         if place is ROOT and audience.mode == "lean":
             return {}
-        if self._generation != visit.service.catalog.generation:
-            self._generation = visit.service.catalog.generation
+        if self._generation != context.service.catalog.generation:
+            self._generation = context.service.catalog.generation
             self._known.clear()
-        most = visit.service.settings.mcp_endpoint_tools if place is ROOT and audience.mode == "auto" else None
-        asked = self._generation, visit.key.reading, visit.key.calling, lasting_path(place), most
+        most = context.service.settings.mcp_endpoint_tools if place is ROOT and audience.mode == "auto" else None
+        asked = self._generation, context.key.reading, context.key.calling, lasting_path(place), most
         names = self._known.get(asked)
         if names is None:
-            names = self._known[asked] = named(await _callable(visit, place, most))
+            names = self._known[asked] = named(await _callable(context, place, most))
         return names
 
 
@@ -79,34 +79,34 @@ def _with_id(endpoint: Endpoint) -> str:
     return f"{readable[: NAME_LENGTH - 13]}_{endpoint.id[:12]}"
 
 
-async def _callable(visit: Visit, place: Place, most: int | None) -> list[Endpoint]:
+async def _callable(context: RequestContext, place: Place, most: int | None) -> list[Endpoint]:
     """Nothing at all if there are more than `most`."""
     found = []
-    async for endpoint in _below(visit, place):
-        if visit.sight.may_call(endpoint):
+    async for endpoint in _below(context, place):
+        if context.visible.may_call(endpoint):
             found.append(endpoint)
             if most is not None and len(found) > most:
                 return []
     return found
 
 
-async def _below(visit: Visit, place: Place) -> AsyncIterator[Endpoint]:
+async def _below(context: RequestContext, place: Place) -> AsyncIterator[Endpoint]:
     if isinstance(place, Endpoint):
         yield place
     elif isinstance(place, TagNode):
         for endpoint in place.endpoints:
             yield endpoint
     elif isinstance(place, Directory):
-        for collection in await _collections(visit, place):
-            if not visit.sight.calling(collection).pass_none:
-                for endpoint in (await visit.sight.view(collection)).endpoints:
+        for collection in await _collections(context, place):
+            if not context.visible.calling(collection).pass_none:
+                for endpoint in (await context.visible.view(collection)).endpoints:
                     yield endpoint
 
 
-async def _collections(visit: Visit, directory: Directory) -> list[Collection]:
+async def _collections(context: RequestContext, directory: Directory) -> list[Collection]:
     if isinstance(directory.subject, Collection):
         return [directory.subject]
     specs: list[Spec] = [directory.subject] if directory.subject else []
     if directory.path in ("", APIS):
-        specs = await visit.sight.specs()
-    return [collection for spec in specs for collection, _ in await visit.sight.collections(spec)]
+        specs = await context.visible.specs()
+    return [collection for spec in specs for collection, _ in await context.visible.collections(spec)]

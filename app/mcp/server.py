@@ -12,8 +12,8 @@ from mcp.server import Server, ServerRequestContext
 from app.catalog.view import Endpoint
 from app.core.errors import BridgeError, invalid, suggestion
 from app.core.wire import nests_deeper, too_deep
-from app.mcp.offer import Audience, Offers
-from app.runtime.context import Visit
+from app.mcp.offer import ClientScope, Offers
+from app.runtime.context import RequestContext
 from app.runtime.pipeline import call, callable_tool, succeeded, take_controls
 from app.schemas.views.portable import portable_schema
 from app.tools.builtin import Builtin
@@ -24,7 +24,7 @@ from app.upstream.error_replies import failure
 from app.upstream.messages import Preview
 from ingest.model import Effect
 
-Context = ServerRequestContext[Any, Any]
+Incoming = ServerRequestContext[Any, Any]
 
 PAGE = 100
 DESCRIPTION_LENGTH = 1000
@@ -35,19 +35,19 @@ IDEMPOTENT = ("GET", "HEAD", "OPTIONS", "QUERY", "PUT", "DELETE")
 INSTRUCTIONS = "A catalog of HTTP APIs. For a task: search for the endpoint, inspect it, then invoke it."
 
 
-def create_server(audience_of: Callable[[Context], Awaitable[Audience]]) -> Server[Any]:
+def create_server(audience_of: Callable[[Incoming], Awaitable[ClientScope]]) -> Server[Any]:
     offers = Offers()
 
-    async def list_tools(context: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+    async def list_tools(message: Incoming, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         try:
-            return await _list_tools(offers, await audience_of(context), params.cursor if params else None)
+            return await _list_tools(offers, await audience_of(message), params.cursor if params else None)
         except BridgeError as error:
             code = types.INVALID_PARAMS if error.body.code == "invalid_argument" else types.INTERNAL_ERROR
             raise MCPError(code, error.body.message) from error
 
-    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(message: Incoming, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            value = await _call_tool(offers, await audience_of(context), params.name, dict(params.arguments or {}))
+            value = await _call_tool(offers, await audience_of(message), params.name, dict(params.arguments or {}))
         except BridgeError as error:
             return _result(error.body, is_error=True)
         return _result(value, is_error=False)
@@ -66,44 +66,44 @@ def create_server(audience_of: Callable[[Context], Awaitable[Audience]]) -> Serv
     return server
 
 
-async def _list_tools(offers: Offers, audience: Audience, cursor: str | None) -> types.ListToolsResult:
+async def _list_tools(offers: Offers, audience: ClientScope, cursor: str | None) -> types.ListToolsResult:
     start = position(cursor)
     endpoints = await offers.endpoints(audience)
     tools = [] if start else [_builtin_entry(tool) for tool in offers.builtins(audience).values()]
     for name, endpoint in islice(endpoints.items(), start, start + PAGE):
-        tools.append(await _endpoint_entry(audience.visit, name, endpoint))
+        tools.append(await _endpoint_entry(audience.context, name, endpoint))
     more = cursor_at(start + PAGE) if start + PAGE < len(endpoints) else None
     return types.ListToolsResult(tools=tools, next_cursor=more, cache_scope="private")
 
 
-async def _call_tool(offers: Offers, audience: Audience, name: str, arguments: dict[str, Any]) -> Any:
-    visit, builtins = audience.visit, offers.builtins(audience)
+async def _call_tool(offers: Offers, audience: ClientScope, name: str, arguments: dict[str, Any]) -> Any:
+    context, builtins = audience.context, offers.builtins(audience)
     target = builtins.get(name) or (await offers.endpoints(audience)).get(name)
     if target is None:
         known = [*builtins, *islice(await offers.endpoints(audience), SUGGESTED_AMONG)]
         raise MCPError(types.INVALID_PARAMS, f"Unknown tool {name[:100]!r}.{suggestion(name, known)}")
-    with visit.audited("mcp", f"/{target.path}" if isinstance(target, Builtin) else target.tool_path):
-        if nests_deeper(arguments, visit.service.settings.max_nesting):
-            raise too_deep(visit.service.settings.max_nesting)
+    with context.audited("mcp", f"/{target.path}" if isinstance(target, Builtin) else target.tool_path):
+        if nests_deeper(arguments, context.service.settings.max_nesting):
+            raise too_deep(context.service.settings.max_nesting)
         if not _is_finite(arguments):
             raise invalid("A number in the arguments is out of range, or is not a number.")
         if isinstance(target, Builtin):
-            return await target.run(visit, arguments)
-        return await _call_endpoint(visit, target, arguments)
+            return await target.run(context, arguments)
+        return await _call_endpoint(context, target, arguments)
 
 
-async def _call_endpoint(visit: Visit, endpoint: Endpoint, aliased: dict[str, Any]) -> Any:
-    tool = await callable_tool(visit, endpoint)
+async def _call_endpoint(context: RequestContext, endpoint: Endpoint, aliased: dict[str, Any]) -> Any:
+    tool = await callable_tool(context, endpoint)
     for alias, name in tool.aliases.items():
         if alias in aliased and name in aliased:
             raise invalid(f"Invalid arguments: `{alias}` is given twice, once as `{name}`.")
     arguments = {tool.aliases.get(name, name): value for name, value in aliased.items()}
-    reply = await call(visit, tool, arguments, take_controls(arguments))
+    reply = await call(context, tool, arguments, take_controls(arguments))
     if isinstance(reply, Preview):
         return reply
     if not succeeded(reply):
         raise failure(reply, endpoint.method)
-    return await invocation(visit, reply)
+    return await invocation(context, reply)
 
 
 def _is_finite(arguments: dict[str, Any]) -> bool:
@@ -139,8 +139,8 @@ def _builtin_entry(tool: Builtin) -> types.Tool:
     return types.Tool(name=tool.name, description=tool.description, input_schema=tool.input_schema, annotations=hints)
 
 
-async def _endpoint_entry(visit: Visit, name: str, endpoint: Endpoint) -> types.Tool:
-    tool = await visit.service.catalog.tool(endpoint)
+async def _endpoint_entry(context: RequestContext, name: str, endpoint: Endpoint) -> types.Tool:
+    tool = await context.service.catalog.tool(endpoint)
     text = tool.description
     lines = [
         text if len(text) <= DESCRIPTION_LENGTH else text[: DESCRIPTION_LENGTH - 1] + "…",

@@ -7,9 +7,9 @@ from mcp.server.stdio import stdio_server
 from app.admin.chores import chores
 from app.core.access import ADMIN_KEY_ID, Key
 from app.core.errors import not_found
-from app.mcp.offer import Audience, Mode
+from app.mcp.offer import ClientScope, Mode
 from app.mcp.server import create_server
-from app.runtime.context import Visit
+from app.runtime.context import RequestContext
 from app.runtime.service import Service
 from app.storage import keys
 from app.tree.places import find
@@ -23,10 +23,10 @@ async def serve_stdio(service: Service, secret: str | None, path: str, mode: Mod
     admin = Key(record)
     segments = path.lower().split("/")[1:]
 
-    async def audience(_: object) -> Audience:
-        await service.follower.keep_up()
-        visit = Visit(service, await service.keyring.authenticate(secret) if secret else admin, uuid4().hex)
-        return Audience(visit, await find(visit, segments), mode)
+    async def audience(_: object) -> ClientScope:
+        await service.feed.keep_up()
+        context = RequestContext(service, await service.keyring.authenticate(secret) if secret else admin, uuid4().hex)
+        return ClientScope(context, await find(context, segments), mode)
 
     # A wrong key or path is reported at the start, where a client shows it.
     await audience(None)

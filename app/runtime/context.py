@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from app.catalog.visible import Sight
+from app.catalog.visible import VisibleCatalog
 from app.core.access import Key
 from app.core.errors import BridgeError
 from app.core.wire import now
@@ -20,12 +20,12 @@ RECORDED_PATH = 300
 RECORDED_ARGUMENTS = 4_000
 
 
-class Visit:
+class RequestContext:
     def __init__(self, service: Service, key: Key, request_id: str) -> None:
         self.service = service
         self.key = key
         self.request_id = request_id
-        self.sight = Sight(service.catalog, key)
+        self.visible = VisibleCatalog(service.catalog, key)
         self.record = Record(now(), request_id, key.id, key.record.owner, "", "", "ok", 0)
         """What the audit will say. The call path adds what only it knows."""
 

@@ -10,7 +10,7 @@ from app.catalog.tool import Tool
 from app.catalog.view import Endpoint
 from app.core.errors import BridgeError, UpstreamAnswer, invalid, not_found
 from app.replies.selection import compile_selection, select
-from app.runtime.context import Visit
+from app.runtime.context import RequestContext
 from app.schemas.examples.mock import mock_reply
 from app.upstream.messages import Preview, Reply
 from app.upstream.request import build_request
@@ -41,37 +41,37 @@ def succeeded(reply: Reply) -> bool:
     return 200 <= reply.status < 300 or reply.status == 304
 
 
-async def callable_tool(visit: Visit, endpoint: Endpoint) -> Tool:
-    visit.record.tool = endpoint.tool_path
-    if not visit.sight.may_call(endpoint):
+async def callable_tool(context: RequestContext, endpoint: Endpoint) -> Tool:
+    context.record.tool = endpoint.tool_path
+    if not context.visible.may_call(endpoint):
         raise not_found()
-    return await visit.service.catalog.tool(endpoint)
+    return await context.service.catalog.tool(endpoint)
 
 
-async def call(visit: Visit, tool: Tool, arguments: dict[str, Any], controls: Controls) -> Reply | Preview:
+async def call(context: RequestContext, tool: Tool, arguments: dict[str, Any], controls: Controls) -> Reply | Preview:
     """Returns the reply whatever its status."""
-    visit.note_arguments(arguments)
-    arguments = tool.checker.check(arguments, visit.service.settings.max_nesting)
+    context.note_arguments(arguments)
+    arguments = tool.checker.check(arguments, context.service.settings.max_nesting)
     selection = compile_selection(controls.select) if controls.select else None
     request = build_request(tool.operation, tool.schemas, _base_url(tool), arguments)
     if controls.dry_run:
-        visit.record.outcome = "dry_run"
-        return visit.service.upstreams.preview(request, tool.route, visit.key.id)
-    await _spend_rate_limits(visit, tool)
+        context.record.outcome = "dry_run"
+        return context.service.upstreams.preview(request, tool.route, context.key.id)
+    await _spend_rate_limits(context, tool)
     if tool.settings.mock:
-        visit.record.outcome = "mock"
+        context.record.outcome = "mock"
         reply = mock_reply(tool.operation, tool.schemas)
         reply = replace(reply, headers=reply.headers | {MOCK_HEADER: "true"})
     else:
-        reply = await visit.service.upstreams.send(request, tool.route, visit.key.id)
-        visit.record.upstream_status = reply.status
+        reply = await context.service.upstreams.send(request, tool.route, context.key.id)
+        context.record.upstream_status = reply.status
     if selection is None or not succeeded(reply):
         return reply
     try:
         return replace(reply, json=await asyncio.to_thread(select, reply.json, selection))
     except BridgeError as error:
         # The call may have changed something, so its caller must neither repeat it nor lose its reply.
-        fits = len(reply.json) <= visit.service.settings.inline_reply_bytes
+        fits = len(reply.json) <= context.service.settings.inline_reply_bytes
         raise BridgeError(
             "invalid_argument",
             f"The call succeeded (HTTP {reply.status}), but its selection failed. {error}",
@@ -92,10 +92,10 @@ def _base_url(tool: Tool) -> str:
     )
 
 
-async def _spend_rate_limits(visit: Visit, tool: Tool) -> None:
-    limiter, collection = visit.service.rate_limiter, tool.endpoint.collection
-    if limit := visit.key.record.rate_limit:
-        await limiter.spend(limit, "key", visit.key.id)
+async def _spend_rate_limits(context: RequestContext, tool: Tool) -> None:
+    limiter, collection = context.service.rate_limiter, tool.endpoint.collection
+    if limit := context.key.record.rate_limit:
+        await limiter.spend(limit, "key", context.key.id)
     if limit := collection.own_settings.rate_limit:
         await limiter.spend(limit, "collection", collection.id)
     elif limit := collection.settings.rate_limit:

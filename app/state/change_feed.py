@@ -19,7 +19,7 @@ Listener = Callable[[list[str] | None], Awaitable[None]]
 """Told which subjects changed, or None if any may have."""
 
 
-class Follower:
+class ChangeFeed:
     """No request is answered from a cache that was last checked over `MAX_STALE_SECONDS` ago.
 
     Requests do the checking, so that a process which cannot reach the database refuses instead of trusting a key

@@ -3,7 +3,7 @@
 from cachetools import LRUCache
 
 from app.core.wire import Output
-from app.state.change_feed import Follower
+from app.state.change_feed import ChangeFeed
 from app.storage import feedback
 from app.storage.database import Database
 
@@ -18,10 +18,10 @@ class Tip(Output):
 
 
 class Tips:
-    def __init__(self, database: Database, follower: Follower) -> None:
+    def __init__(self, database: Database, feed: ChangeFeed) -> None:
         self._database = database
         self._known: LRUCache[str, list[Tip]] = LRUCache(CACHED_PATHS)
-        follower.listen("feedback", self._forget)
+        feed.listen("feedback", self._forget)
 
     async def at(self, path: str) -> list[Tip]:
         known = self._known

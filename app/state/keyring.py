@@ -4,7 +4,7 @@ from cachetools import LRUCache
 
 from app.core.access import Key, digest
 from app.core.errors import BridgeError
-from app.state.change_feed import Follower
+from app.state.change_feed import ChangeFeed
 from app.storage import keys
 from app.storage.database import Database
 
@@ -12,11 +12,11 @@ CACHED_KEYS = 10_000
 
 
 class Keyring:
-    def __init__(self, database: Database, follower: Follower) -> None:
+    def __init__(self, database: Database, feed: ChangeFeed) -> None:
         self._database = database
-        self._follower = follower
+        self._feed = feed
         self._known: LRUCache[str, Key] = LRUCache(CACHED_KEYS)
-        follower.listen("keys", self._forget)
+        feed.listen("keys", self._forget)
 
     async def authenticate(self, secret: str) -> Key:
         key = await self._find(digest(secret)) if secret else None
@@ -26,7 +26,7 @@ class Keyring:
         return key
 
     async def _find(self, secret_digest: str) -> Key | None:
-        await self._follower.keep_up()
+        await self._feed.keep_up()
         # Held across the read, so that a key revoked meanwhile lands in a cache that was already thrown away.
         known = self._known
         key = known.get(secret_digest)

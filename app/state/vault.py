@@ -8,7 +8,7 @@ from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 
 from app.core import home
 from app.settings import Settings
-from app.state.change_feed import Follower
+from app.state.change_feed import ChangeFeed
 from app.storage import secrets
 from app.storage.database import Database
 
@@ -45,12 +45,12 @@ class Cipher:
 
 
 class Vault:
-    def __init__(self, database: Database, follower: Follower, cipher: Cipher) -> None:
+    def __init__(self, database: Database, feed: ChangeFeed, cipher: Cipher) -> None:
         self.cipher = cipher
         self._database = database
-        self._follower = follower
+        self._feed = feed
         self._values: dict[str, str] = {}
-        follower.listen("secrets", self._reload)
+        feed.listen("secrets", self._reload)
 
     def __contains__(self, name: object) -> bool:
         return name in self._values
@@ -59,7 +59,7 @@ class Vault:
         return self._values.get(name)
 
     async def set(self, name: str, value: str) -> None:
-        await self._follower.write(secrets.put, name, self.cipher.encrypt(value))
+        await self._feed.write(secrets.put, name, self.cipher.encrypt(value))
 
     async def _reload(self, _: list[str] | None) -> None:
         values = {}

@@ -1,7 +1,7 @@
 """`system/audit`: who called or changed what."""
 
 from app.core.wire import Output
-from app.runtime.context import Visit
+from app.runtime.context import RequestContext
 from app.storage import audit
 from app.storage.audit import Filter, Record
 from app.tools.builtin import Module
@@ -20,11 +20,11 @@ class AuditPage(Output):
 
 
 @audit_module.tool("list", action="admin")
-async def list_records(visit: Visit, arguments: AuditQuery) -> AuditPage:
+async def list_records(context: RequestContext, arguments: AuditQuery) -> AuditPage:
     """List calls and admin changes, newest first."""
     paging = Options(opts=arguments.opts)
-    await visit.service.audit.flush()
+    await context.service.audit.flush()
     before = position(paging.cursor) or None
-    rows = await visit.service.database.read(audit.newest_first, arguments, before, paging.limit + 1)
+    rows = await context.service.database.read(audit.newest_first, arguments, before, paging.limit + 1)
     shown = rows[: paging.limit]
     return AuditPage([record for _, record in shown], cursor_at(shown[-1][0]) if len(rows) > len(shown) else None)

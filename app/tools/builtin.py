@@ -8,12 +8,12 @@ from typing import Any, TypeVar, get_args, get_type_hints
 from app.core.access import Action, Key
 from app.core.errors import not_found
 from app.core.wire import Input, convert
-from app.runtime.context import Visit
+from app.runtime.context import RequestContext
 from app.schemas.check.arguments import from_json_string
 from app.schemas.structs import struct_schema
 from ingest.model import Effect, Schema
 
-Handler = TypeVar("Handler", bound=Callable[[Visit, Any], Awaitable[Any]])
+Handler = TypeVar("Handler", bound=Callable[[RequestContext, Any], Awaitable[Any]])
 
 
 class NoArguments(Input):
@@ -57,22 +57,22 @@ class Builtin:
     def is_visible_to(self, key: Key) -> bool:
         return self.is_open_to(key) or key.may("read", self.module.path, self.path, effect=self.effect)
 
-    async def run(self, visit: Visit, arguments: dict[str, Any]) -> Any:
-        if not self.is_open_to(visit.key):
+    async def run(self, context: RequestContext, arguments: dict[str, Any]) -> Any:
+        if not self.is_open_to(context.key):
             raise not_found()
         properties = self.input_schema["properties"]
         given = {}
         for name, value in arguments.items():
             declared = properties.get(name, {}).get("type")
             if declared in ("object", "array") and isinstance(value, str):
-                value = from_json_string(name, value, visit.service.settings.max_nesting) if value else None
+                value = from_json_string(name, value, context.service.settings.max_nesting) if value else None
             # To JSON Schema 2.0 is an integer, and some clients write every number so.
             elif declared == "integer" and isinstance(value, float) and value.is_integer():
                 value = int(value)
             # Models often send null for an argument that they mean to leave out.
             if value is not None or declared is None:
                 given[name] = value
-        return await self._handler(visit, convert(given, self._arguments))
+        return await self._handler(context, convert(given, self._arguments))
 
 
 class Module:

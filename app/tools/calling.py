@@ -8,7 +8,7 @@ from msgspec import UNSET, Meta, Raw, UnsetType
 from app.core.wire import Input, Output
 from app.replies.file_ref import FileRef
 from app.replies.outline import ReplyOutline, outline
-from app.runtime.context import Visit
+from app.runtime.context import RequestContext
 from app.runtime.pipeline import MOCK_HEADER, Controls, call, callable_tool, succeeded
 from app.schemas.check.arguments import from_invoke
 from app.schemas.views.inspection import describe_operation
@@ -101,14 +101,14 @@ class Invocation(Output):
 
 
 @catalog.tool()
-async def inspect(visit: Visit, arguments: Inspect) -> Inspection | Part:
+async def inspect(context: RequestContext, arguments: Inspect) -> Inspection | Part:
     """Show what an endpoint takes and returns, and which endpoints supply its ids. Use it before calling one.
     Next: invoke."""
-    endpoint = await find_endpoint(visit, arguments.endpoint_id)
-    tool = await visit.service.catalog.tool(endpoint)
+    endpoint = await find_endpoint(context, arguments.endpoint_id)
+    tool = await context.service.catalog.tool(endpoint)
     if arguments.part:
         return Part(endpoint.id, arguments.part, describe_part(tool.operation, tool.schemas, arguments.part))
-    tips = await visit.service.tips.at(endpoint.lasting_path)
+    tips = await context.service.tips.at(endpoint.lasting_path)
     base_url = tool.route.base_url or ""
     return Inspection(
         id=endpoint.id,
@@ -117,7 +117,7 @@ async def inspect(visit: Visit, arguments: Inspect) -> Inspection | Part:
         effect=endpoint.effect,
         instructions=tool.settings.instructions,
         operation=describe_operation(tool.operation, tool.schemas),
-        prerequisites=await prerequisites(visit, tool, by_path=False),
+        prerequisites=await prerequisites(context, tool, by_path=False),
         feedback=Feedback(CAUTION, tips) if tips else None,
         mock=bool(tool.settings.mock),
         tool_path=endpoint.tool_path,
@@ -131,26 +131,26 @@ async def inspect(visit: Visit, arguments: Inspect) -> Inspection | Part:
 
 
 @catalog.tool(action="call", effect="destructive")
-async def invoke(visit: Visit, arguments: Invoke) -> Invocation | Preview:
+async def invoke(context: RequestContext, arguments: Invoke) -> Invocation | Preview:
     """Call an endpoint for real; credentials are added for you. Use it after inspect, and ask the user first if
     the effect is destructive. A large body comes as an outline and a fileRef. Next, for that: response_filter or
     response_slice."""
-    tool = await callable_tool(visit, await find_endpoint(visit, arguments.endpoint_id))
+    tool = await callable_tool(context, await find_endpoint(context, arguments.endpoint_id))
     given = from_invoke(tool.operation, arguments.parameters, arguments.request_body)
-    reply = await call(visit, tool, given, Controls(arguments.dry_run, arguments.select))
+    reply = await call(context, tool, given, Controls(arguments.dry_run, arguments.select))
     if isinstance(reply, Preview):
         return reply
     if not succeeded(reply):
-        visit.record.outcome = failure(reply, tool.endpoint.method).body.code
-    return await invocation(visit, reply)
+        context.record.outcome = failure(reply, tool.endpoint.method).body.code
+    return await invocation(context, reply)
 
 
-async def invocation(visit: Visit, reply: Reply) -> Invocation:
+async def invocation(context: RequestContext, reply: Reply) -> Invocation:
     """A reply as a model gets it."""
     headers = {name: value for name, value in reply.headers.items() if not name.startswith(NOISY_HEADERS)}
     result = Invocation(reply.status, headers, Raw(reply.json), mock=MOCK_HEADER in headers)
-    if len(reply.json) > visit.service.settings.inline_reply_bytes:
-        result.file_ref = await keep(visit, reply.json)
+    if len(reply.json) > context.service.settings.inline_reply_bytes:
+        result.file_ref = await keep(context, reply.json)
         result.outline = (await asyncio.to_thread(outline, reply.json)).outline
         result.body = {"message": "Too large to show: see `outline`, and read it through `fileRef`."}
     return result

@@ -2,7 +2,7 @@
 
 from app.catalog.view import View
 from app.core.wire import Input, Output
-from app.runtime.context import Visit
+from app.runtime.context import RequestContext
 from app.tools.builtin import catalog
 from app.tools.paging import Paged, page
 from app.tools.shapes import (
@@ -70,54 +70,54 @@ class OneTag(Output):
 
 
 @catalog.tool()
-async def spec_list(visit: Visit, arguments: Paged) -> SpecList:
+async def spec_list(context: RequestContext, arguments: Paged) -> SpecList:
     """List the APIs (specs) here. Use it to see what exists; for a task, search is quicker. Next: spec_by_id."""
-    specs, cursor = page(await visit.sight.specs(), arguments.limit, arguments.cursor)
+    specs, cursor = page(await context.visible.specs(), arguments.limit, arguments.cursor)
     return SpecList([SpecRef(spec.id, spec.domain) for spec in specs], cursor)
 
 
 @catalog.tool()
-async def spec_by_id(visit: Visit, arguments: PagedById) -> SpecCollections:
+async def spec_by_id(context: RequestContext, arguments: PagedById) -> SpecCollections:
     """Show a spec and its collections (documents), with their sizes. Use it after spec_list. Next: collection_by_id."""
-    return await _collections(visit, arguments.id, arguments)
+    return await _collections(context, arguments.id, arguments)
 
 
 @catalog.tool()
-async def collection_by_spec(visit: Visit, arguments: BySpec) -> SpecCollections:
+async def collection_by_spec(context: RequestContext, arguments: BySpec) -> SpecCollections:
     """List a spec's collections. Use it when you have a specId. Next: collection_by_id."""
-    return await _collections(visit, arguments.spec_id, arguments)
+    return await _collections(context, arguments.spec_id, arguments)
 
 
 @catalog.tool()
-async def collection_by_id(visit: Visit, arguments: PagedById) -> CollectionTags:
+async def collection_by_id(context: RequestContext, arguments: PagedById) -> CollectionTags:
     """Show a collection and its tags (groups of endpoints). Use it after spec_by_id. Next: endpoint_by_tag."""
-    return _tags(await find_collection(visit, arguments.id), arguments)
+    return _tags(await find_collection(context, arguments.id), arguments)
 
 
 @catalog.tool()
-async def tag_by_spec(visit: Visit, arguments: BySpec) -> TagList:
+async def tag_by_spec(context: RequestContext, arguments: BySpec) -> TagList:
     """List the tags of all of a spec's collections. Use it for an overview of an API. Next: endpoint_by_tag."""
-    spec = await find_spec(visit, arguments.spec_id)
-    tags = [tag_ref(view, tag) async for view in visit.sight.views(spec) for tag in view.tags.values()]
+    spec = await find_spec(context, arguments.spec_id)
+    tags = [tag_ref(view, tag) async for view in context.visible.views(spec) for tag in view.tags.values()]
     tags.sort(key=lambda tag: (tag.title.casefold(), tag.title))
     return TagList(*page(tags, arguments.limit, arguments.cursor))
 
 
 @catalog.tool()
-async def tag_by_collection(visit: Visit, arguments: ByCollection) -> CollectionTags:
+async def tag_by_collection(context: RequestContext, arguments: ByCollection) -> CollectionTags:
     """List a collection's tags. Use it when you have a collectionId. Next: endpoint_by_tag."""
-    return _tags(await find_collection(visit, arguments.collection_id), arguments)
+    return _tags(await find_collection(context, arguments.collection_id), arguments)
 
 
 @catalog.tool()
-async def tag_by_id(visit: Visit, arguments: ById) -> OneTag:
+async def tag_by_id(context: RequestContext, arguments: ById) -> OneTag:
     """Show a tag's title and number of endpoints. Use it to size a tag before listing it. Next: endpoint_by_tag."""
-    return OneTag(tag_ref(*await find_tag(visit, arguments.id)))
+    return OneTag(tag_ref(*await find_tag(context, arguments.id)))
 
 
-async def _collections(visit: Visit, spec_id: str, paging: Paged) -> SpecCollections:
-    spec = await find_spec(visit, spec_id)
-    shown, cursor = page(await visit.sight.collections(spec), paging.limit, paging.cursor)
+async def _collections(context: RequestContext, spec_id: str, paging: Paged) -> SpecCollections:
+    spec = await find_spec(context, spec_id)
+    shown, cursor = page(await context.visible.collections(spec), paging.limit, paging.cursor)
     items = [CollectionItem(c.id, c.title, c.llm_title, counts.tags, counts.methods) for c, counts in shown]
     return SpecCollections(SpecRef(spec.id, spec.domain), items, cursor)
 

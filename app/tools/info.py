@@ -7,7 +7,7 @@ from typing import get_args
 from app.core.access import APIS
 from app.core.upstream_settings import CredentialType
 from app.core.wire import Output
-from app.runtime.context import Visit
+from app.runtime.context import RequestContext
 from app.tools.builtin import Module, NoArguments, catalog
 
 VERSION = version("specbridge")
@@ -52,10 +52,10 @@ class Status(Output):
 
 
 @catalog.tool()
-async def info(visit: Visit, arguments: NoArguments) -> Info:
+async def info(context: RequestContext, arguments: NoArguments) -> Info:
     """Show the service's version, its limits and how much this key can see. Use it to choose between browsing and
     searching. Next: spec_list or search."""
-    settings = visit.service.settings
+    settings = context.service.settings
     limits = CallLimits(
         settings.upstream_timeout,
         settings.max_argument_bytes,
@@ -64,23 +64,23 @@ async def info(visit: Visit, arguments: NoArguments) -> Info:
         settings.stored_reply_seconds,
     )
     uptime = f"{monotonic() - STARTED:.0f}s"
-    return Info(VERSION, uptime, await _sizes(visit), limits, Auth(list(get_args(CredentialType))))
+    return Info(VERSION, uptime, await _sizes(context), limits, Auth(list(get_args(CredentialType))))
 
 
 @status.tool("get")
-async def get_status(visit: Visit, arguments: NoArguments) -> Status:
+async def get_status(context: RequestContext, arguments: NoArguments) -> Status:
     """Show the service's version, and how many spec, collection and tag nodes this key can see."""
-    sizes = await _sizes(visit)
+    sizes = await _sizes(context)
     return Status(True, VERSION, sizes.active + sizes.collections + sizes.tags)
 
 
-async def _sizes(visit: Visit) -> Sizes:
-    specs = await visit.sight.specs()
-    counts = [counts for spec in specs for _, counts in await visit.sight.collections(spec)]
+async def _sizes(context: RequestContext) -> Sizes:
+    specs = await context.visible.specs()
+    counts = [counts for spec in specs for _, counts in await context.visible.collections(spec)]
     disabled = sum(
         all(collection.settings.disabled for collection in spec.collections.values())
-        and visit.key.may("admin", f"{APIS}/{spec.domain}", effect="read")
-        for spec in visit.service.catalog.specs.values()
+        and context.key.may("admin", f"{APIS}/{spec.domain}", effect="read")
+        for spec in context.service.catalog.specs.values()
     )
     return Sizes(
         total=len(specs) + disabled,

@@ -2,7 +2,7 @@
 
 from app.catalog.tool import Tool
 from app.core.wire import Output
-from app.runtime.context import Visit
+from app.runtime.context import RequestContext
 
 SUPPLIERS_PER_ARGUMENT = 2
 
@@ -15,14 +15,14 @@ class Prerequisite(Output):
     field: str = ""
 
 
-async def prerequisites(visit: Visit, tool: Tool, *, by_path: bool) -> list[Prerequisite]:
+async def prerequisites(context: RequestContext, tool: Tool, *, by_path: bool) -> list[Prerequisite]:
     """The tree names a supplier by its tool path, and the catalog by its id."""
-    view = await visit.service.catalog.view(tool.endpoint.collection)
+    view = await context.service.catalog.view(tool.endpoint.collection)
     found: list[Prerequisite] = []
     for supplier in tool.suppliers:
         endpoint = view.by_id.get(supplier.endpoint_id)
         has_room = sum(other.argument == supplier.argument for other in found) < SUPPLIERS_PER_ARGUMENT
-        if endpoint and has_room and visit.sight.sees(endpoint):
+        if endpoint and has_room and context.visible.sees(endpoint):
             found.append(
                 Prerequisite(
                     argument=supplier.argument,

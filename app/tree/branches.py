@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from app.core.wire import Output
-from app.runtime.context import Visit
+from app.runtime.context import RequestContext
 from app.tree.places import Node, children, has_children
 from app.tree.text import one_line
 
@@ -29,7 +29,7 @@ def depth_from(text: str) -> int:
     return min(depth, MAX_DEPTH) if depth >= 1 else DEFAULT_DEPTH
 
 
-async def branch_of(visit: Visit, top: Node, depth: int) -> Branch:
+async def branch_of(context: RequestContext, top: Node, depth: int) -> Branch:
     """Breadth first, so that when room runs out it is the deepest nodes that are left out."""
     root = Branch(top.path, top.kind, top.description)
     room = MAX_NODES - 1
@@ -37,14 +37,14 @@ async def branch_of(visit: Visit, top: Node, depth: int) -> Branch:
     while waiting:
         node, branch, levels = waiting.popleft()
         if levels and room:
-            below = await children(visit, node)
+            below = await children(context, node)
             branch.truncated = len(below) > room
             for child in below[:room]:
                 branch.children.append(Branch(child.path, child.kind, child.description))
                 waiting.append((child, branch.children[-1], levels - 1))
             room -= len(branch.children)
         else:
-            branch.truncated = await has_children(visit, node)
+            branch.truncated = await has_children(context, node)
     return root
 
 

@@ -6,7 +6,7 @@ from app.catalog.view import Endpoint
 from app.core.access import Action
 from app.core.prose import headline
 from app.core.wire import Output
-from app.runtime.context import Visit
+from app.runtime.context import RequestContext
 from app.schemas.examples.calls import example_call
 from app.schemas.views.inputs import input_schema
 from app.schemas.views.outputs import brief_input_schema, output_schema
@@ -55,26 +55,28 @@ class Help(Output):
     feedback: list[Tip] = []
 
 
-async def help_of(visit: Visit, place: Place, *, schemas: bool, for_model: bool) -> Help:
+async def help_of(context: RequestContext, place: Place, *, schemas: bool, for_model: bool) -> Help:
     """`for_model` cuts large input schemas; a program that validates gets them whole."""
     match place:
         case Directory():
             page = _page(_info(place), [], hint=DIRECTORY_HINT)
             page.note = place.subject.settings.instructions if place.subject else None
-            page.children = [_info(child) for child in await children(visit, place)]
+            page.children = [_info(child) for child in await children(context, place)]
         case TagNode():
-            commands = [await _with_input(visit, e, for_model) if schemas else _indexed(e) for e in place.endpoints]
+            commands = [await _with_input(context, e, for_model) if schemas else _indexed(e) for e in place.endpoints]
             page = _page(_info(place), commands, hint=None if schemas else INDEX_HINT)
             page.note = place.collection.settings.instructions
         case Endpoint():
-            page = _page(NodeInfo(place.tool_path[1:], "http", place.summary), [await _whole(visit, place, for_model)])
+            page = _page(
+                NodeInfo(place.tool_path[1:], "http", place.summary), [await _whole(context, place, for_model)]
+            )
             page.note = place.collection.settings.instructions
         case ModuleNode():
             page = _page(_info(place), [_builtin(tool) for tool in place.tools])
         case Builtin():
             page = _page(NodeInfo(place.path, "builtin", headline(place.description)), [_builtin(place)])
             page.cmds[0].output_schema = place.output_schema
-    page.feedback = await visit.service.tips.at(lasting_path(place))
+    page.feedback = await context.service.tips.at(lasting_path(place))
     return page
 
 
@@ -93,21 +95,21 @@ def _indexed(endpoint: Endpoint) -> Command:
     )
 
 
-async def _with_input(visit: Visit, endpoint: Endpoint, for_model: bool) -> Command:
-    tool = await visit.service.catalog.tool(endpoint)
+async def _with_input(context: RequestContext, endpoint: Endpoint, for_model: bool) -> Command:
+    tool = await context.service.catalog.tool(endpoint)
     command = _indexed(endpoint)
     command.h = tool.description
     command.input_schema = (brief_input_schema if for_model else input_schema)(tool.operation, tool.schemas)
     return command
 
 
-async def _whole(visit: Visit, endpoint: Endpoint, for_model: bool) -> Command:
-    tool = await visit.service.catalog.tool(endpoint)
-    command = await _with_input(visit, endpoint, for_model)
+async def _whole(context: RequestContext, endpoint: Endpoint, for_model: bool) -> Command:
+    tool = await context.service.catalog.tool(endpoint)
+    command = await _with_input(context, endpoint, for_model)
     command.endpoint, command.endpoint_id = f"{endpoint.method} {endpoint.path}", endpoint.id
     command.output_schema = output_schema(tool.operation, tool.schemas)
     command.example = example_call(tool.operation, tool.schemas)
-    command.prerequisites = await prerequisites(visit, tool, by_path=True)
+    command.prerequisites = await prerequisites(context, tool, by_path=True)
     command.mock = bool(tool.settings.mock)
     return command
 

@@ -9,7 +9,7 @@ from app.catalog.view import Endpoint, View
 from app.core.access import APIS, TOOL_DEPTH
 from app.core.errors import not_found
 from app.core.prose import headline
-from app.runtime.context import Visit
+from app.runtime.context import RequestContext
 from app.storage.specs import Collection, Spec
 from app.tools.builtin import Builtin, Module
 from app.tools.modules import MODULES
@@ -47,61 +47,61 @@ APIS_DIRECTORY = Directory(APIS, "The uploaded APIs, by spec, collection and tag
 SYSTEM_DIRECTORY = Directory(SYSTEM, "Keys, secrets, audit and status.")
 
 
-async def find(visit: Visit, segments: Sequence[str]) -> Place:
+async def find(context: RequestContext, segments: Sequence[str]) -> Place:
     if not segments:
         return ROOT
     if segments[0] == APIS:
-        return await _find_in_apis(visit, segments)
+        return await _find_in_apis(context, segments)
     path = "/".join(segments)
-    if path == SYSTEM and await children(visit, SYSTEM_DIRECTORY):
+    if path == SYSTEM and await children(context, SYSTEM_DIRECTORY):
         return SYSTEM_DIRECTORY
-    if path in MODULES and (node := _module_node(visit, MODULES[path])).tools:
+    if path in MODULES and (node := _module_node(context, MODULES[path])).tools:
         return node
     module = MODULES.get("/".join(segments[:-1]))
-    if module and (tool := module.tools.get(segments[-1])) and tool.is_visible_to(visit.key):
+    if module and (tool := module.tools.get(segments[-1])) and tool.is_visible_to(context.key):
         return tool
     raise not_found()
 
 
-async def children(visit: Visit, node: Node) -> list[Node]:
+async def children(context: RequestContext, node: Node) -> list[Node]:
     if not isinstance(node, Directory):
         return []
     if isinstance(node.subject, Collection):
-        view = await visit.sight.view(node.subject)
+        view = await context.visible.view(node.subject)
         descriptions = _node_descriptions(view)
         return [_tag_node(view, slug, descriptions) for slug in view.by_node]
     if isinstance(node.subject, Spec):
-        return [_collection_directory(collection) for collection, _ in await visit.sight.collections(node.subject)]
+        return [_collection_directory(collection) for collection, _ in await context.visible.collections(node.subject)]
     if node.path == APIS:
-        return [await _spec_directory(visit, spec) for spec in await visit.sight.specs()]
+        return [await _spec_directory(context, spec) for spec in await context.visible.specs()]
     if node.path == SYSTEM:
-        nodes = [_module_node(visit, module) for path, module in MODULES.items() if path.startswith(SYSTEM)]
+        nodes = [_module_node(context, module) for path, module in MODULES.items() if path.startswith(SYSTEM)]
         return [node for node in nodes if node.tools]
-    top: list[Node] = [APIS_DIRECTORY] if await _shows_apis(visit) else []
-    top.append(_module_node(visit, MODULES["catalog"]))
-    return [*top, SYSTEM_DIRECTORY] if await children(visit, SYSTEM_DIRECTORY) else top
+    top: list[Node] = [APIS_DIRECTORY] if await _shows_apis(context) else []
+    top.append(_module_node(context, MODULES["catalog"]))
+    return [*top, SYSTEM_DIRECTORY] if await children(context, SYSTEM_DIRECTORY) else top
 
 
-async def has_children(visit: Visit, node: Node) -> bool:
+async def has_children(context: RequestContext, node: Node) -> bool:
     """Without listing them, which for a collection would mean reading it."""
     if not isinstance(node, Directory):
         return False
     if isinstance(node.subject, Collection):
         return node.subject.count_methods > 0
-    return node.path != APIS or await visit.sight.shows_any(visit.service.catalog.specs.values())
+    return node.path != APIS or await context.visible.shows_any(context.service.catalog.specs.values())
 
 
-async def _find_in_apis(visit: Visit, segments: Sequence[str]) -> Place:
+async def _find_in_apis(context: RequestContext, segments: Sequence[str]) -> Place:
     if len(segments) == TOOL_DEPTH:
-        return await visit.sight.endpoint_at(*segments[1:])
-    if len(segments) == 1 and await _shows_apis(visit):
+        return await context.visible.endpoint_at(*segments[1:])
+    if len(segments) == 1 and await _shows_apis(context):
         return APIS_DIRECTORY
     if not 1 < len(segments) < TOOL_DEPTH:
         raise not_found()
-    spec = await visit.sight.spec(visit.service.catalog.specs.get(segments[1]))
+    spec = await context.visible.spec(context.service.catalog.specs.get(segments[1]))
     if len(segments) == 2:
-        return await _spec_directory(visit, spec)
-    view = await visit.sight.view(spec.collections.get(segments[2]))
+        return await _spec_directory(context, spec)
+    view = await context.visible.view(spec.collections.get(segments[2]))
     if len(segments) == 3:
         return _collection_directory(view.collection)
     if segments[3] not in view.by_node:
@@ -109,12 +109,12 @@ async def _find_in_apis(visit: Visit, segments: Sequence[str]) -> Place:
     return _tag_node(view, segments[3], _node_descriptions(view))
 
 
-async def _shows_apis(visit: Visit) -> bool:
-    return visit.key.may("read", APIS) or await visit.sight.shows_any(visit.service.catalog.specs.values())
+async def _shows_apis(context: RequestContext) -> bool:
+    return context.key.may("read", APIS) or await context.visible.shows_any(context.service.catalog.specs.values())
 
 
-async def _spec_directory(visit: Visit, spec: Spec) -> Directory:
-    titles = dict.fromkeys(collection.llm_title for collection, _ in await visit.sight.collections(spec))
+async def _spec_directory(context: RequestContext, spec: Spec) -> Directory:
+    titles = dict.fromkeys(collection.llm_title for collection, _ in await context.visible.collections(spec))
     return Directory(f"{APIS}/{spec.domain}", headline(spec.settings.llm_title or "; ".join(titles)), spec)
 
 
@@ -131,8 +131,8 @@ def _tag_node(view: View, slug: str, descriptions: dict[str, str]) -> TagNode:
     return TagNode(f"{view.collection.path}/{slug}", description, view.collection, view.by_node[slug])
 
 
-def _module_node(visit: Visit, module: Module) -> ModuleNode:
-    tools = [tool for _, tool in sorted(module.tools.items()) if tool.is_visible_to(visit.key)]
+def _module_node(context: RequestContext, module: Module) -> ModuleNode:
+    tools = [tool for _, tool in sorted(module.tools.items()) if tool.is_visible_to(context.key)]
     return ModuleNode(module.path, module.description, tools)
 
 

@@ -9,9 +9,9 @@ from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.core import metrics
 from app.core.errors import not_found
-from app.runtime.context import Visit
+from app.runtime.context import RequestContext
 from app.runtime.service import Service
-from app.web.http import REQUEST_ID, VISIT, error_of, header, json_reply
+from app.web.http import CONTEXT, REQUEST_ID, error_of, header, json_reply
 
 PUBLIC = re.compile(r"/(healthz|livez|readyz)/?|/ui(/.*)?")
 USABLE_ID = re.compile(r"[\w.:-]{1,100}", re.ASCII)
@@ -46,7 +46,7 @@ class Gate:
             if not PUBLIC.fullmatch(scope["path"]):
                 scheme, _, secret = header(scope, b"authorization").partition(" ")
                 key = await self._service.keyring.authenticate(secret.strip() if scheme.lower() == "bearer" else "")
-                state[VISIT] = Visit(self._service, key, request_id)
+                state[CONTEXT] = RequestContext(self._service, key, request_id)
             # Litestar would answer this itself, and to tool-bridge it is a wrong method like any other.
             if scope["method"] == "OPTIONS":
                 raise not_found()

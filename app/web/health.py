@@ -9,7 +9,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from app.core import metrics
 from app.core.errors import BridgeError, not_found
 from app.tools.info import VERSION
-from app.web.http import AnyRequest, visit_of
+from app.web.http import AnyRequest, context_of
 
 
 @get("/healthz", include_in_schema=False)
@@ -25,7 +25,7 @@ async def livez() -> dict[str, bool]:
 @get("/readyz", include_in_schema=False)
 async def readyz(state: State) -> Response[dict[str, Any]]:
     try:
-        await state.service.follower.keep_up()
+        await state.service.feed.keep_up()
         ready = True
     except BridgeError:
         ready = False
@@ -34,7 +34,7 @@ async def readyz(state: State) -> Response[dict[str, Any]]:
 
 @get("/metrics", include_in_schema=False)
 async def prometheus(request: AnyRequest) -> Response[bytes]:
-    if not visit_of(request.scope).key.may("read", "system/status", effect="read"):
+    if not context_of(request.scope).key.may("read", "system/status", effect="read"):
         raise not_found()
     return Response(metrics.exposition(), headers={"content-type": CONTENT_TYPE_LATEST})
 

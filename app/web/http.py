@@ -11,24 +11,24 @@ from litestar.exceptions import HTTPException
 from litestar.response.base import ASGIResponse
 from litestar.types import Scope
 
-from app.core.errors import BridgeError, invalid, not_found, over_limit
+from app.core.errors import BridgeError, invalid, limit_error, not_found
 from app.core.wire import decode_object
-from app.runtime.context import Visit
+from app.runtime.context import RequestContext
 
 AnyRequest = Request[Any, Any, Any]
 
 JSON = "application/json"
-VISIT = "visit"
+CONTEXT = "context"
 REQUEST_ID = "request_id"
 
 log = logging.getLogger(__name__)
 
 
-def visit_of(scope: Scope) -> Visit:
+def context_of(scope: Scope) -> RequestContext:
     """A public path has none, and leads here only if there is nothing public at it."""
-    if VISIT not in scope["state"]:
+    if CONTEXT not in scope["state"]:
         raise not_found()
-    return cast("Visit", scope["state"][VISIT])
+    return cast("RequestContext", scope["state"][CONTEXT])
 
 
 def header(scope: Scope, name: bytes) -> str:
@@ -41,7 +41,7 @@ def header(scope: Scope, name: bytes) -> str:
 
 async def read_body(request: AnyRequest, what: str, setting: str) -> bytes:
     """Refuses as soon as it is known to be over the limit in the named setting."""
-    limit = getattr(visit_of(request.scope).service.settings, setting)
+    limit = getattr(context_of(request.scope).service.settings, setting)
     chunks: list[bytes] = []
     size = int(header(request.scope, b"content-length") or 0)
     received = 0
@@ -53,12 +53,12 @@ async def read_body(request: AnyRequest, what: str, setting: str) -> bytes:
         received += len(chunks[-1])
         if not message.get("more_body") and received <= limit:
             return b"".join(chunks)
-    raise invalid(over_limit(what, setting, limit))
+    raise limit_error(what, setting, limit)
 
 
 async def read_object(request: AnyRequest) -> dict[str, Any]:
     content = await read_body(request, "The size of the arguments", "max_argument_bytes")
-    return decode_object(content, visit_of(request.scope).service.settings.max_nesting)
+    return decode_object(content, context_of(request.scope).service.settings.max_nesting)
 
 
 def json_reply(value: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> ASGIResponse:

@@ -8,8 +8,8 @@ from litestar.types import ASGIApp, Receive, ReceiveMessage, Scope, Send
 
 from app.core.errors import BridgeError
 from app.core.wire import Input, convert
-from app.mcp.offer import Audience, Mode
-from app.runtime.context import Visit
+from app.mcp.offer import ClientScope, Mode
+from app.runtime.context import RequestContext
 from app.settings import Settings
 from app.tree.places import Place
 from app.web.http import AnyRequest, header, read_body
@@ -37,10 +37,10 @@ class McpEntrance:
         self._running.cancel()
         await asyncio.wait([self._running])
 
-    async def entrance(self, request: AnyRequest, visit: Visit, place: Place) -> ASGIApp:
+    async def entrance(self, request: AnyRequest, context: RequestContext, place: Place) -> ASGIApp:
         self._check_origin(request.scope)
         mode = convert({"tools": request.query_params.get("tools", "auto")}, McpQuery).tools
-        request.scope["state"][AUDIENCE] = Audience(visit, place, mode)
+        request.scope["state"][AUDIENCE] = ClientScope(context, place, mode)
         body = await read_body(request, "The size of the arguments", "max_argument_bytes")
         self._wanted.set()
         await self._ready.wait()
@@ -76,8 +76,8 @@ class McpEntrance:
             self._ready.set()
 
 
-async def _audience_of(context: Any) -> Audience:
-    return cast("Audience", context.request.scope["state"][AUDIENCE])
+async def _audience_of(message: Any) -> ClientScope:
+    return cast("ClientScope", message.request.scope["state"][AUDIENCE])
 
 
 def _with_body(app: ASGIApp, body: bytes) -> ASGIApp:

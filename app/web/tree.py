@@ -12,18 +12,18 @@ from msgspec import Raw
 
 from app.catalog.view import Endpoint
 from app.core.errors import BridgeError, invalid, not_found
-from app.runtime.context import Visit
+from app.runtime.context import RequestContext
 from app.runtime.pipeline import MOCK_HEADER, STATUS_HEADER, call, callable_tool, succeeded, take_controls
 from app.tools.builtin import Builtin
 from app.tree import branches
-from app.tree.feedback import Board
+from app.tree.feedback import PathFeedback
 from app.tree.help import help_of
 from app.tree.places import ROOT, Node, Place, find
 from app.tree.search import search
 from app.tree.text import MOCK_NOTE, as_dsl, as_markdown, fenced
 from app.upstream.error_replies import failure
 from app.upstream.messages import Preview
-from app.web.http import JSON, AnyRequest, header, json_reply, read_object, visit_of
+from app.web.http import JSON, AnyRequest, context_of, header, json_reply, read_object
 
 MARKDOWN = "text/markdown"
 DSL = "text/plain"
@@ -33,32 +33,32 @@ BAD_ESCAPE = re.compile(rb"%(?![0-9a-fA-F]{2})")
 
 @route(["/", "/{path:path}"], http_method=["GET", "POST", "DELETE"], include_in_schema=False)
 async def tree(request: AnyRequest) -> ASGIApp:
-    visit = visit_of(request.scope)
+    context = context_of(request.scope)
     segments = split_path(request.scope["raw_path"])
     at = next((at for at, segment in enumerate(segments) if segment.startswith("~")), len(segments))
     path, words = segments[:at], segments[at:]
     if not words and request.method == "POST":
-        with visit.audited("http", "/" + "/".join(path)):
-            return await _call(request, visit, await find(visit, path))
-    place = await find(visit, path)
+        with context.audited("http", "/" + "/".join(path)):
+            return await _call(request, context, await find(context, path))
+    place = await find(context, path)
     match request.method, words:
         case "GET", ["~help"]:
-            return await _help(request, visit, place)
+            return await _help(request, context, place)
         case "GET", ["~tree"] if isinstance(place, Node):
-            return await _branches(request, visit, place)
+            return await _branches(request, context, place)
         case "GET", ["~describe"] if place is ROOT:
             return json_reply({"kind": "directory", "capabilities": ["search"]})
         case "POST", ["~search"] if place is ROOT:
-            with visit.audited("http", "/~search"):
-                return json_reply(await search(visit, await read_object(request)))
+            with context.audited("http", "/~search"):
+                return json_reply(await search(context, await read_object(request)))
         case _, ["~mcp"]:
-            entrance: ASGIApp = await request.app.state.mcp.entrance(request, visit, place)
+            entrance: ASGIApp = await request.app.state.mcp.entrance(request, context, place)
             return entrance
         case "GET", ["~feedback", *rest]:
-            return json_reply(await _feedback(request, Board(visit, place), rest))
+            return json_reply(await _feedback(request, PathFeedback(context, place), rest))
         case _, ["~feedback", *rest]:
-            with visit.audited("http", "/" + "/".join(segments)):
-                return json_reply(await _feedback(request, Board(visit, place), rest))
+            with context.audited("http", "/" + "/".join(segments)):
+                return json_reply(await _feedback(request, PathFeedback(context, place), rest))
         case _, ["~skill" | "~authorize"]:
             raise BridgeError("unavailable", f"Specbridge does not implement {words[0]}.", status=501)
     raise not_found()
@@ -87,14 +87,14 @@ def _text_reply(text: str, media_type: str, headers: dict[str, str] | None = Non
     return ASGIResponse(body=text.encode(), media_type=media_type, headers=headers)
 
 
-async def _call(request: AnyRequest, visit: Visit, place: Place) -> ASGIResponse:
+async def _call(request: AnyRequest, context: RequestContext, place: Place) -> ASGIResponse:
     if isinstance(place, Builtin):
-        return _result(request, await place.run(visit, await read_object(request)), {})
+        return _result(request, await place.run(context, await read_object(request)), {})
     if not isinstance(place, Endpoint):
         raise not_found()
-    tool = await callable_tool(visit, place)
+    tool = await callable_tool(context, place)
     arguments = await read_object(request)
-    reply = await call(visit, tool, arguments, take_controls(arguments))
+    reply = await call(context, tool, arguments, take_controls(arguments))
     if isinstance(reply, Preview):
         return _result(request, reply, {})
     headers = {name: _passed_on(reply.headers[name]) for name in PASSED_HEADERS if name in reply.headers}
@@ -118,24 +118,26 @@ def _result(request: AnyRequest, value: Any, headers: dict[str, str]) -> ASGIRes
     return _text_reply(f"{text}\n\n{MOCK_NOTE}\n" if MOCK_HEADER in headers else f"{text}\n", MARKDOWN, headers)
 
 
-async def _help(request: AnyRequest, visit: Visit, place: Place) -> ASGIResponse:
+async def _help(request: AnyRequest, context: RequestContext, place: Place) -> ASGIResponse:
     media_type = _format(request)
-    page = await help_of(visit, place, schemas=request.query_params.get("schemas") == "1", for_model=media_type != JSON)
+    page = await help_of(
+        context, place, schemas=request.query_params.get("schemas") == "1", for_model=media_type != JSON
+    )
     if media_type == JSON:
         return json_reply(page)
     return _text_reply(as_dsl(page) if media_type == DSL else as_markdown(page), media_type)
 
 
-async def _branches(request: AnyRequest, visit: Visit, node: Node) -> ASGIResponse:
+async def _branches(request: AnyRequest, context: RequestContext, node: Node) -> ASGIResponse:
     media_type = _format(request)
-    branch = await branches.branch_of(visit, node, branches.depth_from(request.query_params.get("depth", "")))
+    branch = await branches.branch_of(context, node, branches.depth_from(request.query_params.get("depth", "")))
     if media_type == JSON:
         return json_reply(branch)
     text = "\n".join(branches.as_lines(branch))
     return _text_reply(text if media_type == DSL else fenced(text, "text") + "\n", media_type)
 
 
-async def _feedback(request: AnyRequest, board: Board, rest: list[str]) -> Any:
+async def _feedback(request: AnyRequest, board: PathFeedback, rest: list[str]) -> Any:
     match request.method, rest:
         case "GET", []:
             return await board.entries(hidden_too=request.query_params.get("hidden") == "1")

@@ -17,7 +17,7 @@ from app.storage.revisions import Revision
 from app.web.admin.shared import audited, collection_for, documented, query_of
 from app.web.admin.specs import COLLECTION
 from app.web.admin.upload import Checks
-from app.web.http import JSON, AnyRequest, read_object, visit_of
+from app.web.http import JSON, AnyRequest, context_of, read_object
 from ingest.diff.differences import Difference
 
 Number = Annotated[int, Meta(ge=1, le=2**31 - 1)]
@@ -52,9 +52,9 @@ class Rollback(Input):
 
 @get(f"{COLLECTION}/revisions", summary="List a collection's revisions, newest first", **documented())
 async def list_revisions(request: AnyRequest, domain: FromPath[str], collection: FromPath[str]) -> RevisionList:
-    visit = visit_of(request.scope)
-    target = collection_for(visit, domain, collection, "read")
-    return RevisionList(await visit.service.database.read(revisions.newest_first, target.id))
+    context = context_of(request.scope)
+    target = collection_for(context, domain, collection, "read")
+    return RevisionList(await context.service.database.read(revisions.newest_first, target.id))
 
 
 @get(
@@ -64,42 +64,42 @@ async def list_revisions(request: AnyRequest, domain: FromPath[str], collection:
     **documented(DocumentQuery),
 )
 async def read_document(request: AnyRequest, domain: FromPath[str], collection: FromPath[str]) -> Response[bytes]:
-    visit = visit_of(request.scope)
-    target, query = collection_for(visit, domain, collection, "read"), query_of(request, DocumentQuery)
-    packed = await visit.service.database.read(revisions.source, target.id, query.revision or target.revision)
+    context = context_of(request.scope)
+    target, query = collection_for(context, domain, collection, "read"), query_of(request, DocumentQuery)
+    packed = await context.service.database.read(revisions.source, target.id, query.revision or target.revision)
     if query.form == "original":
         content, name = (await asyncio.to_thread(packed.unpack)).content, target.name
     else:
-        content, name = await visit.service.parser.export(packed, query.form), f"{target.slug}.{query.form}.json"
+        content, name = await context.service.ingest_jobs.export(packed, query.form), f"{target.slug}.{query.form}.json"
     return Response(content, headers={"content-disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"})
 
 
 @get(f"{COLLECTION}/diff", summary="Compare two revisions", **documented(DiffQuery))
 async def compare_revisions(request: AnyRequest, domain: FromPath[str], collection: FromPath[str]) -> Diff:
-    visit = visit_of(request.scope)
-    target, query = collection_for(visit, domain, collection, "read"), query_of(request, DiffQuery)
+    context = context_of(request.scope)
+    target, query = collection_for(context, domain, collection, "read"), query_of(request, DiffQuery)
     end = query.end or target.revision
     start = query.start or end - 1
-    database = visit.service.database
+    database = context.service.database
     old = await database.read(revisions.source, target.id, start) if start else None
-    found = await visit.service.parser.difference(old, await database.read(revisions.source, target.id, end))
+    found = await context.service.ingest_jobs.difference(old, await database.read(revisions.source, target.id, end))
     return Diff(start, end, found.added, found.removed, found.changed, found.differences)
 
 
 @post(f"{COLLECTION}/rollback", summary="Go back to a revision", **documented(body={JSON: struct_schema(Rollback)}))
 async def roll_back(request: AnyRequest, domain: FromPath[str], collection: FromPath[str]) -> Report:
-    with audited(request) as visit:
-        target = collection_for(visit, domain, collection, "write")
+    with audited(request) as context:
+        target = collection_for(context, domain, collection, "write")
         number = convert(await read_object(request), Rollback).revision or target.revision - 1
-        visit.note_subject(f"revision {number}")
-        return await publishing.roll_back(visit.service, target, number, visit.key.record.owner)
+        context.note_subject(f"revision {number}")
+        return await publishing.roll_back(context.service, target, number, context.key.record.owner)
 
 
 @post(f"{COLLECTION}/refresh", summary="Download a collection again from its URL", **documented(Checks))
 async def refresh(request: AnyRequest, domain: FromPath[str], collection: FromPath[str]) -> Report:
-    with audited(request) as visit:
-        target, checks = collection_for(visit, domain, collection, "write"), query_of(request, Checks)
-        return await publishing.refresh(visit.service, target, visit.key.record.owner, checks.conditions)
+    with audited(request) as context:
+        target, checks = collection_for(context, domain, collection, "write"), query_of(request, Checks)
+        return await publishing.refresh(context.service, target, context.key.record.owner, checks.conditions)
 
 
 ROUTES = [list_revisions, read_document, compare_revisions, roll_back, refresh]

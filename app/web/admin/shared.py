@@ -11,10 +11,10 @@ from msgspec import Struct
 from app.core.access import APIS, Key
 from app.core.errors import ErrorBody, not_found
 from app.core.wire import Shape, convert
-from app.runtime.context import Visit
+from app.runtime.context import RequestContext
 from app.schemas.structs import struct_schema
 from app.storage.specs import Collection, Spec
-from app.web.http import AnyRequest, visit_of
+from app.web.http import AnyRequest, context_of
 from ingest.model import Effect, Schema
 
 ERRORS = {
@@ -54,10 +54,10 @@ def query_of(request: AnyRequest, shape: type[Shape]) -> Shape:
 
 
 @contextmanager
-def audited(request: AnyRequest) -> Iterator[Visit]:
-    visit = visit_of(request.scope)
-    with visit.audited("admin", f"{request.method} {request.scope['path']}"):
-        yield visit
+def audited(request: AnyRequest) -> Iterator[RequestContext]:
+    context = context_of(request.scope)
+    with context.audited("admin", f"{request.method} {request.scope['path']}"):
+        yield context
 
 
 def administers(key: Key, domain: str, effect: Effect) -> bool:
@@ -68,16 +68,16 @@ def may_bind_secrets(key: Key) -> bool:
     return key.may("admin", "system/secret", effect="write")
 
 
-def spec_for(visit: Visit, domain: str, effect: Effect) -> Spec:
-    spec = visit.service.catalog.specs.get(domain.lower())
-    if spec is None or not administers(visit.key, spec.domain, effect):
+def spec_for(context: RequestContext, domain: str, effect: Effect) -> Spec:
+    spec = context.service.catalog.specs.get(domain.lower())
+    if spec is None or not administers(context.key, spec.domain, effect):
         raise not_found()
     return spec
 
 
-def collection_for(visit: Visit, domain: str, name: str, effect: Effect) -> Collection:
+def collection_for(context: RequestContext, domain: str, name: str, effect: Effect) -> Collection:
     """By its path segment, or else by its name or its id."""
-    collections = spec_for(visit, domain, effect).collections
+    collections = spec_for(context, domain, effect).collections
     found = collections.get(name.lower()) or next((c for c in collections.values() if name in (c.name, c.id)), None)
     if found is None:
         raise not_found()

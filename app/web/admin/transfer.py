@@ -14,7 +14,7 @@ from litestar.response import Stream
 
 from app.core import home
 from app.core.access import APIS, TOOL_DEPTH, Key, Scope, expansions
-from app.core.errors import BridgeError, invalid, not_found, over_limit
+from app.core.errors import BridgeError, invalid, limit_error, not_found
 from app.state.vault import Cipher
 from app.storage import export_file, transfer
 from app.storage.secrets import StoredSecret
@@ -32,11 +32,11 @@ EVERYTHING = (f"{APIS}/*", "system/sk", "system/secret")
 
 @get("/export", summary="Download the whole catalog as one file", media_type=BINARY, **documented())
 async def export_catalog(request: AnyRequest) -> Stream:
-    with audited(request) as visit:
-        _require_everything(visit.key)
+    with audited(request) as context:
+        _require_everything(context.key)
         with _scratch_file() as path:
             # It takes long, so it stays off the threads on which every request checks its key.
-            await asyncio.to_thread(transfer.export_to, visit.service.database, path)
+            await asyncio.to_thread(transfer.export_to, context.service.database, path)
             headers = {
                 "content-length": str(path.stat().st_size),
                 "content-disposition": 'attachment; filename="specbridge-export.db"',
@@ -48,13 +48,13 @@ async def export_catalog(request: AnyRequest) -> Stream:
 
 @post("/import", summary="Import an export", request_max_body_size=None, **documented(body={BINARY: BYTES}))
 async def import_catalog(request: AnyRequest) -> Imported:
-    with audited(request) as visit:
-        _require_everything(visit.key)
-        service = visit.service
+    with audited(request) as context:
+        _require_everything(context.key)
+        service = context.service
         with _scratch_file() as path:
             await _receive(request, path, service.settings.max_import_bytes)
             await asyncio.to_thread(export_file.upgrade, path)
-            return await service.follower.write(transfer.import_from, path, partial(_reencrypt, service.vault.cipher))
+            return await service.feed.write(transfer.import_from, path, partial(_reencrypt, service.vault.cipher))
 
 
 def _require_everything(key: Key) -> None:
@@ -88,7 +88,7 @@ def _chunks(file: BinaryIO) -> Iterator[bytes]:
 
 
 async def _receive(request: AnyRequest, path: Path, limit: int) -> None:
-    too_large = invalid(over_limit("The export", "max_import_bytes", limit))
+    too_large = limit_error("The export", "max_import_bytes", limit)
     if int(header(request.scope, b"content-length") or 0) > limit:
         raise too_large
     with path.open("wb") as file:

@@ -11,11 +11,11 @@ from yarl import URL
 from app.admin.folders import DOMAIN, domain_for
 from app.admin.publishing import Conditions, download, publish
 from app.admin.reports import Report
-from app.core.errors import invalid, not_found, over_limit
+from app.core.errors import invalid, limit_error, not_found
 from app.core.spec_settings import SpecSettings
 from app.core.upstream_settings import Binding
 from app.core.wire import ONE_LINE, Input, convert
-from app.runtime.context import Visit
+from app.runtime.context import RequestContext
 from app.schemas.structs import struct_schema
 from app.storage.specs import Origin
 from app.storage.uploads import Upload
@@ -63,37 +63,37 @@ def _form_schema() -> dict[str, Any]:
     **documented(UploadFields, {"application/octet-stream": BYTES, "multipart/form-data": _form_schema()}),
 )
 async def upload_document(request: AnyRequest) -> Report:
-    with audited(request) as visit:
+    with audited(request) as context:
         given: dict[str, Any] = dict(request.query_params)
-        _refuse_early(visit, given.get("domain"))
-        content, file_name = await _read_content(request, visit, given)
+        _refuse_early(context, given.get("domain"))
+        content, file_name = await _read_content(request, context, given)
         fields = convert({name: value for name, value in given.items() if value != ""}, UploadFields, strict=False)
-        upload = _upload_of(visit, fields, file_name)
+        upload = _upload_of(context, fields, file_name)
         if upload.origin and content:
             raise invalid("Send either a document or a `url`, not both.")
         if upload.origin:
-            source = await download(visit.service, upload, upload.origin)
+            source = await download(context.service, upload, upload.origin)
         else:
             source = Source(content, fields.entry, remote_refs=fields.remote_refs)
         if fields.preview:
-            visit.record.outcome = "dry_run"
-        return await publish(visit.service, upload, source, fields.conditions)
+            context.record.outcome = "dry_run"
+        return await publish(context.service, upload, source, fields.conditions)
 
 
-def _refuse_early(visit: Visit, domain: str | None) -> None:
+def _refuse_early(context: RequestContext, domain: str | None) -> None:
     """Before the body is read, as far as can be told without a form's fields."""
-    if domain and DOMAIN.fullmatch(domain) and not administers(visit.key, domain, "write"):
+    if domain and DOMAIN.fullmatch(domain) and not administers(context.key, domain, "write"):
         raise not_found()
-    if not visit.key.administers_apis:
+    if not context.key.administers_apis:
         raise not_found()
 
 
-async def _read_content(request: AnyRequest, visit: Visit, fields: dict[str, Any]) -> tuple[bytes, str]:
+async def _read_content(request: AnyRequest, context: RequestContext, fields: dict[str, Any]) -> tuple[bytes, str]:
     """The document and its file name. A form's other fields are added to `fields`."""
     if request.content_type[0] != "multipart/form-data" or "boundary" not in request.content_type[1]:
         return await read_body(request, "The upload", "max_upload_bytes"), ""
-    limit = visit.service.settings.max_upload_bytes
-    too_large = invalid(over_limit("The upload", "max_upload_bytes", limit))
+    limit = context.service.settings.max_upload_bytes
+    too_large = limit_error("The upload", "max_upload_bytes", limit)
     try:
         form = await request.form()
     except OSError as error:  # A large file is spooled to disk.
@@ -112,28 +112,28 @@ async def _read_content(request: AnyRequest, visit: Visit, fields: dict[str, Any
     return content, _printable(name)
 
 
-def _upload_of(visit: Visit, fields: UploadFields, file_name: str) -> Upload:
+def _upload_of(context: RequestContext, fields: UploadFields, file_name: str) -> Upload:
     if not fields.domain:
         raise invalid("`domain` is missing. Give it in the query, as in `?domain=petstore`, or in a multipart form.")
     if not DOMAIN.fullmatch(fields.domain):
         example = domain_for(fields.domain[:60])
         raise invalid(f"`domain` names the spec, in up to 60 of a-z, 0-9, `_` and `-`. Try `domain={example}`.")
-    if not administers(visit.key, fields.domain, "write"):
+    if not administers(context.key, fields.domain, "write"):
         raise not_found()
     check_settings(SpecSettings(base_url=fields.base_url))
-    origin = _origin_of(visit, fields)
+    origin = _origin_of(context, fields)
     chosen = fields.name.strip() or file_name
     name = chosen or (origin and _printable(URL(origin.url).name)) or fields.domain
-    visit.note_subject(f"{fields.domain}/{name}")
+    context.note_subject(f"{fields.domain}/{name}")
     upload = Upload(
         domain=fields.domain,
         name=name,
-        author=visit.key.record.owner,
+        author=context.key.record.owner,
         base_url=fields.base_url,
         origin=origin,
         same_title_only=not chosen,
     )
-    current = visit.service.catalog.collections.get(upload.collection_id)
+    current = context.service.catalog.collections.get(upload.collection_id)
     if origin and current and current.origin and current.origin.url == origin.url:
         # The same URL again is the same document, and keeps the credential that it was added with.
         origin.credential = origin.credential or current.origin.credential
@@ -141,7 +141,7 @@ def _upload_of(visit: Visit, fields: UploadFields, file_name: str) -> Upload:
     return upload
 
 
-def _origin_of(visit: Visit, fields: UploadFields) -> Origin | None:
+def _origin_of(context: RequestContext, fields: UploadFields) -> Origin | None:
     if not fields.url:
         if fields.secret:
             raise invalid("`secret` is for downloading a `url`. For calls, bind it in the spec's `auth` setting.")
@@ -150,7 +150,7 @@ def _origin_of(visit: Visit, fields: UploadFields) -> Origin | None:
         raise invalid("`url` must be a whole http or https URL.")
     origin = Origin(fields.url.strip(), fields.entry, fields.remote_refs)
     if fields.secret:
-        if not may_bind_secrets(visit.key):
+        if not may_bind_secrets(context.key):
             raise not_found()
         origin.credential = _credential_of(fields.secret, fields.secret_as, origin.url)
     return origin
