@@ -7,11 +7,11 @@ from tempfile import TemporaryDirectory
 
 from msgspec import Struct
 
+from benchmarks.harness.service import Client, ok
 from benchmarks.load import percentile
 from benchmarks.mcp_calls import VERSIONS, McpSession
 from benchmarks.ours import Hit, Ours, endpoints_of
 from benchmarks.table import Table
-from tests.support.server import Client, ok
 
 DOCUMENTS = {"github": "github.json", "stripe": "stripe.yaml"}
 HITS = 10

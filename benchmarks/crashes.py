@@ -11,8 +11,8 @@ from collections import Counter
 from itertools import cycle, islice
 from pathlib import Path
 
-from tests.support.crashing import PHASES, Crashes
-from tests.support.programs import Postgres
+from benchmarks.harness.crashing import PHASES, Crashes
+from benchmarks.harness.programs import Postgres
 
 
 def run(name: str, database_url: str | None, options: argparse.Namespace) -> None:

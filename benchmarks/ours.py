@@ -6,10 +6,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from benchmarks.harness.service import Client, Server, eventually, ok
 from benchmarks.load import JSON_HEADERS, Call, once
 from benchmarks.operations import Operation
 from benchmarks.processes import Cost, cpu_seconds, family, resident_megabytes
-from tests.support.server import Client, Server, eventually, ok
 
 LONGEST_UPLOAD_SECONDS = 900
 QUIET_SECONDS = 0.5

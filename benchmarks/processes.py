@@ -15,7 +15,7 @@ from threading import Event, Thread
 import psutil
 from msgspec import Struct
 
-from tests.support.programs import free_port
+from benchmarks.harness.programs import free_port
 
 SERVERS = Path(__file__).parent / "servers"
 MEGABYTE = 1 << 20

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from tests.support.excesses import EXCESSES, beside_other_calls, capped_service
-from tests.support.programs import Postgres
-from tests.support.server import Client, Server, ok, scope
-from tests.support.steps import found, herd
+from benchmarks.harness.excesses import EXCESSES, beside_other_calls, capped_service
+from benchmarks.harness.programs import Postgres
+from benchmarks.harness.samples import found, herd
+from benchmarks.harness.service import Client, Server, ok, scope
 
 ROUNDS = 20
 OPERATIONS = 1000

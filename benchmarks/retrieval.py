@@ -16,8 +16,8 @@ from tempfile import TemporaryDirectory
 from time import process_time
 from typing import Any
 
+from benchmarks.harness.memory_catalog import MemoryCatalog, found
 from benchmarks.processes import cpu_seconds
-from tests.search.catalog import MemoryCatalog, found
 
 CUTOFFS = (5, 10)
 

@@ -12,8 +12,8 @@ import zipfile
 from collections import Counter
 from pathlib import Path
 
+from benchmarks.decoding.roundtrip import NO_CALL, SAME, UNEXPLAINED, Outcome, round_trips
 from ingest.rows import Source
-from tests.upstream.request.roundtrip import NO_CALL, SAME, UNEXPLAINED, Outcome, round_trips
 
 
 def read_source(path: Path, entry: str | None) -> Source:

@@ -14,6 +14,7 @@ import psycopg
 from benchmarks.context import add_lists
 from benchmarks.documents import SEED, Document, multiplied, survey
 from benchmarks.fastmcp_peer import fastmcp
+from benchmarks.harness.programs import Postgres
 from benchmarks.load import Call, Workload, cpu_per_call, latencies, once, percentile
 from benchmarks.loading import count_tools, load_alone, load_directory
 from benchmarks.operations import GITHUB_LABEL
@@ -21,7 +22,6 @@ from benchmarks.ours import Hit, Ours
 from benchmarks.processes import MEGABYTE, Cost, median_cost, running
 from benchmarks.table import Table, hardware, progress
 from benchmarks.warm_up import warm_up
-from tests.support.programs import Postgres
 
 ROUNDS = 3
 CALL_SECONDS = 0.5

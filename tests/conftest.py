@@ -2,10 +2,10 @@ import itertools
 
 import pytest
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "benchmarks.harness")
 
+from benchmarks.harness.programs import Postgres  # noqa: E402
 from tests.support.api import PETS, Api, document  # noqa: E402
-from tests.support.programs import Postgres  # noqa: E402
 from tests.support.server import Server, ok  # noqa: E402
 
 DATABASES = ["sqlite", "postgresql"]

@@ -13,11 +13,12 @@ import pytest
 from sqlalchemy import select
 
 from app.storage import keys, tables
+from benchmarks.harness.crashing import Crashes
+from benchmarks.harness.programs import Postgres, free_port, program
+from benchmarks.harness.samples import herd, herd_in
 from tests.support.api import Answer
-from tests.support.crashing import Crashes
-from tests.support.programs import Postgres, free_port, program
 from tests.support.server import Server, eventually, ok, refused, scope
-from tests.support.steps import add_pets, audit, herd, herd_in, settings_for, transaction
+from tests.support.steps import add_pets, audit, settings_for, transaction
 
 
 def is_closed(url):

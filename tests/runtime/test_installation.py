@@ -8,7 +8,7 @@ from app.runtime.installation import prepare
 from app.settings import Settings, SetupError
 from app.state.vault import Cipher
 from app.storage import secrets
-from tests.support.programs import free_port
+from benchmarks.harness.programs import free_port
 from tests.support.server import Client, Server, ok, refused
 from tests.support.steps import CREDENTIAL, add_pets, failed_start, settings_for, transaction
 

@@ -11,20 +11,10 @@ from sqlalchemy import func, select, update
 from app.core.wire import now
 from app.runtime.installation import prepare
 from app.storage import tables
+from benchmarks.harness.samples import found, herd, herd_in
 from tests.support.api import Answer
 from tests.support.server import Client, Server, eventually, ok, scope
-from tests.support.steps import (
-    CREDENTIAL,
-    add_pets,
-    audit,
-    bind_credential,
-    found,
-    herd,
-    herd_in,
-    metric,
-    settings_for,
-    transaction,
-)
+from tests.support.steps import CREDENTIAL, add_pets, audit, bind_credential, metric, settings_for, transaction
 
 
 class Cluster:

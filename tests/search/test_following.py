@@ -13,7 +13,7 @@ from app.core.errors import BridgeError
 from app.search.documents import SCHEMA, fact
 from app.search.index import SearchIndex
 from app.search.snapshot import Marker
-from tests.search.catalog import MemoryCatalog, document, found
+from benchmarks.harness.memory_catalog import MemoryCatalog, document, found
 
 CATS = document({"GET /cats": "List cats"})
 DOGS = document({"GET /dogs": "List dogs"})
@@ -135,7 +135,7 @@ def test_a_directory_that_cannot_be_written_is_unavailable(catalog, tmp_path):
 
 KILLED_WRITER = """
 import os, pathlib, signal, sys
-from tests.search.catalog import MemoryCatalog, document
+from benchmarks.harness.memory_catalog import MemoryCatalog, document
 
 class Doomed(MemoryCatalog):
     def entries(self, collection_id):

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.core.rules import Rule, Rules
-from tests.search.catalog import MemoryCatalog, digest, document, found
+from benchmarks.harness.memory_catalog import MemoryCatalog, digest, document, found
 
 SHOP = {
     "GET /pets": {"summary": "List pets", "tags": ["Pets"], "parameters": [{"name": "furColour", "in": "query"}]},

@@ -1,7 +1,7 @@
 import pytest
 
 from app.core.rules import Rule, Rules
-from tests.search.catalog import MemoryCatalog, document, found
+from benchmarks.harness.memory_catalog import MemoryCatalog, document, found
 
 TRACKER = {
     "GET /tickets": {"summary": "List tickets", "tags": ["tickets"]},

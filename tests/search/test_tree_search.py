@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from app.core.errors import BridgeError
 from app.core.rules import Rule, Rules
 from app.search.tree_search import TreeQuery, search_tree
-from tests.search.catalog import EVERYTHING, MemoryCatalog, document
+from benchmarks.harness.memory_catalog import EVERYTHING, MemoryCatalog, document
 
 OPERATIONS = {
     "DELETE /orders/{id}": {"operationId": "cancel", "summary": "Cancel an order.", "tags": ["orders"]},

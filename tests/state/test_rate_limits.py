@@ -5,8 +5,8 @@ from threading import Event
 
 import pytest
 
+from benchmarks.harness.programs import free_port, program
 from tests.support.api import Answer, Api
-from tests.support.programs import free_port, program
 from tests.support.server import Client, Server, eventually, ok, refused, scope
 from tests.support.steps import add_pets, audit
 

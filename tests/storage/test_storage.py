@@ -13,10 +13,11 @@ from app.runtime.installation import prepare
 from app.settings import SetupError
 from app.storage import export_file, tables
 from app.storage.migrate import SCRIPTS, known_revisions, migrate
+from benchmarks.harness.samples import found
 from tests.storage.freeze import AGENT_KEY, HOMES, SETTINGS
 from tests.support.api import PETS, document
 from tests.support.server import Client, Server, ok, refused
-from tests.support.steps import CREDENTIAL, LIST_PETS, audit, found, settings_for, transaction
+from tests.support.steps import CREDENTIAL, LIST_PETS, audit, settings_for, transaction
 
 
 def test_the_migrations_make_the_tables_that_the_code_describes(tmp_path, database_url):

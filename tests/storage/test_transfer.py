@@ -5,9 +5,10 @@ import pytest
 
 from app.core.access import digest
 from app.storage import tables, transfer
+from benchmarks.harness.samples import found
 from tests.support.api import PETS, document
 from tests.support.server import Client, Server, ok, refused, scope
-from tests.support.steps import CREDENTIAL, add_pets, audit, bind_credential, found
+from tests.support.steps import CREDENTIAL, add_pets, audit, bind_credential
 
 
 def export(client):

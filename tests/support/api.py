@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from benchmarks.harness.samples import document as document
+from benchmarks.harness.samples import parameter as parameter
+
 
 @dataclass
 class Received:
@@ -66,28 +69,6 @@ def _handler_for(api):
             pass
 
     return Handler
-
-
-def document(operations, title="Test API", **more):
-    """An OpenAPI 3.1 document from `{"GET /pets/{id}": {...}}`. Path parameters and a response are filled in."""
-    paths = {}
-    for label, operation in operations.items():
-        method, path = label.split(" ")
-        given = operation.get("parameters", [])
-        names = [part.partition("}")[0] for part in path.split("{")[1:]]
-        implied = [parameter(name, "path") for name in names if all(p["name"] != name for p in given)]
-        filled = {"responses": {"200": {"description": "ok"}}} | operation | {"parameters": implied + given}
-        paths.setdefault(path, {})[method.lower()] = filled
-    return {"openapi": "3.1.0", "info": {"title": title, "version": "1"}, "paths": paths} | more
-
-
-def parameter(name, location="query", required=False, **schema):
-    return {
-        "name": name,
-        "in": location,
-        "required": required or location == "path",
-        "schema": schema or {"type": "string"},
-    }
 
 
 def json_content(schema):

@@ -7,7 +7,6 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from app.settings import Settings
 from app.storage.database import Database, database_url
-from ingest.derive import ids
 from tests.support.api import PETS, document
 from tests.support.server import COMMAND, environment, ok
 
@@ -28,11 +27,6 @@ def bind_credential(admin, domain):
 
 def audit(admin, **wanted):
     return ok(admin.call("/system/audit/list", {"opts": {"limit": 200}} | wanted))["items"]
-
-
-def found(client, query):
-    """The tool paths that a search gives."""
-    return [hit["toolPath"] for hit in client.catalog("search", query=query, limit=50)["endpoints"]]
 
 
 def failed_start(home, *arguments, **settings):
@@ -60,26 +54,3 @@ def metric(client, name, **labels):
     families = text_string_to_metric_families(client.get("/metrics").text)
     samples = [sample for family in families for sample in family.samples if sample.name == name]
     return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
-
-
-def herd(animal, size):
-    """A document whose every operation names the animal, so that a mixture of two is seen at once."""
-    operations = {f"GET /{animal}/{n}": {"summary": f"Feed {animal} {n}", "tags": [animal]} for n in range(size)}
-    return document(operations, title=animal)
-
-
-def herd_in(admin, domain):
-    """The animal and size of the herd in a spec, after checking that every view of it agrees."""
-    [collection] = admin.catalog("collection_by_spec", specId=ids.spec_id(domain))["collections"]
-    paths, page = [], {"cursor": None}
-    while "cursor" in page:
-        page = admin.catalog("endpoint_by_collection", collectionId=collection["id"], limit=1000, cursor=page["cursor"])
-        paths += [endpoint["path"] for endpoint in page["endpoints"]]
-    original = ok(admin.get(f"/admin/specs/{domain}/{collection['id']}/document"))
-    animal = original["info"]["title"]
-    assert sorted(paths) == sorted(original["paths"]) and collection["countMethods"] == len(paths)
-    hits = admin.catalog("search", query=f"+spec_domain:{domain} +feed", limit=50)["endpoints"]
-    assert len(hits) == min(50, len(paths)) and {hit["tagName"] for hit in hits} == {animal}
-    assert not admin.catalog("search", query=f"+spec_domain:{domain} -tag:{animal}")["endpoints"]
-    admin.catalog("inspect", endpointId=hits[0]["id"])
-    return animal, len(paths)

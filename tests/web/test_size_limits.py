@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.support.excesses import EXCESSES, beside_other_calls, capped_service
+from benchmarks.harness.excesses import EXCESSES, beside_other_calls, capped_service
 from tests.support.server import refused
 
 

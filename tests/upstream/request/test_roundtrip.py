@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from benchmarks.decoding import limits
+from benchmarks.decoding.roundtrip import UNEXPLAINED, round_trips
 from ingest.rows import Source
-from tests.upstream.request import limits
-from tests.upstream.request.roundtrip import UNEXPLAINED, round_trips
 
 STRING, INTEGER, NUMBER, BOOLEAN = ({"type": name} for name in ("string", "integer", "number", "boolean"))
 FILE = {"type": "string", "format": "binary"}

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.programs import program
+from benchmarks.harness.programs import program
 from tests.support.server import ADMIN_KEY, Server
 
 # Chromium logs every refusal, and the console learns what a key may do by being refused.

@@ -5,8 +5,8 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.harness.programs import program
 from tests.support.api import PETS, Answer, document, json_content, parameter
-from tests.support.programs import program
 from tests.support.server import ADMIN_KEY, ok
 from tests.web.console.actions import agree, copied, press
 

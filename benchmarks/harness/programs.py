@@ -71,6 +71,6 @@ class Postgres:
 
 
 if __name__ == "__main__":
-    # `python -m tests.support.programs VARIABLE COMMAND...` runs a command with an empty database's URL in VARIABLE.
+    # Given the arguments VARIABLE COMMAND..., runs the command with an empty database's URL in VARIABLE.
     with Postgres() as cluster:
         sys.exit(subprocess.run(sys.argv[2:], env=os.environ | {sys.argv[1]: cluster.new_database()}).returncode)

@@ -10,8 +10,8 @@ import httpx
 import psycopg
 from filelock import FileLock, Timeout
 
-from tests.support.server import Server, eventually, ok
-from tests.support.steps import found, herd, herd_in
+from benchmarks.harness.samples import found, herd, herd_in
+from benchmarks.harness.service import Server, eventually, ok
 
 PHASES = ("reading", "transaction", "stored", "indexing", "index commit")
 POLL_SECONDS = 0.001

@@ -11,14 +11,14 @@ from app.schemas.check.arguments import ArgumentChecker
 from app.schemas.views.inputs import input_schema
 from app.upstream.request import build_request
 from app.upstream.request.media import kind_of
+from benchmarks.decoding.generator import Generator
+from benchmarks.decoding.limits import BRACKETS, UNDECLARED, body_limit, member_limit, parameter_limit
+from benchmarks.decoding.oracle import Oracle, Undeclared, Undecodable, in_brackets, same
 from ingest.common.findings import Findings
 from ingest.load.document import load
 from ingest.load.upload import Upload
 from ingest.pipeline import read_document
 from ingest.rows import Limits
-from tests.upstream.request.generator import Generator
-from tests.upstream.request.limits import BRACKETS, UNDECLARED, body_limit, member_limit, parameter_limit
-from tests.upstream.request.oracle import Oracle, Undeclared, Undecodable, in_brackets, same
 
 BASE_URL = "http://api.test"
 ATTEMPTS_PER_CALL = 30

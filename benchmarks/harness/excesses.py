@@ -10,10 +10,10 @@ from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import repeat
 
+from benchmarks.harness.programs import program
+from benchmarks.harness.samples import document
+from benchmarks.harness.service import Server, ok
 from ingest.rows import MEGABYTE
-from tests.support.api import document
-from tests.support.programs import program
-from tests.support.server import Server, ok
 
 GIGABYTE = 1024 * MEGABYTE
 BLOCK = b" " * MEGABYTE
