@@ -28,6 +28,11 @@ class Record(Output, gc=False):
     upstream_status: int | None = None
     subject: str | None = None
     arguments: str | None = None
+    call_id: str | None = None
+    parent_id: str | None = None
+    """The `call_id` of the call that made this one."""
+    reason: str | None = None
+    """The error's, where that says more than `outcome`."""
 
 
 class Filter(Input):

@@ -12,6 +12,7 @@ from sqlalchemy import (
     Dialect,
     Float,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -122,6 +123,7 @@ revisions = Table(
     required("changed", Integer),
     required("digest", Text),
     required("source", LargeBinary),
+    Column("origin", JSON(none_as_null=True)),
 )
 
 tags = Table(
@@ -169,6 +171,7 @@ seeds = Table(
     metadata,
     Column("collection_id", Text, primary_key=True),
     required("digest", Text),
+    Column("mock", Boolean),
 )
 
 keys = Table(
@@ -214,6 +217,27 @@ replies = Table(
     required("size", Integer),
     required("expires_at", Instant, index=True),
     required("content", LargeBinary),
+    # It holds all that is needed to add up each caller's share.
+    Index(None, "key_id", "expires_at", "size"),
+)
+
+# Which replica may do something that only one may do at a time.
+leases = Table(
+    "leases",
+    metadata,
+    Column("name", Text, primary_key=True),
+    required("holder", Text),
+    required("expires_at", Instant),
+)
+
+cookie_jars = Table(
+    "cookie_jars",
+    metadata,
+    Column("spec_id", Text, ForeignKey("specs.id", ondelete="CASCADE"), primary_key=True),
+    Column("caller", Text, primary_key=True),
+    required("version", Integer),
+    required("ciphertext", Text),
+    required("updated_at", Instant),
 )
 
 audit = Table(
@@ -231,4 +255,7 @@ audit = Table(
     required("duration_ms", Float),
     Column("subject", Text),
     Column("arguments", Text),
+    Column("call_id", Text),
+    Column("parent_id", Text),
+    Column("reason", Text),
 )
