@@ -142,6 +142,11 @@ class SecurityScheme(Struct, omit_defaults=True, rename="camel"):
     """By OpenAPI 3's flow names: `clientCredentials`, `password`, `authorizationCode`."""
     refresh_url: str | None = None
     discovery_url: str | None = None
+    declared: str | None = None
+    """What an `unsupported` scheme is: `awsSigV4`, or else its name in lower case, such as `ntlm` or `oauth1`."""
+    region: str | None = None
+    service: str | None = None
+    """With `region`, what an `awsSigV4` signature is for, where the document says."""
 
 
 class Outline(Struct, omit_defaults=True):

@@ -15,6 +15,8 @@ from ingest.derive.identities import endpoint_ids, identities, label
 from ingest.derive.keywords import keywords
 from ingest.derive.prerequisites import find_suppliers
 from ingest.derive.tags import settle_tags
+from ingest.diff.compare import compare_documents
+from ingest.diff.differences import Comparison
 from ingest.load.document import bounded_depth, load
 from ingest.load.upload import Upload
 from ingest.model import Document, Operation
@@ -72,6 +74,11 @@ def ingest(
         endpoints=_endpoint_rows(document, spec, collection, tags, limits),
         problems=document.problems,
     )
+
+
+def compare(old: Source | None, new: Source, limits: Limits = _DEFAULT_LIMITS) -> Comparison:
+    """How two uploads of a collection differ. With no `old`, every endpoint is added."""
+    return compare_documents(read_document(old, limits) if old else None, read_document(new, limits))
 
 
 def _tag_rows(document: Document, spec: str, collection: str) -> dict[str, TagRow]:

@@ -1,5 +1,7 @@
 """What goes into the pipeline, and the rows that come out."""
 
+from typing import Any
+
 from msgspec import Struct
 
 from ingest.model import Effect, Outline, Problem
@@ -8,7 +10,15 @@ MEGABYTE = 1024 * 1024
 
 
 class IngestError(Exception):
-    """The upload cannot be read at all. The message names the cause and the next step."""
+    """The upload cannot be read at all. The message names the cause and the next step.
+
+    `reason` and `details` say the same to a program, as a `Problem`'s do.
+    """
+
+    def __init__(self, message: str = "", reason: str = "unreadable", **details: Any) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.details = details
 
 
 class MissingFiles(Exception):

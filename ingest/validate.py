@@ -24,6 +24,8 @@ class LocatedProblem(Struct):
     """From 1. Where the very value is not written, as behind a YAML alias, the line of what holds it."""
     pointer: str
     message: str
+    reason: str = ""
+    details: dict[str, Any] = {}
 
 
 def validate(source: Source, limits: Limits) -> list[LocatedProblem]:
@@ -35,8 +37,8 @@ def validate(source: Source, limits: Limits) -> list[LocatedProblem]:
         file = upload.root
         read_upload(upload, source.url, findings, strict=True)
     except IngestError as error:
-        line = re.search(r"\bline (\d+)", str(error))
-        return [LocatedProblem("error", file, int(line[1]) if line else 1, "#", str(error).removeprefix(f"{file}: "))]
+        line, message = error.details.get("line", 1), str(error).removeprefix(f"{file}: ")
+        return [LocatedProblem("error", file, line, "#", message, error.reason, error.details)]
     lines = {name: _read_lines(upload.text(name)) for name in upload.parsed}
     located = []
     for problem in findings.problems():
@@ -44,7 +46,11 @@ def validate(source: Source, limits: Limits) -> list[LocatedProblem]:
         name, path = name or upload.root, steps(fragment)
         known = (lines.get(name, {}).get(path[:length]) for length in range(len(path), 0, -1))
         nearest = next(filter(None, known), 1)
-        located.append(LocatedProblem(problem.severity, name, nearest, f"#{fragment}", problem.message))
+        located.append(
+            LocatedProblem(
+                problem.severity, name, nearest, f"#{fragment}", problem.message, problem.reason, problem.details
+            )
+        )
     return sorted(located, key=lambda problem: (problem.file, problem.line))
 
 

@@ -15,10 +15,9 @@ from io import BufferedReader
 from typing import Any, cast
 
 from ingest.common.sources import PackedSource
-from ingest.diff.compare import compare
 from ingest.diff.differences import Comparison
 from ingest.export import bundled, resolved
-from ingest.pipeline import ingest
+from ingest.pipeline import compare, ingest
 from ingest.rows import CollectionRows, IngestError, Limits, MissingFiles, Source
 
 

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from ingest.common.findings import Findings
+from ingest.common.values import Path
 from ingest.model import Parameter, Security, SecurityScheme
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
@@ -27,11 +28,15 @@ def key_of(name: str, location: str) -> tuple[str, str]:
     return name.lower() if location == "header" else name, location
 
 
-def match_placeholders(path: str, declared: list[Parameter], warn: Callable[[str], None]) -> list[Parameter]:
+def match_placeholders(path: str, declared: list[Parameter], findings: Findings, at: Path) -> list[Parameter]:
     """A path parameter for each placeholder, under the placeholder's name, and then the other parameters.
 
     A placeholder in the key's query may stand for a query parameter instead, which can then be optional.
     """
+
+    def warn(message: str) -> None:
+        findings.add("warning", at, message, "path_mismatch")
+
     route, _, query = QUERY_EXPRESSION.sub("", path).partition("#")[0].partition("?")
     in_route = PLACEHOLDER.findall(route)
     placeholders = dict.fromkeys(in_route + PLACEHOLDER.findall(query))

@@ -1,6 +1,7 @@
 """Collects a document's problems, each at its place in the file that the author wrote."""
 
-from typing import Literal
+from collections import Counter
+from typing import Any, Literal
 
 from msgspec.structs import replace
 
@@ -22,25 +23,27 @@ class Findings:
         self._explained: set[str] = set()
         self._dangling: set[str] = set()
 
-    def add(self, severity: Severity, at: Path, message: str) -> None:
+    def add(self, severity: Severity, at: Path, message: str, reason: str = "flaw", **details: Any) -> None:
+        """`reason` is one of those that docs/documents.md lists, and `details` have camelCase names."""
         where = self._locate(at)
         self._explained.add(where)
-        self.add_located(Problem(severity, where, message))
+        self.add_located(Problem(severity, where, message, reason, details))
 
     def add_located(self, problem: Problem) -> None:
         self._problems[replace(problem, message=shorten(problem.message, _MESSAGE_LENGTH))] = None
 
-    def dangling(self, at: Path, reference: object, reason: str) -> None:
-        """Only the first reason is kept: the bundler knows more about a missing file than the reader after it."""
+    def dangling(self, at: Path, reference: object, cause: str, reason: str = "dangling_reference") -> None:
+        """Only the first cause is kept: the bundler knows more about a missing file than the reader after it."""
         if (where := self._locate(at)) not in self._dangling:
             self._dangling.add(where)
-            self.add("error", at, f"The reference {shorten(repr(reference), 150)} leads nowhere: {reason}.")
+            message = f"The reference {shorten(repr(reference), 150)} leads nowhere: {cause}."
+            self.add("error", at, message, reason, reference=shorten(str(reference), _MESSAGE_LENGTH))
 
     def add_from_validator(self, at: Path, message: str) -> None:
         """Left out where the reader has already said what is wrong and what it did about it."""
         where = self._locate(at)
         if where not in self._explained:
-            self.add_located(Problem("error", where, message))
+            self.add_located(Problem("error", where, message, "invalid_structure"))
 
     def problems(self, most: int | None = None) -> list[Problem]:
         """The gravest first. Any beyond `most` are only counted."""
@@ -48,7 +51,9 @@ class Findings:
         if most is None or len(found) <= most:
             return found
         message = f"{len(found) - most} more problems are not shown. `specbridge validate` lists them all."
-        return [*found[:most], Problem("info", "#", message)]
+        counts = Counter[str](problem.severity for problem in found)
+        details = {"omitted": len(found) - most, "counts": {severity: counts[severity] for severity in _ORDER}}
+        return [*found[:most], Problem("info", "#", message, "problems_omitted", details)]
 
     def _locate(self, at: Path) -> str:
         for length in range(len(at) if self.origins else -1, -1, -1):

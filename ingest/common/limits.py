@@ -8,8 +8,9 @@ class OverLimit(IngestError):
 
 
 def over_limit(what: str, limits: Limits, setting: str) -> OverLimit:
-    variable = f"SPECBRIDGE_{setting.upper()}"
-    return OverLimit(f"{what}: the limit is {variable}={getattr(limits, setting)}. Reduce it, or raise that setting.")
+    variable, limit = f"SPECBRIDGE_{setting.upper()}", getattr(limits, setting)
+    message = f"{what}: the limit is {variable}={limit}. Reduce it, or raise that setting."
+    return OverLimit(message, "over_limit", setting=variable, limit=limit)
 
 
 def too_deep(limits: Limits) -> OverLimit:

@@ -9,8 +9,6 @@ from ingest.derive.identities import carried_over, identities, label
 from ingest.diff.differences import Comparison, Difference
 from ingest.diff.narrowing import Narrowing
 from ingest.model import REF_PREFIX, Body, Document, Operation, Parameter, Schema
-from ingest.pipeline import read_document
-from ingest.rows import Limits, Source
 
 Note = tuple[bool, str]
 """Whether it breaks, and the message."""
@@ -34,8 +32,8 @@ class _Version:
         self.operations = dict(sorted(pairs, key=lambda pair: (pair[1].path, pair[1].method)))
 
 
-def compare(old: Source | None, new: Source, limits: Limits) -> Comparison:
-    before, after = _Version(read_document(old, limits) if old else None), _Version(read_document(new, limits))
+def compare_documents(old: Document | None, new: Document) -> Comparison:
+    before, after = _Version(old), _Version(new)
     for identity, earlier_identity in carried_over(before.operations, after.operations).items():
         before.operations[identity] = before.operations.pop(earlier_identity)
     added = [operation for name, operation in after.operations.items() if name not in before.operations]

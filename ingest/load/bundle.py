@@ -118,10 +118,10 @@ class _Bundler:
             if role == "schema" or target.file == self._root.file:
                 return node | {"$ref": self._local_reference(target)}
             copy = self._copy(target, role, to)
-        except Dangling as reason:
+        except Dangling as cause:
             # A `#/...` that its own file cannot answer often means the root file. The reader will try that.
             if role != "extension" and not reference.startswith("#"):
-                self._findings.dangling(to, reference, str(reason))
+                self._findings.dangling(to, reference, str(cause), cause.reason)
             return node
         del node["$ref"]
         return copy | node if node and type(copy) is dict else copy

@@ -7,9 +7,16 @@ from msgspec import Struct
 
 from ingest.common.excerpts import shorten
 from ingest.common.values import mapping, text
+from ingest.load.mistakes import misread, not_readable, other_format
 from ingest.rows import IngestError
 
-_ACCEPTED = "Specbridge reads Swagger 2.0, OpenAPI 3.0 to 3.2 and Postman 2.0 or 2.1 collections."
+_TELLING_KEYS = {
+    "asyncapi": "asyncapi",
+    "swaggerVersion": "swagger_1",
+    "_postman_variable_scope": "postman_environment",
+    "discoveryVersion": "google_discovery",
+    "__export_format": "insomnia",
+}
 _JSON_MARKERS = [
     re.compile(r'"openapi"\s*:\s*"?3'),
     re.compile(r'"swagger"\s*:\s*"?2'),
@@ -33,7 +40,8 @@ class Dialect(Struct, frozen=True):
         return f"3.{min(int(minor[1]), 2)}" if minor else "3.0"
 
 
-def detect(root: Any) -> Dialect:
+def detect(root: Any, content: str) -> Dialect:
+    """`content` is the text that `root` was parsed from, which may show why it is no description."""
     document = mapping(root)
     openapi, swagger = text(document.get("openapi")).strip(), text(document.get("swagger")).strip()
     if re.match(r"3(\.|$)", openapi):
@@ -42,7 +50,7 @@ def detect(root: Any) -> Dialect:
         return Dialect("swagger", "2.0")
     if type(document.get("item")) is list and "info" in document:
         return Dialect("postman", "2.0" if "v2.0" in text(mapping(document["info"]).get("schema")) else "2.1")
-    raise IngestError(f"{_what_it_is(document, openapi or swagger)} {_ACCEPTED}")
+    raise _refusal(document, openapi or swagger, content)
 
 
 def unwrapped(root: Any) -> Any:
@@ -63,19 +71,29 @@ def looks_like_description(content: str) -> bool:
     return bool(_YAML_MARKER.search(content))
 
 
-def _what_it_is(document: dict[str, Any], version: str) -> str:
-    if "asyncapi" in document:
-        return "This is an AsyncAPI document, which describes messages rather than HTTP operations."
-    if "swaggerVersion" in document:
-        return "This is a Swagger 1.x document. Convert it to Swagger 2.0 or later."
-    if "requests" in document and ("order" in document or "id" in document):
-        return "This is a Postman v1 collection. Export it again as Collection v2.1."
-    if "_postman_variable_scope" in document:
-        return "This is a Postman environment. Upload the collection that uses it."
-    if "discoveryVersion" in document:
-        return "This is a Google Discovery document. Convert it to OpenAPI."
+def _refusal(document: dict[str, Any], version: str, content: str) -> IngestError:
+    if name := _format_of(document):
+        return other_format(name)
     if version:
-        return f"The document's version, {shorten(version, 20)!r}, is not supported under that key."
+        shown = shorten(version, 20)
+        what = f"The document's version, {shown!r}, is not supported under that key."
+        return not_readable(what, "unsupported_version", version=shown)
+    if mistake := misread(content):
+        return mistake
     if "paths" in document:
-        return "The document has paths but no version. Add one at its top, such as `openapi: 3.0.3`."
-    return "The file is not an API description: it has no `openapi` or `swagger` version at its top."
+        what = "The document has paths but no version. Add one at its top, such as `openapi: 3.0.3`."
+    else:
+        what = "The file is not an API description: it has no `openapi` or `swagger` version at its top."
+    return not_readable(what, "not_a_description")
+
+
+def _format_of(document: dict[str, Any]) -> str | None:
+    if "requests" in document and ("order" in document or "id" in document):
+        return "postman_1"
+    if "entries" in mapping(document.get("log")):
+        return "har"
+    if "insomnia.rest" in text(document.get("type")):
+        return "insomnia"
+    if document.get("type") == "collection" or "brunoConfig" in document:
+        return "bruno"
+    return next((name for key, name in _TELLING_KEYS.items() if key in document), None)

@@ -16,7 +16,7 @@ from ingest.rows import Limits, MissingFiles
 def load(upload: Upload, findings: Findings) -> tuple[dict[str, Any], Dialect]:
     root, text = upload.open_root()
     document = unwrapped(root.value)
-    dialect = detect(document)
+    dialect = detect(document, text)
     if dialect.family != "postman" and may_refer_to_files(text):
         document = bundle(upload, root, dialect.family == "swagger", findings)
         if upload.missing:

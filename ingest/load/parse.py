@@ -9,40 +9,36 @@ from typing import Any
 import yaml
 
 from ingest.common.limits import too_deep
-from ingest.common.values import Path
+from ingest.common.values import Path, mapping
 from ingest.load import yaml_values
+from ingest.load.dialects import looks_like_description
+from ingest.load.mistakes import binary_format, json_stray, stray, text_format, yaml_stray
 from ingest.load.repeats import Repeats
 from ingest.rows import IngestError, Limits
 
 _HTML = re.compile(r"\s*<(!doctype html|html|head|body|script|meta|!--)", re.IGNORECASE)
 # YAML would read much broken JSON without complaint, as something that its author did not mean.
-_JSON_START = re.compile(r'\s*[{\[]\s*["{]')
+_JSON_START = re.compile(r'\s*[{\[]\s*(["{“]|/[/*])')
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _LONE_ESCAPE_IN_JSON = re.compile(
     r"\\u(?:0000|[dD][89abAB]..(?!\\u[dD][c-fC-F])|(?<![^\\]\\u[dD][89abAB]..\\u)[dD][c-fC-F])"
 )
 _RISKY_ESCAPE_IN_YAML = re.compile(r"\\(?:0|x00|(?:u|U0000)(?:0000|[dD][89a-fA-F]))")
 
-# What pasting and editors leave in a file, which the parsers' own words do not name.
-_STRAYS = {
-    re.compile(r"\A\s*```"): "starts a Markdown code fence. Remove the lines with ```",
-    re.compile(r"^[ \t]*(//|/\*)"): "has a comment in a form that neither JSON nor YAML allows",
-    re.compile(r"^ *\t"): "is indented with a tab, where YAML needs spaces",
-    re.compile(r"^ *\xa0|:\xa0"): "has a no-break space where a plain space belongs",
-}
-
 
 def decode(content: bytes) -> str:
     """UTF-8, or UTF-16 or UTF-32 as told by the first bytes."""
-    if content.startswith(b"\x1f\x8b"):
-        raise IngestError("The file is compressed with gzip. Unpack it, and upload the document or a ZIP.")
+    if mistake := binary_format(content):
+        raise mistake
     try:
         return content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise IngestError(
             f"The file is not {error.encoding.upper()} text: line {line} has the byte {error.object[error.start]:#04x}."
-            " If it is in another encoding, such as Windows-1252, save it as UTF-8."
+            " If it is in another encoding, such as Windows-1252, save it as UTF-8.",
+            "bad_encoding",
+            line=line,
         ) from error
 
 
@@ -52,11 +48,10 @@ def parse(text: str, limits: Limits, report: Callable[[Path, str], None] = lambd
     The result holds no NUL, lone surrogate or infinite number, which could not be stored.
     """
     if not text or text.isspace():
-        raise IngestError("The file is empty. Upload an OpenAPI document, a Postman collection or a ZIP.")
+        raise IngestError("The file is empty. Upload an OpenAPI document, a Postman collection or a ZIP.", "empty_file")
     if _HTML.match(text):
-        raise IngestError(
-            "The file is an HTML page. Use the address of the raw JSON or YAML, and any sign-in it needs."
-        )
+        message = "The file is an HTML page. Use the address of the raw JSON or YAML, and any sign-in it needs."
+        raise IngestError(message, "html_page")
     repeats = Repeats()
     try:
         value, is_risky = _parse_json(text, repeats), _is_risky_json(text)
@@ -64,8 +59,8 @@ def parse(text: str, limits: Limits, report: Callable[[Path, str], None] = lambd
         raise too_deep(limits) from error
     except json.JSONDecodeError as error:
         if _JSON_START.match(text):
-            where = f"line {error.lineno}, column {error.colno}"
-            raise IngestError(f"Broken JSON at {where}: {error.msg.removesuffix(' at')}.") from error
+            problem = error.msg.removesuffix(" at")
+            raise json_stray(text, error.pos) or _broken("JSON", error.lineno, error.colno, problem) from error
         value, is_risky = _parse_yaml(text, limits, repeats), bool(_RISKY_ESCAPE_IN_YAML.search(text))
     for at, message in repeats.settle(value):
         report(tuple(map(_scrubbed, at)), message)
@@ -106,22 +101,25 @@ def _is_risky_json(text: str) -> bool:
 
 def _parse_yaml(text: str, limits: Limits, repeats: Repeats) -> Any:
     try:
-        return yaml_values.load(text, limits, repeats)
+        value = yaml_values.load(text, limits, repeats)
     except yaml.MarkedYAMLError as error:
         mark, start = error.problem_mark, error.context_mark
-        where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+        line, column = (mark.line + 1, mark.column + 1) if mark else (1, 1)
         context = f" ({error.context} that starts at line {start.line + 1})" if start else ""
-        raise IngestError(f"Broken YAML{where}: {error.problem}{context}.{_stray(text, mark)}") from error
+        # A description may quote a request or a schema, which does not make the document one.
+        mistake = (None if looks_like_description(text) else text_format(text)) or yaml_stray(text, line)
+        raise mistake or _broken("YAML", line, column, f"{error.problem}{context}") from error
+    # To YAML a no-break space is a letter, so lines indented with them become keys of the top level or near it.
+    keys = (key for owner in (value, *mapping(value).values()) for key in mapping(owner))
+    is_misread = "\xa0" in text and any(key.startswith("\xa0") for key in keys)
+    if is_misread and (mistake := stray(text, range(1, text.count("\n") + 2), ("no_break_space",))):
+        raise mistake
+    return value
 
 
-def _stray(text: str, mark: yaml.Mark | None) -> str:
-    """A sentence on the likely cause, if it is on the line where reading stopped or just before."""
-    lines = text.split("\n")
-    for number in range(max(mark.line - 2, 0), min(mark.line + 1, len(lines))) if mark else ():
-        for pattern, cause in _STRAYS.items():
-            if pattern.search(lines[number]):
-                return f" Line {number + 1} {cause}."
-    return ""
+def _broken(syntax: str, line: int, column: int, problem: str) -> IngestError:
+    message = f"Broken {syntax} at line {line}, column {column}: {problem}."
+    return IngestError(message, "broken_syntax", line=line, column=column)
 
 
 def _scrubbed(value: Any, key: str = "") -> Any:

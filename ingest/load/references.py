@@ -12,7 +12,11 @@ _MAX_HOPS = 64
 
 
 class Dangling(Exception):
-    """The reference leads nowhere. The message says why."""
+    """The reference leads nowhere. The message says why, and `reason` is that of the problem to report."""
+
+    def __init__(self, message: str, reason: str = "dangling_reference") -> None:
+        super().__init__(message)
+        self.reason = reason
 
 
 class Place(Struct):

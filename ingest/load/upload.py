@@ -56,7 +56,7 @@ class Upload:
             text = self.text(self.root)
             place = self._opened[self.root] = Place(self.root, (), self._value(self.root, text))
         except IngestError as error:
-            raise type(error)(f"{self.root}: {error}" if self.root else str(error)) from error
+            raise _in_file(self.root, error) from error
         self.size += len(text)
         return place, text
 
@@ -95,13 +95,13 @@ class Upload:
             is_prose = name.lower().endswith(_PROSE)
             return Place(name, (), text.replace("\x00", "") if is_prose else self._value(name, text))
         except OverLimit as error:
-            raise OverLimit(f"{name}: {error}") from error
+            raise _in_file(name, error) from error
         except IngestError as error:
             return f"{name} cannot be read. {str(error).removesuffix('.')}"
 
     def _value(self, name: str, text: str) -> Any:
         def report(at: Path, message: str) -> None:
-            self.repeated_keys.append(Problem("error", name + pointer(at), message))
+            self.repeated_keys.append(Problem("error", name + pointer(at), message, "repeated_key"))
 
         return parse(text, self.limits, report)
 
@@ -110,7 +110,8 @@ class Upload:
         if _HAS_SCHEME.match(address) or _HAS_SCHEME.match(base):
             return self._url(base if _HAS_SCHEME.match(base) else "", address)
         if not base:
-            raise Dangling("it is in another file. Upload the files together as a ZIP, or give the document's URL")
+            cause = "it is in another file. Upload the files together as a ZIP, or give the document's URL"
+            raise Dangling(cause, "other_files_needed")
         name = normal_name(posixpath.join(posixpath.dirname(base), unquote(address)))
         if is_outside(name):
             raise Dangling("it points outside the upload")
@@ -127,9 +128,16 @@ class Upload:
         if origin[0] not in _DEFAULT_PORTS:
             raise Dangling("it points outside the upload")
         if not is_home and not self._source.remote_refs:
-            raise Dangling("references to other sites are off. Upload with `remoteRefs=1` to turn them on")
+            cause = "references to other sites are off. Upload with `remoteRefs=1` to turn them on"
+            raise Dangling(cause, "remote_refs_off")
         is_root = home is not None and not self.root and url == re.split("[?#]", home)[0]
         return "" if is_root else url
+
+
+def _in_file(name: str, error: IngestError) -> IngestError:
+    if not name:
+        return type(error)(str(error), error.reason, **error.details)
+    return type(error)(f"{name}: {error}", error.reason, **error.details, file=name)
 
 
 def _origin(url: str) -> tuple[str, str | None, int | None]:

@@ -71,7 +71,8 @@ def _find_operations(reader: Reader) -> Iterator[_Found]:
                 if METHOD.fullmatch(method):
                     yield _Found(method, path, *reader.follow(node, at), item, item_at)
                 else:
-                    reader.findings.add("error", at, f"{method!r} cannot be an HTTP method, so it is left out.")
+                    message = f"{method!r} cannot be an HTTP method, so it is left out."
+                    reader.findings.add("error", at, message, "invalid_operation")
 
 
 def _routes(found: list[_Found], findings: Findings) -> dict[str, tuple[str, str]]:
@@ -80,19 +81,21 @@ def _routes(found: list[_Found], findings: Findings) -> dict[str, tuple[str, str
         name = text(operation.node.get("operationId"))
         if name in routes:
             message = f"The operationId {name!r} is also used by {' '.join(routes[name])}. Both operations are kept."
-            findings.add("warning", (*operation.at, "operationId"), message)
+            findings.add("warning", (*operation.at, "operationId"), message, "repeated_operation_id")
         elif name:
             routes[name] = operation.method, operation.path
     return routes
 
 
 def _note_incoming_calls(reader: Reader, found: list[_Found]) -> None:
-    reason = "They are calls that the API makes, so they do not become tools."
+    why = "They are calls that the API makes, so they do not become tools."
     for key in ("webhooks", "x-webhooks"):
         if webhooks := mapping(reader.root.get(key)):
-            reader.findings.add("info", (key,), f"The document has webhooks ({len(webhooks)}). {reason}")
+            message = f"The document has webhooks ({len(webhooks)}). {why}"
+            reader.findings.add("info", (key,), message, "incoming_calls", count=len(webhooks))
     if places := [operation.at for operation in found if operation.node.get("callbacks")]:
-        reader.findings.add("info", (*places[0], "callbacks"), f"Operations have callbacks ({len(places)}). {reason}")
+        message = f"Operations have callbacks ({len(places)}). {why}"
+        reader.findings.add("info", (*places[0], "callbacks"), message, "incoming_calls", count=len(places))
 
 
 class _Operations:
@@ -107,9 +110,7 @@ class _Operations:
         declared = declared_parameters(reader, found.item, found.item_at) | declared_parameters(reader, node, at)
         security = requirements(reader, node.get("security"), at, schemes)
         security = self._security if security is None else security
-        parameters = match_placeholders(
-            found.path, self._parameters(declared), lambda message: reader.findings.add("warning", at, message)
-        )
+        parameters = match_placeholders(found.path, self._parameters(declared), reader.findings, at)
         responses = self._responses.read(node, at)
         has_own_words = text(node.get("summary")) or text(node.get("description"))
         words = node if has_own_words else found.item

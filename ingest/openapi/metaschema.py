@@ -22,7 +22,7 @@ def check_structure(root: Any, release: str, findings: Findings) -> None:
     try:
         errors = list(_validator(release).iter_errors(root))
     except ValueError as error:
-        findings.add("warning", (), f"The document's structure could not be checked: {error}.")
+        findings.add("warning", (), f"The document's structure could not be checked: {error}.", "not_checked")
         return
     for found in errors:
         kinds = _kinds(found)

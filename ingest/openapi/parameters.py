@@ -33,10 +33,12 @@ def declared_parameters(reader: Reader, owner: Node, at: Path) -> Declared:
         location = "formData" if location.lower() == "formdata" else location.lower()
         if location == "body" or (name and (location in STYLES or location == "formData")):
             if (key := key_of(name, location)) in declared:
-                reader.findings.add("warning", written_at, f"The parameter {name!r} is repeated. The last one is used.")
+                message = f"The parameter {name!r} is repeated. The last one is used."
+                reader.findings.add("warning", written_at, message, "repeated_key")
             declared[key] = node, place
         elif node:
-            reader.findings.add("error", place, "The parameter needs a `name` and a known `in`, so it is dropped.")
+            message = "The parameter needs a `name` and a known `in`, so it is dropped."
+            reader.findings.add("error", place, message, "invalid_parameter")
     return declared
 
 
@@ -101,7 +103,8 @@ def _style(node: Node, location: str) -> tuple[Style, bool]:
 
 def _is_askable_header(reader: Reader, name: str, at: Path) -> bool:
     if not HEADER_NAME.fullmatch(name):
-        reader.findings.add("warning", at, f"{name!r} cannot be the name of a header, so the parameter is dropped.")
+        message = f"{name!r} cannot be the name of a header, so the parameter is dropped."
+        reader.findings.add("warning", at, message, "invalid_parameter")
         return False
     ignored = {"content-type"} if reader.is_swagger else RESERVED_HEADERS
     return name.lower() not in ignored and name.lower() not in TRANSPORT_HEADERS

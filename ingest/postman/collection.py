@@ -20,10 +20,15 @@ from ingest.common.names import unique
 from ingest.common.values import Path, mapping, sequence, text
 from ingest.load.dialects import Dialect
 from ingest.model import Document, Operation, Outline, Security, SecurityScheme
-from ingest.postman.requests import header_type, read_address, read_body, read_parameters, read_responses
+from ingest.openapi.security import aws_scheme
+from ingest.postman.requests import Address, header_type, read_address, read_body, read_parameters, read_responses
 from ingest.postman.values import Variables, pairs, prose, substitute, variables_of
 
 _OAUTH_FLOWS = {"client_credentials": "clientCredentials", "password_credentials": "password"}
+# By the first word of a written-out Authorization header. With any other word, the whole header is the secret.
+_HEADER_KINDS = {kind: kind for kind in ("bearer", "basic", "digest", "hawk", "ntlm", "negotiate")} | {
+    "aws4-hmac-sha256": "awsv4"
+}
 
 
 class _Folder(Struct):
@@ -77,9 +82,8 @@ class _Collection:
                 self.tag_descriptions.setdefault(_tag(name), prose(item.get("description")))
                 self.read_items(item, at, folder.enter(item, name, item.get("auth")))
             else:
-                self._findings.add(
-                    "error", at, "The item has neither a `request` nor a list of items, so it is left out."
-                )
+                message = "The item has neither a `request` nor a list of items, so it is left out."
+                self._findings.add("error", at, message, "invalid_operation")
 
     def _operation(self, item: dict[str, Any], at: Path, folder: _Folder) -> Operation:
         request = mapping(item["request"]) or {"url": item["request"]}
@@ -87,22 +91,19 @@ class _Collection:
         scope = folder.enter(item, folder.name or name, request.get("auth"))
         method = text(request.get("method")).strip().upper() or "GET"
         if not METHOD.fullmatch(method):
-            self._findings.add(
-                "error", (*at, "request", "method"), f"{method!r} cannot be an HTTP method. GET is used."
-            )
+            message = f"{method!r} cannot be an HTTP method. GET is used."
+            self._findings.add("error", (*at, "request", "method"), message, "invalid_operation")
             method = "GET"
         if not request.get("url"):
-            self._findings.add("warning", (*at, "request"), "The request has no URL, so its path is `/`.")
+            message = "The request has no URL, so its path is `/`."
+            self._findings.add("warning", (*at, "request"), message, "invalid_operation")
         address = read_address(request.get("url"), scope.variables)
         headers = pairs(request.get("header"))
-        security = self._security(scope, headers)
+        security = self._security(scope, address, headers)
         asked = {header["key"].lower(): header for header in headers if HEADER_NAME.fullmatch(header["key"])}
         own = [header for key, header in asked.items() if key not in RESERVED_HEADERS | TRANSPORT_HEADERS]
-        parameters = match_placeholders(
-            address.path,
-            address.parameters + read_parameters(own, "header", scope.variables),
-            lambda message: self._findings.add("warning", at, message),
-        )
+        declared = address.parameters + read_parameters(own, "header", scope.variables)
+        parameters = match_placeholders(address.path, declared, self._findings, at)
         responses = read_responses(item.get("response"))
         return Operation(
             method=method,
@@ -118,16 +119,15 @@ class _Collection:
             security=security,
         )
 
-    def _security(self, scope: _Folder, headers: list[dict[str, Any]]) -> Security | None:
+    def _security(self, scope: _Folder, address: Address, headers: list[dict[str, Any]]) -> Security | None:
         kind = text(scope.auth.get("type"))
         written = [h for h in headers if h["key"].lower() == "authorization" and not h.get("disabled")]
         settings = {e["key"]: substitute(text(e.get("value")), scope.variables) for e in pairs(scope.auth.get(kind))}
         if kind in ("", "noauth"):
             if not written:
                 return [] if kind else None
-            kind = text(written[0].get("value")).partition(" ")[0].lower()
-            kind, settings = (kind, {}) if kind in ("bearer", "basic") else ("apikey", {})
-        scheme = _scheme(kind, settings)
+            kind, settings = _HEADER_KINDS.get(text(written[0].get("value")).partition(" ")[0].lower(), "apikey"), {}
+        scheme = _scheme(kind, settings, address.server)
         name = next((name for name, known in self.schemes.items() if known == scheme), None)
         if name is None:
             name = unique(scheme.name or kind, self.schemes)
@@ -135,7 +135,7 @@ class _Collection:
         return [{name: settings.get("scope", "").split()}]
 
 
-def _scheme(kind: str, settings: dict[str, str]) -> SecurityScheme:
+def _scheme(kind: str, settings: dict[str, str], server: str | None) -> SecurityScheme:
     """Only how the credential is sent. Any value that the collection holds for it is never used."""
     match kind:
         case "bearer" | "jwt":
@@ -150,8 +150,15 @@ def _scheme(kind: str, settings: dict[str, str]) -> SecurityScheme:
         case "oauth2":
             flow = _OAUTH_FLOWS.get(settings.get("grant_type", ""), "authorizationCode")
             url = settings.get("accessTokenUrl", "")
-            return SecurityScheme("oauth2", token_urls={flow: url} if url and "{{" not in url else {})
-    return SecurityScheme("unsupported", f"Postman's {kind} authentication.")
+            token_urls = {flow: url} if url and "{{" not in url else {}
+            if settings.get("addTokenTo") == "queryParams":
+                return SecurityScheme("oauth2", "", "query", "access_token", token_urls)
+            return SecurityScheme("oauth2", token_urls=token_urls)
+    description = f"Postman's {kind} authentication."
+    if kind == "awsv4":
+        known = {key: value for key, value in settings.items() if value and "{{" not in value}
+        return aws_scheme(description, server, known.get("region"), known.get("service"))
+    return SecurityScheme("unsupported", description, declared=kind.lower())
 
 
 def _tag(name: str) -> str:

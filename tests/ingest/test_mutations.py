@@ -6,9 +6,9 @@ import random
 import msgspec
 import pytest
 
-from ingest.diff.compare import compare
 from ingest.export import resolved
 from ingest.model import Operation
+from ingest.pipeline import compare
 from ingest.rows import IngestError, Limits
 from tests.ingest.builders import (
     openapi,

@@ -1,6 +1,6 @@
 import pytest
 
-from ingest.diff.compare import compare
+from ingest.pipeline import compare
 from ingest.rows import Limits
 from tests.ingest.builders import openapi, operation, parameter, posting, ref, rows, source
 

@@ -1,5 +1,6 @@
 import gzip
 import json
+import pickle
 import zipfile
 
 import msgspec
@@ -96,6 +97,79 @@ def test_a_pattern_keeps_a_range_that_starts_at_nul():
 def test_an_unreadable_upload_is_refused_with_its_cause(content, cause):
     with pytest.raises(IngestError, match=cause):
         read(content)
+
+
+SOUND = '{\n"openapi": "3.0.0",\n"paths": {}\n}'
+BRU = "meta {\n  name: Trees\n  type: http\n}\n\nget {\n  url: https://a.example/trees\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "line"),
+    [
+        (f"```json\n{SOUND}\n```", "code_fence", 1),
+        (f"Here it is\n\n```yaml\n{YAML}```\n", "code_fence", 3),
+        (f"{SOUND}\n```", "code_fence", 5),
+        (SOUND.replace("{}", "{},"), "trailing_comma", 3),
+        (SOUND.replace("{}", '{"/a": [1,\n\n]}'), "trailing_comma", 3),
+        (SOUND.replace("{}", "{} // none yet"), "comment", 3),
+        (SOUND.replace("{\n", "{\n/* ours */\n"), "comment", 2),
+        (SOUND.replace('"', "“"), "quotes", 2),
+        (SOUND.replace(": ", ":\xa0"), "no_break_space", 2),
+        (SOUND.replace('"paths"', '<<<<<<< HEAD\n"paths"'), "merge_conflict", 3),
+        ("openapi: 3.0.0\ninfo:\n\xa0\xa0title: a\npaths:\n\xa0\xa0/a: {}", "no_break_space", 3),
+        ("openapi:\xa03.0.0\npaths:\xa0{}", "no_break_space", 1),
+        ("openapi: 3.0.0\ninfo:\n  title: a\n\tversion: b", "tab", 4),
+    ],
+)
+def test_what_pasting_leaves_is_named_with_its_line(content, cause, line):
+    with pytest.raises(IngestError, match=f"^Line {line} ") as caught:
+        read(content)
+    assert (caught.value.reason, caught.value.details) == ("broken_syntax", {"line": line, "cause": cause})
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        (BRU, "bruno"),
+        (zipped({"trees.bru": BRU}), "bruno"),
+        (b"%PDF-1.7\n%\xe2\xe3\xcf\xd3", "pdf"),
+        (b"%PDF-1.3\n1 0 obj", "pdf"),
+        (b"\x89PNG\r\n", "image"),
+        (zipped({"[Content_Types].xml": "<a/>"}), "office"),
+        ("#%RAML 1.0\ntitle: Trees", "raml"),
+        ('<?xml version="1.0"?>\n<definitions/>', "xml"),
+        ("type Query {\n  trees: [Tree]\n  oak: Tree\n}", "graphql"),
+        ("curl https://a.example -H 'Accept: text/csv'", "request"),
+        ({"log": {"entries": []}}, "har"),
+    ],
+)
+def test_another_format_is_named(content, name):
+    with pytest.raises(IngestError) as caught:
+        read(content)
+    assert (caught.value.reason, caught.value.details) == ("unsupported_format", {"format": name})
+
+
+def test_a_description_may_hold_what_would_be_a_mistake_elsewhere():
+    description = "```\n\xa0\xa0oak:\xa0tall\n// elm\n```\n"
+    indented = "".join(f"    {line}\n" for line in description.splitlines())
+    assert read(f"openapi: 3.0.0\ninfo:\n  description: |\n{indented}").outline.description == description
+
+
+@pytest.mark.parametrize(
+    ("content", "reason", "details"),
+    [
+        (zipped({"a.yaml": YAML, "b.yaml": YAML}), "entry_needed", {"candidates": ["a.yaml", "b.yaml"]}),
+        (zipped({"a.yaml": YAML}, entry="b"), "entry_not_found", {"entry": "b", "candidates": ["a.yaml"]}),
+        (zipped({"a.yaml": YAML + "- a"}), "broken_syntax", {"file": "a.yaml", "line": 4, "column": 1}),
+        ("[" * 300 + "]" * 300, "over_limit", {"setting": "SPECBRIDGE_MAX_NESTING", "limit": 256}),
+    ],
+    ids=range(4),
+)
+def test_a_refusal_keeps_its_reason_between_processes(content, reason, details):
+    with pytest.raises(IngestError) as caught:
+        read(content)
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert (str(error), error.reason, error.details) == (str(caught.value), reason, details)
 
 
 def with_directory_field(upload, offset, value):
