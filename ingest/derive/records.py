@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from ingest.model import REF_PREFIX, Schema, Schemas
+from ingest.model import Schema, Schemas
+from ingest.schemas.walk import alternatives, included, ref_name
 
 _MAX_PARTS = 12
 """How many references and alternatives are followed for one value. It also ends cycles."""
@@ -42,16 +43,9 @@ def shape(schema: Schema, schemas: Schemas) -> Shape:
     merged = Shape("", {}, [], None)
     parts = [(schema, True)]
     for part, certain in parts:
-        if reference := part.get("$ref"):
-            name = reference.removeprefix(REF_PREFIX)
-            merged.name = merged.name or name
-            found = [(schemas.get(name, {}), certain)]
-        else:
-            found = []
-        for keyword in ("allOf", "oneOf", "anyOf"):
-            if keyword in part:
-                found += [(each, certain and keyword == "allOf") for each in part[keyword]]
-        parts += [each for each in found if isinstance(each[0], dict)][: _MAX_PARTS - len(parts)]
+        merged.name = merged.name or ref_name(part) or ""
+        found = [(each, certain) for each in included(part, schemas)] + [(each, False) for each in alternatives(part)]
+        parts += found[: _MAX_PARTS - len(parts)]
         if properties := part.get("properties"):
             merged.properties = properties | merged.properties if merged.properties else properties
         if certain:

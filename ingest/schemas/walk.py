@@ -1,6 +1,6 @@
 """Reading a JSON Schema's structure: its subschemas, its references, and what they say together."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from typing import Any
 
 from ingest.common.values import json_type
@@ -102,7 +102,13 @@ def self_contained(schema: Schema, look_up: Callable[[str], Schema]) -> Schema:
     return schema | {"$defs": definitions} if definitions else schema
 
 
-def conjuncts(schema: Schema, schemas: Schemas, applied: frozenset[str] = frozenset()) -> list[Schema]:
+def included(schema: Schema, schemas: Schemas) -> list[Schema]:
+    """The schemas that it includes directly: the target of its `$ref`, then the members of its `allOf`."""
+    members = [as_schema(member) for member in schema.get("allOf", ())]
+    return [schemas[name], *members] if (name := ref_name(schema)) else members
+
+
+def conjuncts(schema: Schema, schemas: Schemas, applied: Set[str] = frozenset()) -> list[Schema]:
     """The schema and all that it includes by `$ref` and `allOf`, outermost first, but for the names in `applied`."""
     if "$ref" not in schema and "allOf" not in schema:
         return [schema]
@@ -110,11 +116,22 @@ def conjuncts(schema: Schema, schemas: Schemas, applied: frozenset[str] = frozen
     while pending:
         current, hops = pending.pop()
         found.append(current)
-        pending.extend((as_schema(member), hops) for member in reversed(current.get("allOf", ())))
-        if (name := ref_name(current)) and name not in seen and hops < MAX_HOPS:
+        inner = [(part, hops) for part in included(current, schemas)]
+        if name := ref_name(current):
+            inner[:1] = [] if name in seen or hops >= MAX_HOPS else [(inner[0][0], hops + 1)]
             seen.add(name)
-            pending.append((schemas[name], hops + 1))
+        pending += reversed(inner)
     return found
+
+
+def ref_names(parts: list[Schema]) -> list[str]:
+    """The named schemas that these refer to directly."""
+    return [name for part in parts if (name := ref_name(part))]
+
+
+def alternatives(schema: Schema) -> list[Schema]:
+    """The branches of both its unions."""
+    return [as_schema(branch) for keyword in UNIONS for branch in schema.get(keyword, ())]
 
 
 def merge(parts: list[Schema]) -> Schema:

@@ -16,7 +16,7 @@ from app.schemas.check.validation import Judge, compile_schema
 from ingest.common.excerpts import clip, listing
 from ingest.common.values import json_type
 from ingest.model import Schema, Schemas
-from ingest.schemas.walk import UNIONS, as_schema, conjuncts, flatten, merge, possible_types, ref_name, type_keyword
+from ingest.schemas.walk import UNIONS, as_schema, conjuncts, flatten, merge, possible_types, ref_names, type_keyword
 
 MAX_FAULTS = 6
 _MAX_DEPTH = 48
@@ -101,7 +101,7 @@ class Examiner:
         found: list[Fault] = []
         if self._steps_left >= 0 and len(path) + len(applied) < _MAX_DEPTH:
             parts = conjuncts(as_schema(schema), self._schemas, applied)
-            applied |= {name for part in parts if (name := ref_name(part))}
+            applied = applied.union(ref_names(parts))
             each = (fault for part in parts for fault in self._own_faults(part, value, path, applied))
             found = list(dict.fromkeys(islice(each, MAX_FAULTS + 1)))
         return found or [Fault(path, f"does not fit its schema {_got(value)}.")]

@@ -20,7 +20,7 @@ from ingest.schemas.walk import (
     conjuncts,
     merge,
     possible_types,
-    ref_name,
+    ref_names,
     variants,
 )
 
@@ -67,7 +67,7 @@ class Sampler:
             return
         parts = conjuncts(schema, self._schemas)
         flat = merge(parts)
-        names = [name for part in parts if (name := ref_name(part))]
+        names = ref_names(parts)
         identity = (names, list(flat.get("properties", ())))
         if names and identity in place.trail:
             return

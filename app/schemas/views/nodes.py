@@ -18,10 +18,11 @@ from ingest.schemas.walk import (
     ONE_SCHEMA,
     SAME_VALUE,
     UNIONS,
+    alternatives,
     as_schema,
     conjuncts,
     merge,
-    ref_name,
+    ref_names,
     types_of,
     variants,
 )
@@ -76,7 +77,7 @@ class Node:
     def _parts(self) -> list[Schema]:
         """The conjuncts, with a union of one real branch (and perhaps null) replaced by that branch's."""
         parts = conjuncts(self._schema, self.schemas, self._applied)
-        unions = [as_schema(branch) for part in parts for keyword in UNIONS for branch in part.get(keyword, ())]
+        unions = [branch for part in parts for branch in alternatives(part)]
         real = [branch for branch in unions if branch != NULL]
         if len(real) != 1:
             return parts
@@ -94,7 +95,7 @@ class Node:
     @property
     def names(self) -> list[str]:
         """The named schemas that it is made of, outermost first."""
-        return [name for part in self._parts if (name := ref_name(part))]
+        return ref_names(self._parts)
 
     @cached_property
     def _identity(self) -> frozenset[int]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ingest.model import REF_PREFIX, Schema, Schemas
-from ingest.schemas.walk import has_type, types_of
+from ingest.model import Schema, Schemas
+from ingest.schemas.walk import alternatives, as_schema, conjuncts, has_type, ref_names, types_of
 
 
 class Shaped:
@@ -20,8 +20,7 @@ class Shaped:
 
     @property
     def schema_name(self) -> str | None:
-        reference = self.keyword("$ref")
-        return reference.removeprefix(REF_PREFIX) if reference else None
+        return next(iter(ref_names(self.parts)), None)
 
     @property
     def is_binary(self) -> bool:
@@ -40,22 +39,16 @@ class Shaped:
         for index, item in enumerate(self.value):
             yield Shaped(item, leading[index : index + 1] or others, self._schemas)
 
-    def _gather(self, schema: Any) -> Iterator[Schema]:
-        for part in self._conjuncts(schema, self._seen):
-            yield part
-            for branch in (*part.get("oneOf", ()), *part.get("anyOf", ())):
-                if all(map(self._may_fit, self._conjuncts(branch, set()))):
-                    yield from self._gather(branch)
-
-    def _conjuncts(self, schema: Any, seen: set[str]) -> Iterator[Schema]:
-        if not isinstance(schema, dict):
+    def _gather(self, schema: Schema | bool) -> Iterator[Schema]:
+        if isinstance(schema, bool):
             return
-        yield schema
-        if (reference := schema.get("$ref")) and reference not in seen:
-            seen.add(reference)
-            yield from self._conjuncts(self._schemas[reference.removeprefix(REF_PREFIX)], seen)
-        for member in schema.get("allOf", ()):
-            yield from self._conjuncts(member, seen)
+        parts = conjuncts(schema, self._schemas, self._seen)
+        self._seen.update(ref_names(parts))
+        for part in parts:
+            yield part
+            for branch in alternatives(part):
+                if all(map(self._may_fit, conjuncts(branch, self._schemas))):
+                    yield from self._gather(branch)
 
     def _may_fit(self, schema: Schema) -> bool:
         """Rules out alternatives by type, required members and constants. The value is known to be valid."""
@@ -67,7 +60,7 @@ class Shaped:
             _is_listed(self.value[name], part)
             for name, member in schema.get("properties", {}).items()
             if name in self.value
-            for part in self._conjuncts(member, set())
+            for part in conjuncts(as_schema(member), self._schemas)
         )
 
 
