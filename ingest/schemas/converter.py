@@ -16,6 +16,8 @@ from ingest.model import REF_PREFIX, Schema, Schemas
 from ingest.schemas import repairs
 from ingest.schemas.cost import mark_costly
 from ingest.schemas.cycles import break_cycles
+from ingest.schemas.ecma import respell
+from ingest.schemas.patterns import compile_pattern
 from ingest.schemas.walk import ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS
 
 _MAX_INLINE_DEPTH = 32
@@ -136,7 +138,9 @@ class SchemaConverter:
             return
         schema[key] = {name: self._convert(item, (*at, name), depth) for name, item in value.items()}
         if key == "patternProperties":
-            schema[key] = {name: item for name, item in schema[key].items() if self._compiles(name, (*at, name))}
+            schema[key] = {
+                respell(name): item for name, item in schema[key].items() if self._compiles(name, (*at, name))
+            }
 
     def _schema_list(self, key: str, node: dict[str, Any], at: Path, depth: int, schema: Schema) -> None:
         members = [self._convert(item, (*at, key, str(i)), depth) for i, item in enumerate(sequence(node[key]))]
@@ -161,10 +165,10 @@ class SchemaConverter:
             self._findings.add("warning", at, "The pattern is written between slashes, which are left out.")
             pattern = f"(?i){literal[1]}" if "i" in literal[2] else literal[1]
         if self._compiles(pattern, at):
-            schema["pattern"] = pattern
+            schema["pattern"] = respell(pattern or "")
 
     def _compiles(self, pattern: str | None, at: Path) -> bool:
-        if pattern is not None and repairs.compiles(pattern):
+        if pattern is not None and compile_pattern(pattern):
             return True
         self._findings.add("warning", at, "The pattern does not compile, so values are not checked against it.")
         return False

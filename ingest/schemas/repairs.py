@@ -1,10 +1,7 @@
 """Single keywords, from the ways that documents write them to the way that JSON Schema 2020-12 does."""
 
 import json
-from functools import lru_cache
 from typing import Any
-
-import jsonschema_rs
 
 from ingest.common.values import flag, mapping, text
 from ingest.model import Schema
@@ -72,15 +69,6 @@ def xml_hints(value: Any) -> dict[str, Any] | None:
     return {key: hints[key] for key in ("name", "namespace", "prefix", "nodeType") if type(hints.get(key)) is str} | {
         key: flag(hints[key]) for key in ("attribute", "wrapped") if key in hints
     }
-
-
-@lru_cache(maxsize=4096)
-def compiles(pattern: str) -> bool:
-    try:
-        jsonschema_rs.Draft202012Validator({"pattern": pattern})
-    except ValueError:
-        return False
-    return True
 
 
 def apply_exclusive_flags(node: dict[str, Any], schema: Schema) -> None:

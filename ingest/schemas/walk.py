@@ -1,6 +1,6 @@
 """Reading a JSON Schema's structure: its subschemas, its references, and what they say together."""
 
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Hashable, Iterable, Iterator, Set
 from typing import Any
 
 from ingest.common.values import json_type
@@ -46,6 +46,22 @@ def types_of(schema: Schema) -> list[str]:
 def has_type(value: Any, types: list[str]) -> bool:
     kind = "integer" if type(value) is float and value.is_integer() else json_type(value)
     return kind in types or (kind == "integer" and "number" in types)
+
+
+def identity(value: Any) -> Hashable:
+    """Equal for two values just when JSON Schema calls them equal: 1 is 1.0, and is not `true`."""
+    if type(value) is str:
+        return value
+    if type(value) is dict:
+        return frozenset((name, identity(member)) for name, member in value.items())
+    if type(value) is list:
+        return tuple(map(identity, value))
+    # As bytes, since a caller could choose integers that all have one hash.
+    return repr(int(value) if type(value) is float and value.is_integer() else value).encode()
+
+
+def distinct(values: Iterable[Any]) -> list[Any]:
+    return list({identity(value): value for value in values}.values())
 
 
 def subschemas(schema: Schema, keywords: frozenset[str] = APPLICATORS) -> Iterator[Schema]:
@@ -157,7 +173,8 @@ def _both(keyword: str, first: Any, second: Any) -> Any:
     if keyword == "required":
         return list(dict.fromkeys([*first, *second]))
     if keyword == "enum":
-        return [value for value in first if value in second] or first
+        allowed = set(map(identity, second))
+        return [value for value in first if identity(value) in allowed] or first
     if keyword == "type":
         return type_keyword(_named_types(first) & _named_types(second)) or first
     if keyword in LOWER_BOUNDS:

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from app.core.errors import suggestion
-from app.schemas.check.validation import Judge, compile_schema
+from app.schemas.check.validation import Judge, member_schemas
 from ingest.common.excerpts import clip, listing
 from ingest.common.values import json_type
 from ingest.model import Schema, Schemas
@@ -83,10 +83,10 @@ def _options(flat: Schema) -> list[Any]:
 class Examiner:
     """Finds the faults of one call."""
 
-    def __init__(self, schemas: Schemas, size: int) -> None:
+    def __init__(self, schemas: Schemas, judge: Judge, size: int) -> None:
         """Each step may validate all `size` bytes of the call again, so a large call gets fewer."""
         self._schemas = schemas
-        self._judge = Judge(schemas)
+        self._judge = judge
         self._steps_left = min(max(_MAX_WORK // size, MAX_FAULTS), _MAX_STEPS)
 
     def faults(
@@ -134,16 +134,13 @@ class Examiner:
         for name in schema.get("required", ()):
             if name not in value:
                 yield Fault((*path, name), self.missing(properties.get(name, True)))
-        patterns = [(compile_schema({"pattern": key}), sub) for key, sub in schema.get("patternProperties", {}).items()]
-        others = schema.get("additionalProperties", True)
         for name, member in value.items():
-            declared = [properties[name]] if name in properties else []
-            declared += [sub for pattern, sub in patterns if pattern.is_valid(name)]
-            if not declared and others is False:
+            declared = member_schemas(schema, name)
+            if declared == [False] and name not in properties:
                 known = f" Known: {listing(properties)}." if properties else ""
                 yield Fault((*path, name), f"is not a known field.{suggestion(name, properties) or known}")
                 continue
-            for sub in declared or [others]:
+            for sub in declared:
                 yield from self.faults(sub, member, (*path, name))
 
     def missing(self, schema: Schema | bool) -> str:

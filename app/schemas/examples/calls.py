@@ -6,7 +6,7 @@ from msgspec import UNSET
 
 from app.core.errors import BridgeError
 from app.schemas.examples.samples import Sampler
-from app.schemas.views.inputs import BODY, input_schema
+from app.schemas.views.inputs import BODY, defaults, input_schema
 from app.upstream.request import build_request
 from ingest.model import Operation, Schema, Schemas
 
@@ -36,7 +36,7 @@ def _argument(sampler: Sampler, name: str, schema: Schema) -> Any:
 
 def _can_be_sent(operation: Operation, schemas: Schemas, call: dict[str, Any]) -> bool:
     try:
-        build_request(operation, schemas, "https://example.com", call)
+        build_request(operation, schemas, "https://example.com", defaults(operation, schemas) | call)
     except BridgeError:
         return False
     return True

@@ -1,5 +1,8 @@
 """What a tool takes: its parameters by name, and the request body as `body`."""
 
+from typing import Any
+
+from app.schemas.check.validation import Judge
 from app.schemas.sides import Side
 from app.upstream.request.media import kind_of
 from ingest.model import Body, Operation, Parameter, Schema, Schemas
@@ -7,6 +10,7 @@ from ingest.schemas.walk import flatten, possible_types, variants
 
 BODY = "body"
 BODILESS_METHODS = ("GET", "HEAD")
+EMPTY: tuple[Any, ...] = (None, {}, [], "")
 CONTROL_FIELDS: Schemas = {"~dry_run": {"type": "boolean"}, "~select": {"type": "string"}}
 
 
@@ -23,7 +27,7 @@ def closed(arguments: Schema) -> Schema:
 
 def arguments_schema(operation: Operation, schemas: Schemas) -> Schema:
     """All the arguments as one object, still referring to the document's schemas."""
-    schema = parameters_schema(operation)
+    schema = parameters_schema(operation, schemas)
     if body := asked_body(operation, schemas):
         return with_body(schema, body_schema(body, schemas), required=needs_body(operation, schemas))
     return schema
@@ -34,10 +38,21 @@ def with_body(parameters: Schema, body: Schema, *, required: bool) -> Schema:
     return schema | {"required": [*schema.get("required", ()), BODY]} if required else schema
 
 
-def parameters_schema(operation: Operation) -> Schema:
+def parameters_schema(operation: Operation, schemas: Schemas) -> Schema:
     properties = {parameter.argument: _parameter_schema(parameter) for parameter in operation.parameters}
-    required = [parameter.argument for parameter in operation.parameters if parameter.required]
+    filled = defaults(operation, schemas)
+    required = [each.argument for each in operation.parameters if each.required and each.argument not in filled]
     return {"type": "object", "properties": properties} | ({"required": required} if required else {})
+
+
+def defaults(operation: Operation, schemas: Schemas) -> dict[str, Any]:
+    """What is sent for the required parameters that a call leaves out. A blank or unfitting default does not count."""
+    found = {}
+    for parameter in operation.parameters:
+        default = flatten(parameter.schema, schemas).get("default") if parameter.required else None
+        if default not in EMPTY and Judge(schemas).fits(parameter.schema, default):
+            found[parameter.argument] = default
+    return found
 
 
 def _parameter_schema(parameter: Parameter) -> Schema:

@@ -8,7 +8,7 @@ SUCCESS = "response"
 
 
 def parameters_node(operation: Operation, schemas: Schemas) -> Node:
-    return Node(parameters_schema(operation), schemas, "readOnly", PARAMETERS)
+    return Node(parameters_schema(operation, schemas), schemas, "readOnly", PARAMETERS)
 
 
 def body_node(body: Body, schemas: Schemas) -> Node:

@@ -41,7 +41,7 @@ def test_only_null_and_empty_array_optional_parameters_are_left_out():
         ({"anyOf": [array(INTEGER), NULL]}, "[1]", [1]),
         (STRING, "true", "true"),
         ({"type": ["object", "string"]}, "{}", "{}"),
-        ({}, "[1]", "[1]"),
+        ({}, "[1", "[1"),
     ],
 )
 def test_a_json_string_is_read_only_where_a_string_does_not_fit(schema, given, ready):
@@ -60,7 +60,7 @@ def test_a_bad_json_string_is_refused(text, said):
 @pytest.mark.parametrize(
     ("schema", "value", "said"),
     [
-        (INTEGER, "1", '`body` must be of type integer (got "1")'),
+        (INTEGER, "one", '`body` must be of type integer (got "one")'),
         (INTEGER, True, "must be of type integer"),
         ({"maximum": 2**63 - 1}, 2**63, "must be at most 9223372036854775807"),
         ({"enum": ["asc", "desc"]}, "dsc", 'one of "asc", "desc" (got "dsc"). Did you mean `desc`?'),
@@ -69,7 +69,7 @@ def test_a_bad_json_string_is_refused(text, said):
         (record(title=STRING) | {"additionalProperties": False}, {"titel": ""}, "Did you mean `title`?"),
         ({"patternProperties": {"^x-": INTEGER}}, {"x-a": ""}, "`body.x-a` must be of type integer"),
         ({"prefixItems": [STRING], "items": False}, ["a", "b"], "`body[1]` is not allowed"),
-        (SHAPE, {"kind": "square", "side": "2"}, "`body.side` must be of type integer"),
+        (SHAPE, {"kind": "square", "side": "two"}, "`body.side` must be of type integer"),
         (SHAPE, {"kind": "square", "radius": 2}, "`body.side` is required"),
         (SHAPE, {"kind": "oval"}, '`body.kind` must be one of "round", "square"'),
         (SHAPE, {}, '`body.kind` is required: one of "round", "square"'),
