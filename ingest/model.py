@@ -20,6 +20,8 @@ Location = Literal["path", "query", "querystring", "header", "cookie"]
 Style = Literal[
     "simple", "label", "matrix", "form", "cookie", "spaceDelimited", "pipeDelimited", "tabDelimited", "deepObject"
 ]
+Nesting = Literal["indexed", "brackets", "json"]
+"""How a form or a query writes a nested value: `a[0]=x`, `a[]=x` or `a=["x"]`."""
 
 
 class Problem(Struct, frozen=True, omit_defaults=True):
@@ -55,6 +57,8 @@ class Parameter(Struct, omit_defaults=True):
     """Set for a `content` parameter, whose value is written in this type instead of by style."""
     item_styles: list[Style] = []
     """In Swagger's arrays of arrays, how each inner level is joined."""
+    preset: str | list[str] | None = None
+    """Sent when the caller gives no value: what a Postman request has enabled."""
 
 
 class Encoding(Struct, omit_defaults=True):
@@ -64,6 +68,8 @@ class Encoding(Struct, omit_defaults=True):
     style: Style | None = None
     explode: bool | None = None
     allow_reserved: bool = False
+    headers: dict[str, str] = {}
+    """Those of a part's headers whose value the document fixes."""
 
 
 class Body(Struct, omit_defaults=True):
@@ -75,6 +81,16 @@ class Body(Struct, omit_defaults=True):
     description: str = ""
     encoding: dict[str, Encoding] = {}
     examples: list[Any] = []
+    prefix_encoding: list[Encoding] = []
+    """For the first parts of a multipart body that is an array."""
+    item_encoding: Encoding | None = None
+    """For the rest of them."""
+    choices: list["Body"] = []
+    """The body in each declared media type, this one's first. Empty if they differ in nothing but that name."""
+
+    def encoding_at(self, index: int) -> Encoding | None:
+        """That of one part of a multipart body that is an array."""
+        return self.prefix_encoding[index] if index < len(self.prefix_encoding) else self.item_encoding
 
 
 class Link(Struct, omit_defaults=True):
@@ -118,6 +134,15 @@ class Operation(Struct, omit_defaults=True):
     """Its own or its path's servers, if they replace the document's."""
     security: Security | None = None
     """Its own or else the document's. None if neither says anything."""
+    rewritten_path: str = ""
+    """The path with plain placeholders, where the key has a router's: `/pets/{id}` for `/pets/:id`."""
+    nesting: Nesting = "indexed"
+    """No document says this. It comes from the spec's settings."""
+
+    @property
+    def template(self) -> str:
+        """The path to fill in, with each placeholder as `{name}`."""
+        return self.rewritten_path or self.path
 
     @property
     def effect(self) -> Effect:

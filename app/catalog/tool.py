@@ -21,7 +21,7 @@ class Tool:
         self.schemas = detail.components.schemas
         self.suppliers = detail.suppliers
         override = override_of(self.settings.overrides, endpoint.method, endpoint.path, endpoint.original_name)
-        self.operation = corrected(detail.operation, override)
+        self.operation = corrected(detail.operation, override, self.settings.nested_values)
         if self.settings.virtualize and (text := self.settings.virtualize.describe.get(endpoint.original_name)):
             self.operation = replace(self.operation, summary=endpoint.summary, description=text)
         self.route = plan_route(self.operation, detail.components.outline, self.settings, collection.source_url)

@@ -7,10 +7,11 @@ from msgspec import Meta
 
 from app.core.upstream_settings import UpstreamSettings
 from app.core.wire import HEADER_NAME, TOOL_NAME, Input, Text
-from ingest.model import Effect
+from ingest.model import Effect, Nesting
 
 ToolName = Annotated[str, Meta(pattern=TOOL_NAME, max_length=128)]
 HeaderName = Annotated[str, Meta(pattern=HEADER_NAME)]
+MediaType = Annotated[str, Meta(pattern=r"^[A-Za-z0-9.+-]+/[A-Za-z0-9_.+-]+( *;[ -~]*)?$(?!\n)", max_length=200)]
 
 
 class Virtualize(Input):
@@ -27,6 +28,8 @@ class Override(Input):
     """Optional header parameters to add, each with its description."""
     effect: Effect | None = None
     body: Literal["strict", "relaxed"] | None = None
+    media_type: MediaType | None = None
+    """What the body is sent as, whether or not the document lists it."""
 
 
 class SpecSettings(UpstreamSettings, kw_only=True):
@@ -34,7 +37,9 @@ class SpecSettings(UpstreamSettings, kw_only=True):
     instructions: Annotated[Text, Meta(max_length=4000)] | None = None
     virtualize: Virtualize | None = None
     overrides: dict[Text, Override] = {}
-    """Keyed by a tool's original name, by `METHOD /path`, by `METHOD *` or by `*`."""
+    """Keyed by a tool's original name, by `METHOD /path`, or by a pattern of either, in which `*` is any text."""
+    nested_values: Nesting | None = None
+    """How forms and queries write nested values. By default `indexed`."""
     mock: bool | None = None
     rate_limit: str | None = None
     disabled: bool | None = None

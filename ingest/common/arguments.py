@@ -42,13 +42,14 @@ def match_placeholders(path: str, declared: list[Parameter], findings: Findings,
     placeholders = dict.fromkeys(in_route + PLACEHOLDER.findall(query))
     unused = {parameter.name: parameter for parameter in declared if parameter.location == "path"}
     others = {(p.name, p.location): p for p in declared if p.location != "path"}
+    strays = {_bare(name): name for name in reversed(unused) if name not in placeholders}
     matched = []
     for name in placeholders:
         parameter = unused.pop(name, None)
         if parameter is None and name not in in_route and (name, "query") in others:
             continue
         if parameter is None:
-            near = next((other for other in unused if other not in placeholders and _bare(other) == _bare(name)), None)
+            near = strays.pop(_bare(name), None)
             if near is None:
                 warn(f"The placeholder {{{name}}} is not declared as a path parameter. It is read as a string.")
                 parameter = Parameter(name, "path", name, "simple", False, {"type": "string"})
@@ -65,16 +66,13 @@ def match_placeholders(path: str, declared: list[Parameter], findings: Findings,
     return [*matched, *others.values()]
 
 
-def without_credentials(
-    parameters: list[Parameter], security: Security | None, schemes: dict[str, SecurityScheme]
-) -> list[Parameter]:
-    """Leave out what one of the operation's security schemes supplies."""
-    names = schemes if security is None else {name for alternative in security for name in alternative}
-    supplied = {
-        key_of(scheme.name or "Authorization", scheme.location or "header")
-        for name in names
-        if (scheme := schemes.get(name))
-    }
+def credential_keys(security: Security, schemes: dict[str, SecurityScheme]) -> set[tuple[str, str]]:
+    """The name and location of each value that the requirement's schemes supply."""
+    named = (schemes[name] for alternative in security for name in alternative if name in schemes)
+    return {key_of(scheme.name or "Authorization", scheme.location or "header") for scheme in named}
+
+
+def without_credentials(parameters: list[Parameter], supplied: set[tuple[str, str]]) -> list[Parameter]:
     return [parameter for parameter in parameters if key_of(parameter.name, parameter.location) not in supplied]
 
 

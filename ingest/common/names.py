@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Container
 
 from ingest.common.words import part_humps
 
 MAX_LENGTH = 100
+_TRIED_IN_TURN = 16
 
 _EXTENSIONS = re.compile(r"(?<=.)(\.(json|ya?ml|zip|txt|swagger|postman|postman_collection))+$", re.IGNORECASE)
 
@@ -32,12 +34,20 @@ def tool_name(operation_id: str, method: str, path: str) -> str:
 
 
 def unique(name: str, taken: Container[str], separator: str = "-") -> str:
-    """The name itself, or else the first of `name-2`, `name-3`... that is free."""
-    candidate, number = name, 1
-    while candidate in taken:
-        number += 1
-        candidate = f"{name}{separator}{number}"
-    return candidate
+    """The name itself, or else the first of `name-2`, `name-3`... that is free.
+
+    A long run of taken numbers is searched by halves, which may pass over a gap in it.
+    """
+
+    def is_free(number: int) -> bool:
+        return f"{name}{separator}{number}" not in taken
+
+    if name not in taken:
+        return name
+    last_taken, free = 1, 2
+    while not is_free(free):
+        last_taken, free = free, free + 1 if free < _TRIED_IN_TURN else free * 2
+    return f"{name}{separator}{bisect_left(range(free), True, last_taken + 1, key=is_free)}"
 
 
 def _joined(text: str, separator: str) -> str:

@@ -54,7 +54,7 @@ def find_suppliers(operations: list[Operation], ids: list[str], schemas: Schemas
 
 
 def _endpoint(id: str, operation: Operation, schemas: Schemas) -> _Endpoint:
-    path = re.split(r"[?#]", operation.path)[0]
+    path = re.split(r"[?#]", operation.template)[0]
     success = operation.success if operation.method in _SUPPLYING_METHODS else None
     replied = records(success.schema, schemas) if success and success.schema else ()
     return _Endpoint(

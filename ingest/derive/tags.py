@@ -17,7 +17,7 @@ _FORMAT_OR_VERB = re.compile(r"\.(json|xml|ya?ml)$|:.*")
 
 def settle_tags(operations: list[Operation]) -> None:
     if not any(operation.tags for operation in operations):
-        for operation, tag in zip(operations, _tags_from_paths([each.path for each in operations]), strict=True):
+        for operation, tag in zip(operations, _tags_from_paths([each.template for each in operations]), strict=True):
             operation.tags = [tag]
     # Spellings that share an id, such as `User Admin` and `user/admin`, are one tag under the first of them.
     by_id: dict[str, str] = {}

@@ -6,19 +6,16 @@ from msgspec.structs import replace
 
 from ingest.derive.digests import Digests
 from ingest.derive.identities import carried_over, identities, label
-from ingest.diff.differences import Comparison, Difference
+from ingest.diff.differences import EVERY_ENDPOINT, Comparison, Difference, Note
 from ingest.diff.narrowing import Narrowing
+from ingest.diff.outlines import outline_changes, server_changes
 from ingest.model import REF_PREFIX, Body, Document, Operation, Parameter, Schema
-
-Note = tuple[bool, str]
-"""Whether it breaks, and the message."""
 
 _ASPECTS = {
     "operation_id": "The operationId changed.",
     "summary": "The summary changed.",
     "description": "The description changed.",
     "tags": "The tags changed.",
-    "servers": "The servers changed.",
     "security": "The security requirement changed.",
 }
 
@@ -27,6 +24,7 @@ class _Version:
     def __init__(self, document: Document | None) -> None:
         operations = document.operations if document else []
         self.schemas = document.schemas if document else {}
+        self.servers = document.outline.servers if document else []
         self.digests = Digests(self.schemas)
         pairs = zip(identities(operations), operations, strict=True)
         self.operations = dict(sorted(pairs, key=lambda pair: (pair[1].path, pair[1].method)))
@@ -45,6 +43,8 @@ def compare_documents(old: Document | None, new: Document) -> Comparison:
     ]
     moved = {operation.operation_id: label(operation) for operation in added if operation.operation_id}
     differences = [Difference(label(operation), True, _removal(operation, moved)) for operation in removed]
+    if old:
+        differences += [Difference(EVERY_ENDPOINT, *note) for note in outline_changes(old, new)]
     unchanged = {REF_PREFIX + name for name in before.digests.same_schemas(after.digests)}
     for earlier, operation in changed:
         notes = _Notes(before, after, Narrowing(before.schemas, after.schemas, unchanged)).about(earlier, operation)
@@ -74,6 +74,9 @@ class _Notes:
         notes = [*self._parameters(old, new), *self._body(old.body, new.body)]
         if old.accept != new.accept or self._differs(old.responses, new.responses):
             notes.append((False, "The replies changed."))
+        if old.servers != new.servers:
+            effective = old.servers or self._before.servers, new.servers or self._after.servers
+            notes += list(server_changes(*effective)) or [(False, "The same servers are declared elsewhere.")]
         if old.deprecated != new.deprecated:
             notes.append((False, f"The tool is {'now' if new.deprecated else 'no longer'} deprecated."))
         notes += [(False, message) for field, message in _ASPECTS.items() if getattr(old, field) != getattr(new, field)]
@@ -81,7 +84,8 @@ class _Notes:
 
     def _parameters(self, old: Operation, new: Operation) -> Iterator[Note]:
         before, after = ({each.argument: each for each in operation.parameters} for operation in (old, new))
-        renamed = {name: twin for name in before if name not in after and (twin := _renamed(before[name], old, new))}
+        renamed = {name: twin for name, twin in _twins(old, new).items() if name not in after}
+        new_names = set(renamed.values())
         for name, parameter in before.items():
             if name in after:
                 yield from self._parameter(parameter, after[name])
@@ -90,7 +94,7 @@ class _Notes:
             else:
                 yield True, f"The argument `{name}` was removed."
         for name, parameter in after.items():
-            if name not in before and name not in renamed.values():
+            if name not in before and name not in new_names:
                 kind = "required" if parameter.required else "optional"
                 yield parameter.required, f"The {kind} argument `{name}` was added."
 
@@ -104,7 +108,7 @@ class _Notes:
             if old.media_type != new.media_type:
                 yield True, f"The body is now sent as {new.media_type}, not {old.media_type}."
             yield from self._argument("body", old.required, new.required, old.schema, new.schema)
-            if (old.description, old.encoding, old.examples) != (new.description, new.encoding, new.examples):
+            if self._differs(*(replace(body, media_type="", schema={}, required=False) for body in (old, new))):
                 yield False, "`body` is described or sent differently."
         elif old:
             yield True, "The argument `body` was removed."
@@ -122,10 +126,9 @@ class _Notes:
         return self._before.digests.of(old) != self._after.digests.of(new)
 
 
-def _renamed(parameter: Parameter, old: Operation, new: Operation) -> str | None:
-    """The argument that now fills the same placeholder or sends the same parameter."""
-    if parameter.location == "path":
-        placeholders = ([each for each in operation.parameters if each.location == "path"] for operation in (old, new))
-        return next((after.argument for before, after in zip(*placeholders, strict=False) if before is parameter), None)
-    same = (each for each in new.parameters if (each.name, each.location) == (parameter.name, parameter.location))
-    return next((each.argument for each in same), None)
+def _twins(old: Operation, new: Operation) -> dict[str, str]:
+    """From each old argument to the one that now fills the same placeholder or sends the same parameter."""
+    sent = {(each.name, each.location): each.argument for each in new.parameters if each.location != "path"}
+    twins = {each.argument: sent[key] for each in old.parameters if (key := (each.name, each.location)) in sent}
+    placeholders = ([each.argument for each in side.parameters if each.location == "path"] for side in (old, new))
+    return twins | dict(zip(*placeholders, strict=False))

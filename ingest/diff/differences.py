@@ -2,10 +2,15 @@
 
 from msgspec import Struct
 
+EVERY_ENDPOINT = "*"
+
+Note = tuple[bool, str]
+"""Whether a difference breaks callers, and its message."""
+
 
 class Difference(Struct):
     endpoint: str
-    """`GET /path`."""
+    """`GET /path`, or `*` for the servers and security schemes that the whole document shares."""
     breaking: bool
     """Whether a call that worked before can now be refused."""
     message: str

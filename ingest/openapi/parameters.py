@@ -6,6 +6,7 @@ from ingest.common import media
 from ingest.common.arguments import HEADER_NAME, RESERVED_HEADERS, TRANSPORT_HEADERS, key_of
 from ingest.common.values import Path, flag, mapping, sequence, text
 from ingest.model import Location, Parameter, Schema, Style
+from ingest.openapi.paths import demands_slash
 from ingest.openapi.reader import Node, Reader
 
 Declared = dict[tuple[str, str], tuple[Node, Path]]
@@ -53,6 +54,8 @@ def read_parameter(reader: Reader, node: Node, location: str, at: Path) -> Param
     else:
         holder, holder_at = reader.follow(content[media_type], (*at, "content", media_type))
         schema = _with_examples(parameter_schema(reader, holder, holder_at), reader.examples(node, at))
+        # A range names no way to write the value. springdoc gives ordinary parameters `*/*`.
+        media_type = None if media.essence(media_type) == "*/*" and location != "querystring" else media_type
     style, explode = collection_format(node, location) if reader.is_swagger else _style(node, location)
     is_raw = flag(node.get("x-ms-skip-url-encoding"))
     return Parameter(
@@ -66,7 +69,7 @@ def read_parameter(reader: Reader, node: Node, location: str, at: Path) -> Param
         description=text(node.get("description")),
         deprecated=flag(node.get("deprecated")),
         allow_reserved=is_raw or (flag(node.get("allowReserved")) and (location == "query" or reader.release >= "3.2")),
-        spans_segments=is_raw and location == "path",
+        spans_segments=location == "path" and (is_raw or _spans_segments(node, reader.schemas.target(schema))),
         media_type=None if media_type is None else media.concrete(media_type),
         item_styles=_item_styles(node) if reader.is_swagger else [],
     )
@@ -88,6 +91,10 @@ def collection_format(node: Node, location: str) -> tuple[Style, bool]:
     if location in ("path", "header"):
         return "simple", False
     return "form", written == "multi" or node.get("type") != "array"
+
+
+def _spans_segments(node: Node, schema: Schema) -> bool:
+    return flag(node.get("x-multi-segment")) or demands_slash(text(schema.get("pattern")))
 
 
 def _item_styles(node: Node) -> list[Style]:

@@ -5,9 +5,10 @@ from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from ingest.common.arguments import PLACEHOLDER
-from ingest.common.values import mapping, sequence, text, texts
-from ingest.openapi.reader import Node
+from ingest.common.values import flag, mapping, sequence, text, texts
+from ingest.openapi.reader import Node, Reader
 
+PARAMETERIZED_HOST = "x-ms-parameterized-host"
 _MAX_VARIABLES = 32
 _OWN_MACHINE = re.compile(r"//(localhost|127\.[\d.]+)(:|/|$)")
 _BARE_HOST = re.compile(r"(localhost|[\w-]+(\.[\w-]+)*\.[a-z]{2,}|\d+(\.\d+){3})(:\d+)?(/|$)", re.IGNORECASE)
@@ -31,6 +32,25 @@ def swagger_servers(root: Node, schemes: Any, document_url: str | None) -> list[
     named = [scheme.lower() for scheme in texts(schemes)]
     prefixes = [f"{scheme}://" for scheme in ("https", "http") if scheme in named] or ["//"]
     return [server_url(prefix + host + path, document_url) for prefix in prefixes]
+
+
+def parameterized_host(reader: Reader) -> list[str]:
+    """The servers of Azure's host template, if the document has one and each of its variables has a default."""
+    node = mapping(reader.root.get(PARAMETERIZED_HOST))
+    if not (template := text(node.get("hostTemplate"))):
+        return []
+    at, variables = (PARAMETERIZED_HOST,), {}
+    for index, item in enumerate(sequence(node.get("parameters"))):
+        variable, _ = reader.follow(item, (*at, "parameters", str(index)))
+        variables[text(variable.get("name"))] = {"default": variable.get("x-ms-client-default")} | variable
+    host = _with_defaults({"url": template, "variables": variables})
+    if "{" not in host:
+        schemes = reader.root.get("schemes") if flag(node.get("useSchemePrefix", True)) else None
+        return swagger_servers(reader.root | {"host": host}, schemes, reader.url)
+    address = host.rstrip("/") + text(reader.root.get("basePath")).rstrip("/")
+    message = f"{PARAMETERIZED_HOST} has a variable with no default, so it is not used. Set `baseUrl` to {address}."
+    reader.findings.add("warning", at, message, "server_variable", template=address)
+    return []
 
 
 def server_url(url: str, document_url: str | None) -> str:
@@ -57,8 +77,15 @@ def absolute(url: str, document_url: str | None) -> str:
 def _with_defaults(server: Node) -> str:
     def default(found: re.Match[str]) -> str:
         variable = mapping(mapping(server.get("variables")).get(found[1]))
-        if variable.get("default") is not None:
-            return text(variable["default"])
-        return next(iter(texts(variable.get("enum"))), found[0])
+        if variable.get("default") is None:
+            return next(iter(texts(variable.get("enum"))), found[0])
+        return text(variable["default"])
 
-    return PLACEHOLDER.sub(default, text(server["url"]), count=_MAX_VARIABLES)
+    template = text(server["url"]).strip()
+    url = PLACEHOLDER.sub(default, template, count=_MAX_VARIABLES)
+    if url == template:
+        return url
+    # A value may repeat the scheme or the slash that the template has beside it: `/{basePath}` with `/dev`.
+    url = re.sub(r"\Ahttps?://(?=https?://)", "", url)
+    url = "/" + url.lstrip("/") if template.startswith("/{") else url
+    return re.sub(r"(?<=[^:/])//+", "/", url)

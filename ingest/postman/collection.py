@@ -1,7 +1,7 @@
 """Reads Postman collections 2.0 and 2.1. Every request is an operation. Scripts are never run."""
 
 import re
-from collections import Counter
+from collections import ChainMap, Counter
 from typing import Any
 
 from msgspec import Struct
@@ -11,6 +11,7 @@ from ingest.common.arguments import (
     METHOD,
     RESERVED_HEADERS,
     TRANSPORT_HEADERS,
+    credential_keys,
     match_placeholders,
     name_arguments,
     without_credentials,
@@ -40,7 +41,7 @@ class _Folder(Struct):
 
     def enter(self, item: dict[str, Any], name: str, auth: Any) -> "_Folder":
         inherits = mapping(auth).get("type") in (None, "inherit")
-        variables = self.variables | own if (own := variables_of(item)) else self.variables
+        variables = ChainMap(own, self.variables) if (own := variables_of(item)) else self.variables
         return _Folder(name, variables, self.auth if inherits else auth)
 
 
@@ -72,6 +73,7 @@ class _Collection:
         self.schemes: dict[str, SecurityScheme] = {}
         self.tag_descriptions: dict[str, str] = {}
         self._findings = findings
+        self._scheme_names: dict[str, str] = {}
 
     def read_items(self, owner: dict[str, Any], owner_at: Path, folder: _Folder) -> None:
         for index, item in enumerate(map(mapping, sequence(owner.get("item")))):
@@ -100,7 +102,10 @@ class _Collection:
         address = read_address(request.get("url"), scope.variables)
         headers = pairs(request.get("header"))
         security = self._security(scope, address, headers)
-        asked = {header["key"].lower(): header for header in headers if HEADER_NAME.fullmatch(header["key"])}
+        asked: dict[str, dict[str, Any]] = {}
+        for header in headers:
+            if HEADER_NAME.fullmatch(header["key"]) and not (header.get("disabled") and header["key"].lower() in asked):
+                asked[header["key"].lower()] = header
         own = [header for key, header in asked.items() if key not in RESERVED_HEADERS | TRANSPORT_HEADERS]
         declared = address.parameters + read_parameters(own, "header", scope.variables)
         parameters = match_placeholders(address.path, declared, self._findings, at)
@@ -111,7 +116,7 @@ class _Collection:
             summary=name,
             description=prose(request.get("description")) or prose(item.get("description")),
             tags=list(filter(None, [_tag(scope.name)])),
-            parameters=name_arguments(without_credentials(parameters, security or [], self.schemes)),
+            parameters=name_arguments(without_credentials(parameters, credential_keys(security or [], self.schemes))),
             body=read_body(request.get("body"), header_type(headers, "content-type"), scope.variables),
             responses=responses,
             accept=header_type(headers, "accept") or None,
@@ -128,16 +133,18 @@ class _Collection:
                 return [] if kind else None
             kind, settings = _HEADER_KINDS.get(text(written[0].get("value")).partition(" ")[0].lower(), "apikey"), {}
         scheme = _scheme(kind, settings, address.server)
-        name = next((name for name, known in self.schemes.items() if known == scheme), None)
+        name = self._scheme_names.get(repr(scheme))
         if name is None:
-            name = unique(scheme.name or kind, self.schemes)
-            self.schemes[name] = scheme
+            name = unique(scheme.name if scheme.type == "apiKey" and scheme.name else kind, self.schemes)
+            self.schemes[name], self._scheme_names[repr(scheme)] = scheme, name
         return [{name: settings.get("scope", "").split()}]
 
 
 def _scheme(kind: str, settings: dict[str, str], server: str | None) -> SecurityScheme:
     """Only how the credential is sent. Any value that the collection holds for it is never used."""
     match kind:
+        case "jwt" if settings.get("addTokenTo") == "queryParam":
+            return SecurityScheme("apiKey", "", "query", settings.get("queryParamKey") or "token")
         case "bearer" | "jwt":
             return SecurityScheme("bearer")
         case "basic":

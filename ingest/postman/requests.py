@@ -2,7 +2,7 @@
 
 import re
 from typing import Any
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qsl, unquote_plus
 
 from msgspec import Struct
 
@@ -10,7 +10,17 @@ from ingest.common import media
 from ingest.common.values import mapping, sequence, text
 from ingest.model import Body, Location, Parameter, Response, Schema
 from ingest.openapi.servers import server_url
-from ingest.postman.values import VARIABLE, Variables, field_schema, infer, json_examples, pairs, prose, substitute
+from ingest.postman.values import (
+    VARIABLE,
+    Variables,
+    field_schema,
+    infer,
+    is_usable,
+    json_examples,
+    pairs,
+    prose,
+    substitute,
+)
 from ingest.schemas.repairs import BINARY
 
 _URL = re.compile(r"(?P<origin>([^/?#]*://)?[^/?#]*)(?P<path>[^?#]*)\??(?P<query>[^#]*)")
@@ -42,31 +52,37 @@ def read_address(value: Any, variables: Variables) -> Address:
         name: variables[name] for name in VARIABLE.findall(path) if _BASE_PATH.fullmatch(variables.get(name, ""))
     }
     path = VARIABLE.sub(r"{\1}", _SEGMENT_VARIABLE.sub(r"{\1}", substitute(path, constants)))
-    written_query = parse_qsl(found["query"], keep_blank_values=True)
-    query = (
-        pairs(url["query"]) if "query" in url else [{"key": key, "value": item} for key, item in written_query if key]
-    )
+    written = (field.partition("=") for field in found["query"].split("&"))
+    query = pairs(url.get("query", [{"key": key, "value": item if has else None} for key, has, item in written]))
     origin = re.sub(r"(?<=//)[^/]*@", "", substitute(origin, variables))
     server = None if "{" in origin or not origin else server_url(origin if "://" in origin else f"//{origin}", None)
     parameters = _path_parameters(path, pairs(url.get("variable")), variables)
-    query = [entry | {"key": unquote(entry["key"])} for entry in query]
+    for entry in query:
+        entry["key"] = unquote_plus(entry["key"])
+        if type(entry.get("value")) is str:
+            entry["value"] = unquote_plus(entry["value"])
     return Address(server, path or "/", parameters + read_parameters(query, "query", variables))
 
 
 def read_parameters(entries: list[dict[str, Any]], location: Location, variables: Variables) -> list[Parameter]:
     """All optional, the disabled ones too: a collection does not say what the API needs."""
-    return [
-        Parameter(
-            name,
-            location,
-            name,
-            style="form" if location == "query" else "simple",
-            explode=location == "query",
-            schema={key: value for key, value in schema.items() if key != "description"},
-            description=schema.get("description", ""),
+    presets = {} if location == "path" else _presets(entries, location, variables)
+    parameters = []
+    for name, schema in _fields(entries, variables).items():
+        description, preset = schema.pop("description", ""), presets.get(name)
+        parameters.append(
+            Parameter(
+                name,
+                location,
+                name,
+                style="form" if location == "query" else "simple",
+                explode=location == "query",
+                schema=schema if preset is None else schema | {"default": preset},
+                description=description,
+                preset=preset,
+            )
         )
-        for name, schema in _fields(entries, variables).items()
-    ]
+    return parameters
 
 
 def read_body(value: Any, content_type: str, variables: Variables) -> Body | None:
@@ -127,6 +143,19 @@ def _path_parameters(path: str, declared: list[dict[str, Any]], variables: Varia
     names = dict.fromkeys(re.findall(r"\{([^{}]+)\}", path))
     entries = [known.get(name, {"key": name, "value": variables.get(name)}) for name in names]
     return read_parameters(entries, "path", variables)
+
+
+def _presets(entries: list[dict[str, Any]], location: Location, variables: Variables) -> dict[str, str | list[str]]:
+    """The enabled values by name. `?acl` has no value and counts, while `?q=` is a blank to fill in."""
+    found: dict[str, list[str]] = {}
+    for entry in entries:
+        name, written = entry["key"], entry.get("value")
+        value = substitute(str(written).lower() if type(written) is bool else text(written), variables)
+        is_flag = written is None and location == "query"
+        is_sendable = (value or is_flag) and (location == "query" or value.isprintable()) and "{{" not in name
+        if is_sendable and is_usable(name, value) and not entry.get("disabled"):
+            found.setdefault(name, []).append(value)
+    return {name: values if len(values) > 1 else values[0] for name, values in found.items()}
 
 
 def _fields(entries: list[dict[str, Any]], variables: Variables) -> dict[str, Schema]:

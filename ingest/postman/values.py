@@ -1,13 +1,14 @@
 """Postman's loose ways to write a value, and the schemas that its examples suggest."""
 
 import re
+from collections.abc import MutableMapping
 from typing import Any
 
 from ingest.common.values import json_type, mapping, sequence, text
 from ingest.load.parse import parse_json
 from ingest.model import Schema
 
-Variables = dict[str, str]
+Variables = MutableMapping[str, str]
 
 VARIABLE = re.compile(r"\{\{\s*([^{}]+?)\s*\}\}")
 _SECRET_NAME = re.compile(r"secret|passw|token|api.?key|authoriz|credential|cookie|signature", re.IGNORECASE)
@@ -56,8 +57,12 @@ def field_schema(name: str, value: Any, variables: Variables) -> Schema:
     is_unknown = not example or bool(VARIABLE.search(example))
     is_loose = is_unknown or _NUMBER_OR_BOOLEAN.fullmatch(example)
     schema: Schema = {"type": ["string", "number", "boolean"] if is_loose else "string"}
-    is_shown = not (is_unknown or _SECRET_NAME.search(name) or re.fullmatch(r"<\w+>", example))
-    return schema | {"examples": [example]} if is_shown else schema
+    return schema | {"examples": [example]} if example and is_usable(name, example) else schema
+
+
+def is_usable(name: str, value: str) -> bool:
+    """Whether a value may be shown and sent: it is no secret, and does not stand in for another."""
+    return not (VARIABLE.search(value) or _SECRET_NAME.search(name) or re.fullmatch(r"<[\w -]+>", value))
 
 
 def json_examples(raw: str, variables: Variables) -> list[Any]:

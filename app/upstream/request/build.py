@@ -24,7 +24,7 @@ from app.upstream.request.styles import (
     unnamed,
 )
 from app.upstream.request.urls import PathKey, fill_path, fill_query, literal, read_base_url, read_path_key
-from ingest.model import Operation, Parameter, Schemas
+from ingest.model import Nesting, Operation, Parameter, Schemas
 
 Given = list[tuple[Parameter, Any]]
 
@@ -35,7 +35,7 @@ def build_request(operation: Operation, schemas: Schemas, base_url: str, argumen
         given = _given(operation, schemas, arguments)
         request = Request(operation.method, _url(operation, base_url, given), _headers(operation, given))
         if operation.body and _has_body(operation, arguments):
-            written = write_body(operation.body, schemas, arguments["body"])
+            written = write_body(operation.body, schemas, arguments["body"], operation.nesting)
             if written:
                 media_type, request.body = written
                 set_content_type(request.headers, media_type)
@@ -57,23 +57,30 @@ def _given(operation: Operation, schemas: Schemas, arguments: dict[str, Any]) ->
     given = []
     for parameter in operation.parameters:
         if parameter.argument not in arguments:
+            if parameter.preset is not None:
+                given.append((parameter, parameter.preset))
             continue
         value = arguments[parameter.argument]
+        # The way to leave a preset out, since null means that no value is given.
+        if parameter.preset and value == "":
+            continue
         # `{}` has no spelling in any style, but has one in a media type.
         if not parameter.required and is_blank(value) and not (parameter.media_type and value == {}):
             continue
         if parameter.item_styles and isinstance(value, list):
             value = [joined(item, parameter.item_styles) for item in value]
         if parameter.media_type:
-            value = _content(parameter, parameter.media_type, Shaped(value, [parameter.schema], schemas))
+            value = _content(
+                parameter, parameter.media_type, Shaped(value, [parameter.schema], schemas), operation.nesting
+            )
         given.append((parameter, value))
     return given
 
 
-def _content(parameter: Parameter, media_type: str, node: Shaped) -> str:
+def _content(parameter: Parameter, media_type: str, node: Shaped, nesting: Nesting) -> str:
     kind = kind_of(media_type)
     if kind == "form" and isinstance(node.value, dict):
-        return write_form(node, {})
+        return write_form(node, {}, nesting)
     if kind == "json" and parameter.location in ("header", "cookie"):
         # Escaped to ASCII, JSON reads the same whichever charset the server assumes for headers.
         return json.dumps(node.value, separators=(",", ":"))
@@ -93,14 +100,14 @@ def _headers(operation: Operation, given: Given) -> dict[str, str]:
 
 def _url(operation: Operation, base_url: str, given: Given) -> str:
     base, base_query = read_base_url(base_url)
-    key = read_path_key(operation.path)
+    key = read_path_key(operation.template)
     in_segments = {
         parameter.name: _path_text(parameter, value)
         for parameter, value in given
         if parameter.location == "path" and parameter.name in key.path[1::2]
     }
     url = base + fill_path(key, in_segments)
-    query = "&".join(filter(None, [base_query, *_query(key, given)]))
+    query = "&".join(filter(None, [base_query, *_query(key, given, operation.nesting)]))
     return f"{url}?{query}" if query else url
 
 
@@ -120,7 +127,7 @@ def _path_escape(parameter: Parameter) -> Escape:
     return reserved_in_path if parameter.allow_reserved else percent_encode
 
 
-def _query(key: PathKey, given: Given) -> list[str]:
+def _query(key: PathKey, given: Given, nesting: Nesting) -> list[str]:
     placed: dict[str, str] = {}
     fields: list[Field] = []
     whole: list[str] = []
@@ -129,7 +136,7 @@ def _query(key: PathKey, given: Given) -> list[str]:
         if _fills_placeholder(parameter, key) and parameter.name not in placed:
             placed[parameter.name] = unnamed(value, parameter.style, False, escape)
         elif parameter.location == "query":
-            fields += named(parameter.name, value, parameter.style, parameter.explode, escape)
+            fields += named(parameter.name, value, parameter.style, parameter.explode, escape, nesting)
         elif parameter.location == "querystring":
             is_form = kind_of(parameter.media_type or "") == "form"
             whole.append(literal(value) if is_form else unnamed(value, "simple", False, escape))

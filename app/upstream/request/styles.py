@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from ingest.model import Encoding, Style
+from ingest.model import Encoding, Nesting, Style
 
 Escape = Callable[[str], str]
 Field = tuple[str, str]
@@ -75,24 +75,28 @@ def in_path(name: str, value: Any, style: Style, explode: bool, escape: Escape) 
     return "." + text if style == "label" else text
 
 
-def named(name: str, value: Any, style: Style, explode: bool, escape: Escape) -> list[Field]:
+def named(
+    name: str, value: Any, style: Style, explode: bool, escape: Escape, nesting: Nesting = "indexed"
+) -> list[Field]:
     """The fields of a query, a form, a cookie header or a matrix segment."""
     if not isinstance(value, list | dict) or not value:
         return [(name, unnamed(value, style, explode, escape))]
     if style != "deepObject" and explode and isinstance(value, dict):
-        return [field for key, member in value.items() for field in unstyled(key, member, escape)]
+        return [field for key, member in value.items() for field in unstyled(key, member, escape, nesting)]
     if style == "deepObject" or _is_nested(value):
-        return list(_bracketed(name.removesuffix("[]"), value, escape))
+        if nesting == "json":
+            return [(name, escape(as_text(value)))]
+        return list(_bracketed(name.removesuffix("[]"), value, escape, nesting))
     if explode:
         return [(name, escape(as_text(item))) for item in value]
     return [(name, unnamed(value, style, explode, escape))]
 
 
-def unstyled(name: str, value: Any, escape: Escape) -> list[Field]:
-    """A member with no style of its own: a flat array repeats the name, and anything deeper takes brackets."""
+def unstyled(name: str, value: Any, escape: Escape, nesting: Nesting) -> list[Field]:
+    """A member with no style of its own: a flat array repeats the name, and anything deeper is nested."""
     if is_blank(value):
         return []
-    return named(name, value, "deepObject" if isinstance(value, dict) else "form", True, escape)
+    return named(name, value, "deepObject" if isinstance(value, dict) else "form", True, escape, nesting)
 
 
 def style_of(encoding: Encoding) -> tuple[Style, bool] | None:
@@ -121,9 +125,10 @@ def _is_nested(value: list[Any] | dict[str, Any]) -> bool:
     return any(isinstance(member, list | dict) for member in (value.values() if isinstance(value, dict) else value))
 
 
-def _bracketed(name: str, value: Any, escape: Escape) -> Iterator[Field]:
+def _bracketed(name: str, value: Any, escape: Escape, nesting: Nesting) -> Iterator[Field]:
     if isinstance(value, list | dict):
         for key, member in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _bracketed(f"{name}[{key}]", member, escape)
+            step = "" if nesting == "brackets" and isinstance(value, list) else key
+            yield from _bracketed(f"{name}[{step}]", member, escape, nesting)
     elif value is not None:
         yield name, escape(as_text(value))

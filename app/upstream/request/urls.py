@@ -49,6 +49,8 @@ def fill_path(key: PathKey, values: dict[str, str]) -> str:
     if len(key.path) == 1:
         return key.path[0]
     path = _fill(key.path, values)
+    # A value that starts the path may be a whole one, with its own first slash.
+    path = "/" + path.lstrip("/") if key.path[0] == "/" else path
     if DOT_SEGMENT.search(path) and not DOT_SEGMENT.search("x".join(key.path[::2])):
         raise invalid("The path values make a segment `.` or `..`, which would lead to another endpoint. Change them.")
     return path
