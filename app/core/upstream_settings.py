@@ -53,3 +53,10 @@ class UpstreamSettings(Struct, rename="camel", omit_defaults=True, forbid_unknow
     cookies: dict[str, str] = {}
     network: Network | None = None
     timeout: float | None = None
+
+    def secret_names(self) -> list[str]:
+        """The stored secrets that these settings use."""
+        names = [name for binding in self.auth.values() for name in (binding.secret, *binding.keys.values())]
+        if self.network:
+            names += [self.network.proxy_secret, self.network.client_certificate]
+        return [name for name in dict.fromkeys(names) if name]

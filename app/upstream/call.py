@@ -1,12 +1,10 @@
 """One call to an upstream, through its token renewal and its redirects."""
 
-import re
-
 from multidict import CIMultiDict
 from yarl import URL
 
 from app.core.errors import BridgeError
-from app.upstream.auth import credentials
+from app.upstream.auth import credentials, digest
 from app.upstream.auth.bindings import Credential
 from app.upstream.auth.grants import plan_grant
 from app.upstream.auth.masking import MASK, Mask, is_credential_name, mask_of
@@ -20,7 +18,6 @@ from app.upstream.routing import Route
 MAX_REDIRECTS = 5
 
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
-_DIGEST_RESPONSE = re.compile(r'response="(\w+)"')
 
 
 class Call:
@@ -31,6 +28,7 @@ class Call:
         route: Route,
         secrets: list[tuple[Credential, Secret]],
         budget: Budget,
+        proxy_login: tuple[str, str] | None,
     ) -> None:
         self._transport = transport
         self._tokens = tokens
@@ -38,8 +36,9 @@ class Call:
         self._secrets = secrets
         self._budget = budget
         # A proxy's error page may quote the request that it was sent.
-        proxy_login = transport.proxy_login(route.network)
         self._hidden = login_values(*proxy_login) if proxy_login else []
+        self.sent_credential = False
+        """Whether the last request carried one, whoever supplied it."""
         self._sent_tokens: list[str] = []
         self._refused_tokens: list[str] = []
 
@@ -52,19 +51,22 @@ class Call:
         """The last answer, and the URL that gave it."""
         home = origin_of(request.url)
         at_home = True
+        request.network = self._route.network
         for _ in range(MAX_REDIRECTS + 1):
             if at_home:
                 answer = await self._ask_with_credentials(request, home in self._route.trusted)
             else:
-                answer = await self._transport.exchange(request.copy(), False, self._route.network, self._budget)
-            following = _redirected(request, answer) if answer.response.status in _REDIRECTS else None
+                self.sent_credential = False
+                answer = await self._transport.exchange(request.copy(), self._budget)
+            following = _redirected(request, answer) if answer.status in _REDIRECTS else None
             if following and origin_of(following.url) != home:
                 at_home = False
                 following = self._for_strangers(following)
             if following is None:
                 return answer, request.url
             request = following
-        raise BridgeError("unavailable", f"{home} redirected more than {MAX_REDIRECTS} times. Check its URL.")
+        message = f"{home} redirected more than {MAX_REDIRECTS} times. Check its URL."
+        raise BridgeError("unavailable", message, reason="too_many_redirects", details={"origin": home})
 
     def without_credentials(self, url: URL) -> URL:
         mask = self.mask
@@ -72,12 +74,19 @@ class Call:
 
     async def _ask_with_credentials(self, plain: Outgoing, trusted: bool) -> Answer:
         request = await self._dress(plain)
-        answer = await self._transport.exchange(request, trusted, self._route.network, self._budget)
-        if answer.response.status == 401 and self._sent_tokens and not self._refused_tokens:
+        request.trusted = trusted
+        has_certificate = request.network and request.network.client_certificate
+        self.sent_credential = bool(self._secrets or has_certificate) or any(map(_is_login_header, request.headers))
+        answer = await self._transport.exchange(request, self._budget)
+        if answer.status != 401:
+            return answer
+        if self._sent_tokens and not self._refused_tokens:
             self._refused_tokens = self._sent_tokens.copy()
             return await self._ask_with_credentials(plain, trusted)
-        if request.digest_login:
-            self._hidden += _DIGEST_RESPONSE.findall(answer.response.request_info.headers.get("Authorization", ""))
+        login = next((secret for credential, secret in self._secrets if credential.type == "digest"), None)
+        if login and (challenge := digest.best_challenge(answer.headers.getall("WWW-Authenticate", []))):
+            self._hidden.append(digest.authorize(request, challenge, *login.pair("username", "password")))
+            return await self._transport.exchange(request, self._budget)
         return answer
 
     async def _dress(self, plain: Outgoing) -> Outgoing:
@@ -105,6 +114,10 @@ class Call:
         return request
 
 
+def _is_login_header(name: str) -> bool:
+    return is_credential_name(name) and "idempotency" not in name.lower()
+
+
 def add_fixed_values(request: Outgoing, route: Route, *, masked: bool = False) -> list[str]:
     """Adds the spec's `headers` and `cookies`, and returns the values that the reply must not show."""
     hidden = []
@@ -124,7 +137,7 @@ def add_fixed_values(request: Outgoing, route: Route, *, masked: bool = False) -
 
 def _redirected(request: Outgoing, answer: Answer) -> Outgoing | None:
     """The request that a browser would make next."""
-    location = answer.response.headers.get("Location")
+    location = answer.headers.get("Location")
     # A well-formed Location may be signed, so it is kept byte for byte.
     url = location and web_url(location, request.url, encoded=location.isascii() and " " not in location)
     if not isinstance(url, URL):
@@ -132,7 +145,7 @@ def _redirected(request: Outgoing, answer: Answer) -> Outgoing | None:
     following = request.copy()
     following.url = url
     following.redirected = True
-    status = answer.response.status
+    status = answer.status
     if (status == 303 and request.method != "HEAD") or (status in (301, 302) and request.method == "POST"):
         following.method, following.body = "GET", None
         for name in ("Content-Type", "Content-Encoding", "Content-Language", "Content-Location"):

@@ -1,32 +1,38 @@
 """The one way out to upstream APIs."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
 
 from msgspec import Struct
 from multidict import CIMultiDict
 from yarl import URL
 
-from app.core.errors import BridgeError, over_limit
+from app.core.errors import BridgeError, invalid, limit_error
 from app.core.upstream_settings import DEFAULT_BINDING, Binding, Network
 from app.settings import Settings
 from app.upstream.auth.bindings import Credential, complete, unbound_origin
 from app.upstream.auth.credentials import apply_masked
 from app.upstream.auth.masking import Mask
-from app.upstream.auth.secrets import Secret, SecretReader, read_secret
+from app.upstream.auth.secrets import Secret, SecretReader, proxy_login, read_secret
 from app.upstream.auth.tokens import RotationHandler, Tokens
 from app.upstream.call import Call, add_fixed_values
 from app.upstream.decoding import as_binary, classify, decode_body, decode_headers, is_text
-from app.upstream.error_replies import upstream_answer
+from app.upstream.error_replies import refusal_details, upstream_answer
 from app.upstream.messages import Preview, Reply, Request
-from app.upstream.net.addresses import has_login, origin_of, origins_of, web_url
+from app.upstream.net.addresses import AllowedHosts, has_login, origin_of, origins_of, web_url
 from app.upstream.net.connection_errors import Blocked, TooLarge, Unfinished
-from app.upstream.net.outgoing import IDEMPOTENT_METHODS, Answer, Outgoing
+from app.upstream.net.outgoing import IDEMPOTENT_METHODS, Answer, Budget, Outgoing
+from app.upstream.net.sockets import SocketTransport
 from app.upstream.net.transport import Transport
 from app.upstream.routing import Route
 
 _DOCUMENT_TYPES = "application/json, application/yaml, */*;q=0.8"
 # Masking a large reply can take seconds, during which other calls must go on.
 _LARGEST_DECODED_INLINE = 1024 * 1024
+
+Offload = Callable[..., Awaitable[Any]]
+"""Runs `function(*arguments)` away from the event loop. Both, and the result, can be pickled."""
 
 
 class Download(Struct):
@@ -37,33 +43,46 @@ class Download(Struct):
 
 class DownloadError(BridgeError):
     def __init__(self, cause: BridgeError, *, lasting: bool) -> None:
-        super().__init__(cause.body.code, cause.body.message, retryable=cause.body.retryable)
+        super().__init__(cause.body.code, cause.body.message)
+        self.body = cause.body
         self.lasting = lasting
         """The file is absent or forbidden, so trying again will not help."""
 
 
 class Upstreams:
-    def __init__(self, settings: Settings, secrets: SecretReader, on_rotate: RotationHandler | None = None) -> None:
-        """`on_rotate` is given a secret's name and new value when an OAuth2 server replaces its refresh token."""
+    def __init__(
+        self,
+        settings: Settings,
+        secrets: SecretReader,
+        on_rotate: RotationHandler | None = None,
+        *,
+        transport: Transport | None = None,
+        offload: Offload = asyncio.to_thread,
+    ) -> None:
+        """`on_rotate` is given a secret's name and new value when an OAuth2 server replaces its refresh token.
+
+        `transport` replaces the network, and with it the address guard. `offload` decodes large replies.
+        """
         self._settings = settings
         self._secrets = secrets
-        self._transport = Transport(settings, secrets)
-        self._tokens = Tokens(self._transport, secrets, on_rotate)
-        self.allowed_hosts = self._transport.allowed_hosts
+        self._offload = offload
+        self._transport = transport or SocketTransport(settings, secrets)
+        self._tokens = Tokens(settings, self._transport, secrets, on_rotate)
+        self.allowed_hosts = AllowedHosts(settings.allow_hosts)
 
     async def send(self, request: Request, route: Route, key_id: str) -> Reply:
         """The upstream's reply, whatever its status."""
         outgoing = _outgoing(request)
         secrets = self._secrets_for(outgoing.url, route, key_id)
-        call = Call(self._transport, self._tokens, route, secrets, self._transport.budget(route.timeout))
+        call = self._call(route, secrets, Budget.starting_now(self._settings, route.timeout, key_id))
         try:
             answer, _ = await call.run(outgoing)
         except Unfinished as error:
-            self._add_what_arrived(error, call.mask)
+            await self._add_what_arrived(error, call.mask)
             raise
-        if len(answer.content) > _LARGEST_DECODED_INLINE:
-            return await asyncio.to_thread(self._reply, answer, call.mask)
-        return self._reply(answer, call.mask)
+        reply = await self._reply(answer, call.mask)
+        reply.sent_credential = call.sent_credential
+        return reply
 
     def preview(self, request: Request, route: Route, key_id: str) -> Preview:
         outgoing = _outgoing(request)
@@ -87,18 +106,18 @@ class Upstreams:
         target = web_url(url)
         if target is None or has_login(url):
             message = "The URL to download must be http or https, with no user or password: those go in a secret."
-            raise DownloadError(BridgeError("invalid_argument", message), lasting=True)
+            raise DownloadError(invalid(message, "bad_url"), lasting=True)
         shown = target.with_query(None)
         try:
             call = self._download_call(target, trusted_origin, binding, limit, network)
             answer, last_url = await call.run(Outgoing("GET", target, CIMultiDict(Accept=_DOCUMENT_TYPES)))
         except TooLarge:
-            message = over_limit(str(shown), "max_upload_bytes", self._settings.max_upload_bytes)
-            raise DownloadError(BridgeError("invalid_argument", message), lasting=False) from None
+            too_large = limit_error(str(shown), "max_upload_bytes", self._settings.max_upload_bytes)
+            raise DownloadError(too_large, lasting=False) from None
         except BridgeError as error:
             raise DownloadError(error, lasting=isinstance(error, Blocked)) from None
-        if not 200 <= answer.response.status < 300:
-            raise _refused_download(shown, answer.response.status)
+        if not 200 <= answer.status < 300:
+            raise _refused_download(shown, answer.status, call.sent_credential)
         return Download(answer.content, str(call.without_credentials(last_url)))
 
     async def close(self) -> None:
@@ -114,7 +133,7 @@ class Upstreams:
             secrets.append((complete(DEFAULT_BINDING, binding), read_secret(self._secrets, binding.secret)))
             trusted += origins_of(binding.token_url, binding.issuer)
         route = Route(base_url=None, trusted=frozenset(trusted), network=network)
-        return Call(self._transport, self._tokens, route, secrets, self._transport.budget(None, limit))
+        return self._call(route, secrets, Budget.starting_now(self._settings, None, "downloads", limit))
 
     def _secrets_for(self, url: URL, route: Route, key_id: str) -> list[tuple[Credential, Secret]]:
         origin = origin_of(url)
@@ -131,19 +150,21 @@ class Upstreams:
             secrets.sort(key=lambda pair: pair[0].type == "hmac")
         return secrets
 
-    def _reply(self, answer: Answer, mask: Mask) -> Reply:
-        headers = decode_headers(answer.response.headers, mask)
-        body = decode_body(
-            answer.content, answer.response.headers.get("Content-Type", ""), mask, self._settings.max_nesting
-        )
-        return Reply(answer.response.status, headers, body)
+    def _call(self, route: Route, secrets: list[tuple[Credential, Secret]], budget: Budget) -> Call:
+        return Call(self._transport, self._tokens, route, secrets, budget, proxy_login(self._secrets, route.network))
 
-    def _add_what_arrived(self, error: Unfinished, mask: Mask) -> None:
+    async def _reply(self, answer: Answer, mask: Mask) -> Reply:
+        arguments = answer.content, answer.headers.get("Content-Type", ""), mask, self._settings.max_nesting
+        is_large = len(answer.content) > _LARGEST_DECODED_INLINE
+        body = await self._offload(decode_body, *arguments) if is_large else decode_body(*arguments)
+        return Reply(answer.status, decode_headers(answer.headers, mask), body)
+
+    async def _add_what_arrived(self, error: Unfinished, mask: Mask) -> None:
         """The whole lines of an event stream are of use even though it never ended."""
-        response = error.answer.response
-        if classify(response.headers.get("Content-Type", ""))[0] == "stream":
-            lines = error.answer.content[: error.answer.content.rfind(b"\n") + 1]
-            error.body.upstream = upstream_answer(self._reply(Answer(response, lines), mask))
+        answer = error.answer
+        if classify(answer.headers.get("Content-Type", ""))[0] == "stream":
+            answer.content = answer.content[: answer.content.rfind(b"\n") + 1]
+            error.body.upstream = upstream_answer(await self._reply(answer, mask))
 
 
 def _outgoing(request: Request) -> Outgoing:
@@ -152,12 +173,23 @@ def _outgoing(request: Request) -> Outgoing:
 
 
 def _unbound(field: str, origin: str) -> BridgeError:
-    return BridgeError("permission_denied", f"Nothing was sent. {unbound_origin(field, origin)}")
+    return BridgeError(
+        "permission_denied",
+        f"Nothing was sent. {unbound_origin(field, origin)}",
+        reason="origin_not_bound",
+        details={"field": field, "origin": origin},
+    )
 
 
-def _refused_download(url: URL, status: int) -> DownloadError:
+def _refused_download(url: URL, status: int, sent_credential: bool) -> DownloadError:
     passing = status >= 500 or status in (408, 429)
     advice = "Try again later." if passing else "Check the URL, and whether it needs a credential."
     message = f"{url} answered {status}. {advice}"
-    error = BridgeError("unavailable" if passing else "invalid_argument", message, retryable=passing)
+    error = BridgeError(
+        "unavailable" if passing else "invalid_argument",
+        message,
+        reason="upstream_refused",
+        details=refusal_details(status, sent_credential) | {"url": str(url)},
+        retryable=passing,
+    )
     return DownloadError(error, lasting=not passing)

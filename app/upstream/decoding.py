@@ -9,9 +9,9 @@ from itertools import accumulate
 from typing import Literal
 
 import msgspec
-from multidict import CIMultiDictProxy
+from multidict import MultiMapping
 
-from app.core.errors import BridgeError, over_limit
+from app.core.errors import BridgeError, limit_error
 from app.upstream.auth.masking import Mask, substitute
 from ingest.common import media
 
@@ -30,7 +30,7 @@ _skim = msgspec.json.Decoder(msgspec.Raw).decode
 _encode = msgspec.json.Encoder().encode
 
 
-def decode_headers(received: CIMultiDictProxy[str], mask: Mask) -> dict[str, str]:
+def decode_headers(received: MultiMapping[str], mask: Mask) -> dict[str, str]:
     headers = {name.lower(): value for name, value in received.items()}
     if len(headers) < len(received):
         headers = {name: ", ".join(received.getall(name)) for name in headers}
@@ -141,4 +141,5 @@ def _nests_beyond(valid_json: bytes, limit: int) -> bool:
 
 
 def _too_deep(limit: int) -> BridgeError:
-    return BridgeError("unavailable", over_limit("The nesting of the upstream's reply", "max_nesting", limit))
+    over = limit_error("The nesting of the upstream's reply", "max_nesting", limit).body
+    return BridgeError("unavailable", over.message, reason="reply_too_deep", details=over.details)

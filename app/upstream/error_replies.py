@@ -1,5 +1,7 @@
 """The error that a caller gets for an upstream's refusal."""
 
+from typing import Any
+
 import msgspec
 
 from app.core.errors import BridgeError, Code, UpstreamAnswer
@@ -30,14 +32,21 @@ def failure(reply: Reply, method: str) -> BridgeError:
         message += f", a redirect to {one_line(reply.headers.get('location', 'nowhere'))} that cannot be followed"
     message += f": {quote}" if (quote := one_line(text)) else "."
     if status == 401:
-        message += " (An admin sets this API's credential in the spec's `auth`.)"
+        fate = "A credential was sent, and refused." if reply.sent_credential else "No credential was sent."
+        message += f" ({fate} An admin sets this API's credential in the spec's `auth`.)"
     return BridgeError(
         _CODES.get(status, "invalid_argument" if 400 <= status < 500 else "unavailable"),
         message,
+        reason="upstream_refused",
+        details=refusal_details(status, reply.sent_credential),
         retryable=status == 429 or (status >= 500 and method in IDEMPOTENT_METHODS),
         headers={"Retry-After": reply.headers["retry-after"]} if "retry-after" in reply.headers else None,
         upstream=answer,
     )
+
+
+def refusal_details(status: int, sent_credential: bool) -> dict[str, Any]:
+    return {"status": status, "credentialSent": sent_credential} if status == 401 else {"status": status}
 
 
 def upstream_answer(reply: Reply) -> UpstreamAnswer:

@@ -2,18 +2,20 @@
 
 from collections import Counter
 from collections.abc import Container, Iterator
+from typing import Any
 
+from msgspec import structs
 from yarl import URL
 
 from app.core.errors import suggestion
 from app.core.upstream_settings import DEFAULT_BINDING, UpstreamSettings
-from app.upstream.auth.bindings import OAUTH_TYPES, Credential, bound_alternatives, unbound_origin
+from app.upstream.auth.bindings import OAUTH_TYPES, Credential, bound_alternatives, described_prefix, unbound_origin
 from app.upstream.auth.grants import token_origins, unbound_token_url
 from app.upstream.error_replies import one_line
 from app.upstream.net.addresses import AllowedHosts, origins_of
-from app.upstream.net.connection_errors import blocked_host
+from app.upstream.net.connection_errors import blocked_details, blocked_host
 from app.upstream.routing import base_origins, choose_base_url, plan_credential, trusted_origins
-from ingest.model import Outline, Problem, Security
+from ingest.model import Outline, Problem, Security, SecurityScheme
 from ingest.rows import Usage
 
 
@@ -41,91 +43,116 @@ def forecast(
         *_unbound_origins(credentials, settings, origins),
         *(warning for each in credentials for warning in _token_warnings(each, trusted, allow_hosts)),
     ]
-    is_swagger = outline.dialect.startswith("swagger")
-    return [
-        *(Problem("warning", "#/host" if is_swagger else "#/servers", message) for message in servers),
-        *(Problem("warning", "#/security", message) for message in security),
-    ]
+    servers_at = "#/host" if outline.dialect.startswith("swagger") else "#/servers"
+    return [*(structs.replace(problem, pointer=servers_at) for problem in servers), *security]
+
+
+def _warning(reason: str, message: str, **details: Any) -> Problem:
+    return Problem("warning", "#/security", message, reason, details)
 
 
 def _server_warnings(
     outline: Outline, usage: Usage, settings: UpstreamSettings, source_url: str | None
-) -> Iterator[str]:
+) -> Iterator[Problem]:
     homeless = sum(
         count for server, count in usage.servers.items() if not choose_base_url([server], outline, settings, source_url)
     )
     if homeless:
-        yield f"The document names no usable server for {_operations(homeless)}. Set the spec's `baseUrl`."
+        message = f"The document names no usable server for {_operations(homeless)}. Set the spec's `baseUrl`."
+        yield _warning("no_server", message, operations=homeless)
     if settings.base_url and usage.own_servers:
-        yield (
+        message = (
             f"`baseUrl` also replaces the operation-level servers of {_operations(usage.own_servers)}. "
             "To keep those apart, remove `baseUrl` and map each origin in `servers`."
         )
+        yield _warning("servers_replaced", message, operations=usage.own_servers)
 
 
-def _blocked(origins: list[str], trusted: frozenset[str], allow_hosts: AllowedHosts) -> Iterator[str]:
+def _blocked(origins: list[str], trusted: frozenset[str], allow_hosts: AllowedHosts) -> Iterator[Problem]:
     for origin in origins:
         url = URL(origin)
         if origin not in trusted and allow_hosts.blocks(url.raw_host or ""):
-            yield f"Calls will be blocked. {blocked_host(url)}"
+            yield _warning("address_blocked", f"Calls will be blocked. {blocked_host(url)}", **blocked_details(url))
 
 
-def _unbound_schemes(outline: Outline, usage: Usage, settings: UpstreamSettings) -> Iterator[str]:
+def _unbound_schemes(outline: Outline, usage: Usage, settings: UpstreamSettings) -> Iterator[Problem]:
     unmet: Counter[tuple[tuple[str, ...], ...]] = Counter()
     for alternatives, count in usage.requirements:
         security: Security = [{name: [] for name in names} for names in alternatives]
         if security and all(security) and not bound_alternatives(security, outline, settings):
             unmet[tuple(map(tuple, alternatives))] += count
+    schemes = outline.security_schemes
     for wanted, count in unmet.items():
         needs = " or ".join(" and ".join(f"`{one_line(name)}`" for name in names) for names in wanted)
-        name = next((name for name in wanted[0] if name not in settings.auth), wanted[0][0])
-        scheme = outline.security_schemes.get(name)
-        field = (
-            "network.clientCertificate" if scheme and scheme.type == "mutualTLS" else f"auth.{one_line(name)}.secret"
-        )
-        yield (
+        easiest = min(wanted, key=lambda names: max(_effort(schemes.get(name)) for name in names))
+        name = next((name for name in easiest if name not in settings.auth), easiest[0])
+        scheme = schemes.get(name)
+        is_tls = scheme and scheme.type == "mutualTLS"
+        field = "network.clientCertificate" if is_tls else f"auth.{one_line(name)}.secret"
+        description = one_line(scheme.description) if scheme else ""
+        details = {"scheme": name, "field": field, "description": description, "operations": count}
+        message = (
             f"No credential is bound for {needs}, needed by {_operations(count)}. "
             f"Store one with system/secret/set, and give its name in the spec's `{field}`."
         )
+        if prefix := described_prefix(scheme):
+            details["prefix"] = prefix
+            message += f" Set `auth.{one_line(name)}.prefix` to `{prefix}`."
+        if description:
+            message += f" The document says of `{one_line(name)}`: {description}"
+        yield _warning("no_credential", message, **details)
 
 
-def _stray_binding(name: str, outline: Outline) -> str:
+def _effort(scheme: SecurityScheme | None) -> int:
+    """Ranks the schemes that an API offers, so that the advice names the one that takes a user's usual token."""
+    if scheme is None or scheme.type == "unsupported":
+        return 3
+    if scheme.type == "bearer" or (scheme.name or "").lower() == "authorization":
+        return 0
+    return 1 if scheme.location == "header" or scheme.type in OAUTH_TYPES else 2
+
+
+def _stray_binding(name: str, outline: Outline) -> Problem:
     if name in outline.security_schemes:
-        return f"No operation requires `{name}`, so `auth.{name}` is never sent. Set its `always` to true."
-    return (
+        message = f"No operation requires `{name}`, so `auth.{name}` is never sent. Set its `always` to true."
+        return _warning("binding_unused", message, field=f"auth.{name}", scheme=name)
+    message = (
         f"`auth.{name}` names no security scheme of this document, so it is never sent. Rename it to a scheme "
         f"or to `default`, or set its `always` to true.{suggestion(name, outline.security_schemes)}"
     )
+    return _warning("unknown_scheme", message, field=f"auth.{name}", schemes=list(outline.security_schemes))
 
 
-def _missing_secrets(settings: UpstreamSettings, stored: Container[str]) -> Iterator[str]:
-    names = [name for binding in settings.auth.values() for name in (binding.secret, *binding.keys.values())]
-    if settings.network:
-        names += [settings.network.proxy_secret, settings.network.client_certificate]
-    for name in dict.fromkeys(names):
-        if name and name not in stored:
-            yield f"The secret `{name}` is not stored. Store it with system/secret/set."
+def _missing_secrets(settings: UpstreamSettings, stored: Container[str]) -> Iterator[Problem]:
+    for name in settings.secret_names():
+        if name not in stored:
+            message = f"The secret `{name}` is not stored. Store it with system/secret/set."
+            yield _warning("secret_missing", message, secret=name)
 
 
-def _unbound_origins(credentials: list[Credential], settings: UpstreamSettings, in_use: list[str]) -> Iterator[str]:
+def _unbound_origins(credentials: list[Credential], settings: UpstreamSettings, in_use: list[str]) -> Iterator[Problem]:
     bound = {f"auth.{credential.label}": credential.origins for credential in credentials}
     if settings.network and settings.network.client_certificate:
         bound["network"] = frozenset(origins_of(*settings.network.origins))
     for field, origins in bound.items():
-        yield from (unbound_origin(field, origin) for origin in in_use if origin not in origins)
+        for origin in in_use:
+            if origin not in origins:
+                yield _warning("origin_not_bound", unbound_origin(field, origin), field=field, origin=origin)
 
 
-def _token_warnings(credential: Credential, trusted: frozenset[str], allow_hosts: AllowedHosts) -> Iterator[str]:
+def _token_warnings(credential: Credential, trusted: frozenset[str], allow_hosts: AllowedHosts) -> Iterator[Problem]:
     if credential.type not in OAUTH_TYPES or credential.binding.token_url or credential.binding.issuer:
         return
+    field = f"auth.{credential.label}"
     for origin in origins_of(*credential.token_urls.values()):
         if origin not in token_origins(credential):
-            yield unbound_token_url(credential, origin)
+            yield _warning("token_origin_not_bound", unbound_token_url(credential, origin), field=field, origin=origin)
         elif origin not in trusted and allow_hosts.blocks(URL(origin).raw_host or ""):
-            yield (
+            message = (
                 f"The document's token URL at {origin} is not public, so it will be blocked. "
-                f"Add its host to SPECBRIDGE_ALLOW_HOSTS, or set `auth.{credential.label}.tokenUrl`."
+                f"Add its host to SPECBRIDGE_ALLOW_HOSTS, or set `{field}.tokenUrl`."
             )
+            yield _warning("address_blocked", message, field=f"{field}.tokenUrl", **blocked_details(URL(origin)))
 
 
 def _operations(count: int) -> str:

@@ -19,6 +19,7 @@ class Reply(Struct):
     """With lower-case names, credentials masked and no `set-cookie`."""
     json: bytes
     """The body as valid JSON: itself, a string for text or an empty body, `{contentType, base64}` for binary."""
+    sent_credential: bool = False
 
 
 class Preview(Struct, omit_defaults=True):

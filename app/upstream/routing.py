@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct, structs
 from yarl import URL
 
-from app.core.errors import invalid
+from app.core.errors import BridgeError, invalid
 from app.core.upstream_settings import DEFAULT_BINDING, Binding, Network, UpstreamSettings
 from app.upstream.auth.bindings import OAUTH_TYPES, Credential, bound_alternatives, complete, document_token_urls
 from app.upstream.auth.masking import is_credential_name
@@ -130,19 +130,19 @@ def pin_binding(binding: Binding, scheme: SecurityScheme | None, origins: Iterab
 def check_settings(settings: UpstreamSettings) -> None:
     """Refuses what could never work. Messages quote no value, since one may be a credential."""
     _check_url("baseUrl", settings.base_url, query=True)
-    _check_origins("The keys of `servers`", settings.servers)
+    _check_origins("servers", settings.servers, "The keys of ")
     for ours in settings.servers.values():
         _check_url("servers", ours)
     for name, value in settings.headers.items():
         _check_name("headers", name, "header")
         if not can_carry("header", value):
-            raise invalid(f"`headers.{name}` has a line break or another control character. Remove it.")
+            raise _bad(f"headers.{name}", "has a line break or another control character. Remove it.")
     for name, value in settings.cookies.items():
         _check_name("cookies", name, "cookie")
         if not can_carry("cookie", value):
-            raise invalid(f"`cookies.{name}` has a semicolon or a control character. Percent-encode it.")
+            raise _bad(f"cookies.{name}", "has a semicolon or a control character. Percent-encode it.")
     if settings.timeout is not None and not 0 < settings.timeout <= _LONGEST_TIMEOUT:
-        raise invalid(f"`timeout` is in seconds, above 0 and at most {_LONGEST_TIMEOUT}.")
+        raise _bad("timeout", f"is in seconds, above 0 and at most {_LONGEST_TIMEOUT}.")
     for name, binding in settings.auth.items():
         _check_binding(f"auth.{name}", binding)
     if settings.network:
@@ -151,19 +151,19 @@ def check_settings(settings: UpstreamSettings) -> None:
 
 def _check_binding(field: str, binding: Binding) -> None:
     if not (binding.secret or binding.keys) or not all(binding.keys.values()):
-        raise invalid(f"`{field}` needs `secret`, the name of a stored secret, or such a name for each of its `keys`.")
-    _check_origins(f"`{field}.origins`", binding.origins)
-    _check_origins(f"`{field}.tokenOrigins`", binding.token_origins)
+        raise _bad(field, "needs `secret`, the name of a stored secret, or such a name for each of its `keys`.")
+    _check_origins(f"{field}.origins", binding.origins)
+    _check_origins(f"{field}.tokenOrigins", binding.token_origins)
     _check_url(f"{field}.tokenUrl", binding.token_url, query=True)
     _check_url(f"{field}.issuer", binding.issuer)
     if (binding.token_url or binding.issuer) and binding.type not in (None, *OAUTH_TYPES):
-        raise invalid(f"`{field}` is of type {binding.type}, which fetches no token. Remove `tokenUrl` and `issuer`.")
+        raise _bad(field, f"is of type {binding.type}, which fetches no token. Remove `tokenUrl` and `issuer`.")
     if binding.name is not None and binding.location != "query":
         _check_name(f"{field}.name", binding.name, binding.location or "header")
     if binding.prefix and not can_carry("header", binding.prefix):
-        raise invalid(f"`{field}.prefix` has a line break or another control character. Remove it.")
+        raise _bad(f"{field}.prefix", "has a line break or another control character. Remove it.")
     if binding.recv_window is not None and binding.recv_window <= 0:
-        raise invalid(f"`{field}.recvWindow` is in milliseconds, above 0.")
+        raise _bad(f"{field}.recvWindow", "is in milliseconds, above 0.")
     if field == f"auth.{DEFAULT_BINDING}":
         _check_self_contained(field, binding)
 
@@ -171,24 +171,24 @@ def _check_binding(field: str, binding: Binding) -> None:
 def _check_self_contained(field: str, binding: Binding) -> None:
     """A binding that has no scheme to draw on must say everything itself."""
     if binding.type == "apiKey" and not binding.name:
-        raise invalid(f"`{field}` needs `name`: the header, query parameter or cookie that carries the key.")
+        raise _bad(field, "needs `name`: the header, query parameter or cookie that carries the key.")
     if binding.type in OAUTH_TYPES and not (binding.token_url or binding.issuer):
-        raise invalid(f"`{field}` needs `tokenUrl` or `issuer`. For a ready token, use the type `bearer`.")
+        raise _bad(field, "needs `tokenUrl` or `issuer`. For a ready token, use the type `bearer`.")
 
 
 def _check_network(network: Network) -> None:
     if network.proxy is not None:
-        _check_origins("`network.proxy`", [network.proxy])
+        _check_origins("network.proxy", [network.proxy])
     elif network.proxy_secret:
-        raise invalid("`network.proxySecret` needs `network.proxy`.")
-    _check_origins("`network.origins`", network.origins)
+        raise _bad("network.proxySecret", "needs `network.proxy`.")
+    _check_origins("network.origins", network.origins)
     if network.ca is not None:
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=network.ca)
         except (ssl.SSLError, ValueError, TypeError):
-            raise invalid("`network.ca` must be PEM text, from `-----BEGIN CERTIFICATE-----` on.") from None
+            raise _bad("network.ca", "must be PEM text, from `-----BEGIN CERTIFICATE-----` on.") from None
         if "PRIVATE KEY" in network.ca:
-            raise invalid("`network.ca` holds a private key. Give certificates only.")
+            raise _bad("network.ca", "holds a private key. Give certificates only.")
 
 
 def _check_url(field: str, text: str | None, *, query: bool = False) -> None:
@@ -196,22 +196,27 @@ def _check_url(field: str, text: str | None, *, query: bool = False) -> None:
         return
     url = web_url(text)
     if url is None or "{" in text:
-        raise invalid(f"`{field}` must be a whole http or https URL, such as https://api.example.com/v1.")
+        raise _bad(field, "must be a whole http or https URL, such as https://api.example.com/v1.")
     if has_login(text):
-        raise invalid(f"`{field}` takes no user or password. Store them as a secret, and bind it in `auth`.")
+        raise _bad(field, "takes no user or password. Store them as a secret, and bind it in `auth`.")
     if url.raw_query_string and not query:
-        raise invalid(f"`{field}` takes no query. Remove it.")
+        raise _bad(field, "takes no query. Remove it.")
 
 
-def _check_origins(subject: str, texts: Iterable[str]) -> None:
+def _check_origins(field: str, texts: Iterable[str], part: str = "") -> None:
     for text in texts:
         url = web_url(text)
         if url is None or url.raw_path_qs != "/" or has_login(text):
-            raise invalid(f"{subject}: give scheme, host and port only, such as https://api.example.com:8443.")
+            message = f"{part}`{field}`: give scheme, host and port only, such as https://api.example.com:8443."
+            raise invalid(message, "bad_setting", field=field)
 
 
 def _check_name(field: str, name: str, kind: str) -> None:
     if not HEADER_NAME.fullmatch(name):
-        raise invalid(f"`{field}` has a name that no {kind} can have. Use letters, digits, `-` and `_`.")
+        raise _bad(field, f"has a name that no {kind} can have. Use letters, digits, `-` and `_`.")
     if kind == "header" and name.lower() in _CONNECTION_HEADERS:
-        raise invalid(f"`{field}` cannot set {name}, which belongs to the connection. Remove it.")
+        raise _bad(field, f"cannot set {name}, which belongs to the connection. Remove it.")
+
+
+def _bad(field: str, fault: str) -> BridgeError:
+    return invalid(f"`{field}` {fault}", "bad_setting", field=field)

@@ -98,9 +98,9 @@ class Lab:
         self._stack = AsyncExitStack()
         self.configure()
 
-    def configure(self, on_rotate=None, **settings):
+    def configure(self, on_rotate=None, parts=None, **settings):
         """Starts another client, as a restart or a second replica would."""
-        self.upstreams = Upstreams(Settings(**settings), self.secrets.get, on_rotate)
+        self.upstreams = Upstreams(Settings(**settings), self.secrets.get, on_rotate, **(parts or {}))
         self._stack.push_async_callback(self.upstreams.close)
         return self.upstreams
 

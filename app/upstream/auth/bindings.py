@@ -1,5 +1,6 @@
 """Which credentials an operation takes: the admin's bindings, completed from the document's security schemes."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Literal
 
@@ -10,6 +11,16 @@ from app.upstream.net.addresses import origins_of
 from ingest.model import Outline, Security, SecurityScheme
 
 OAUTH_TYPES = ("oauth2", "openIdConnect")
+
+_QUOTED_WORD = r"""["'`“‘]+([A-Za-z][\w-]{1,30}) ?["'`”’]"""
+_PLACEHOLDER = r"(?:[<{\[$]|&lt;|(?-i:YOUR|[xX]{3}))"
+# How descriptions name the word before a key: `prefix "Token"`, `'Bearer' [space]`, `Authorization: Token <key>`.
+_PREFIX_WORDINGS = re.compile(
+    rf"(?:prefix|prepend|preced)\w*:? (?:(?:it|is|of|with|by|the|word|string) )*{_QUOTED_WORD}"
+    rf"|{_QUOTED_WORD}+ (?:prefix|\[space\]|followed by a space)"
+    rf"|(?:Authorization: |[\"'`])([A-Za-z][\w-]{{1,30}}) {_PLACEHOLDER}",
+    re.I,
+)
 
 
 class Credential(Struct, frozen=True, kw_only=True):
@@ -79,6 +90,15 @@ def _prefix(binding: Binding, kind: CredentialType, location: str) -> str:
     if location != "header" or kind in ("apiKey", "hmac"):
         return ""
     return {"basic": "Basic ", "digest": "Digest "}.get(kind, "Bearer ")
+
+
+def described_prefix(scheme: SecurityScheme | None) -> str | None:
+    """The word that goes before a key in `Authorization`, if the scheme's description names exactly one."""
+    if scheme is None or scheme.type != "apiKey" or (scheme.name or "").lower() != "authorization":
+        return None
+    description = " ".join(scheme.description[:2000].split())
+    words = {"".join(groups) for groups in _PREFIX_WORDINGS.findall(description)}
+    return words.pop() if len(words) == 1 else None
 
 
 def bound_alternatives(

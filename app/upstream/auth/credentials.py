@@ -35,11 +35,12 @@ def _apply_basic(request: Outgoing, credential: Credential, secret: Secret) -> l
     return login_values(*login)
 
 
-def _apply_digest(request: Outgoing, _: Credential, secret: Secret) -> list[str]:
-    request.digest_login = secret.pair("username", "password")
-    if ":" in request.digest_login[0]:
-        raise secret.unusable("a user name without a colon")
-    return login_values(*request.digest_login)
+def _apply_digest(_: Outgoing, __: Credential, secret: Secret) -> list[str]:
+    """Sends nothing yet: the server's challenge comes first."""
+    login = secret.pair("username", "password")
+    if ":" in login[0] or not can_carry("header", login[0]):
+        raise secret.unusable("a user name on one line, without a colon")
+    return login_values(*login)
 
 
 def _apply_hmac(request: Outgoing, credential: Credential, secret: Secret) -> list[str]:

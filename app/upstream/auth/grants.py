@@ -83,9 +83,16 @@ def _endpoint(credential: Credential, kind: str) -> tuple[URL, bool]:
         raise BridgeError(
             "unavailable",
             f"Nothing was sent: the document gives no token URL. An admin can set `auth.{credential.label}.tokenUrl`.",
+            reason="no_token_url",
+            details={"field": f"auth.{credential.label}"},
         )
     if origin_of(url) not in token_origins(credential):
-        raise BridgeError("permission_denied", f"Nothing was sent. {unbound_token_url(credential, origin_of(url))}")
+        raise BridgeError(
+            "permission_denied",
+            f"Nothing was sent. {unbound_token_url(credential, origin_of(url))}",
+            reason="token_origin_not_bound",
+            details={"field": f"auth.{credential.label}", "origin": origin_of(url)},
+        )
     return url, flow == "discovery"
 
 

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from app.core.errors import BridgeError
+from app.core.upstream_settings import Network
 from app.upstream.auth.masking import SHORTEST_MASKED
 
 SecretReader = Callable[[str], str | None]
@@ -43,6 +44,8 @@ class Secret(Struct, frozen=True):
             "unavailable",
             f"Nothing was sent: the secret `{self.name}` must hold {wanted}. "
             "An admin can store it again with system/secret/set.",
+            reason="secret_unusable",
+            details={"secret": self.name},
         )
 
 
@@ -52,8 +55,16 @@ def read_secret(secrets: SecretReader, name: str) -> Secret:
         raise BridgeError(
             "unavailable",
             f"Nothing was sent: the secret `{name}` is not stored. An admin can store it with system/secret/set.",
+            reason="secret_missing",
+            details={"secret": name},
         )
     return Secret(name, value, _parts(value) if value.lstrip().startswith("{") else {})
+
+
+def proxy_login(secrets: SecretReader, network: Network | None) -> tuple[str, str] | None:
+    if not (network and network.proxy_secret):
+        return None
+    return read_secret(secrets, network.proxy_secret).pair("username", "password")
 
 
 def _parts(value: str) -> dict[str, str]:

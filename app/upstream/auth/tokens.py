@@ -13,6 +13,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from app.core.errors import BridgeError
+from app.settings import Settings
 from app.upstream.auth.bindings import Credential
 from app.upstream.auth.grants import Grant, client_auth_styles, token_request
 from app.upstream.auth.masking import Mask
@@ -40,7 +41,10 @@ class _Holding(Struct):
 
 
 class Tokens:
-    def __init__(self, transport: Transport, secrets: SecretReader, on_rotate: RotationHandler | None) -> None:
+    def __init__(
+        self, settings: Settings, transport: Transport, secrets: SecretReader, on_rotate: RotationHandler | None
+    ) -> None:
+        self._settings = settings
         self._transport = transport
         self._secrets = secrets
         self._on_rotate = on_rotate
@@ -64,7 +68,8 @@ class Tokens:
                 return await asyncio.shield(holding.fetching)
         except TimeoutError:
             message = f"No token came from {origin_of(grant.url)} in time. {budget.time_limit}."
-            raise BridgeError("unavailable", message, retryable=True) from None
+            details = {"origin": origin_of(grant.url)}
+            raise BridgeError("unavailable", message, reason="token_timeout", details=details, retryable=True) from None
 
     async def close(self) -> None:
         """Waits for fetches under way, since one may hold the only copy of a refresh token."""
@@ -105,35 +110,43 @@ class Tokens:
             logger.warning("The new refresh token of secret %r was not stored: %s", secret.name, type(error).__name__)
 
     async def _fetch(self, grant: Grant, credential: Credential, route: Route) -> dict[str, Any]:
-        budget = self._transport.budget(route.timeout)
+        budget = Budget.starting_now(self._settings, route.timeout, "tokens")
         url = await self._discover(grant.url, route, budget) if grant.discover else grant.url
         for style in client_auth_styles(grant, credential):
             request = token_request(url, grant, style, credential.binding.request_format)
             answer = await self._exchange(request, route, budget)
             issued = _json_object(answer)
-            if answer.response.status < 300 and issued.get("access_token") and isinstance(issued["access_token"], str):
+            if answer.status < 300 and issued.get("access_token") and isinstance(issued["access_token"], str):
                 return issued
-            if answer.response.status not in (400, 401, 403) or issued.get("error") == "invalid_grant":
+            if answer.status not in (400, 401, 403) or issued.get("error") == "invalid_grant":
                 break
-        raise _refusal(answer, issued, grant, credential)
+        raise _refusal(url, answer, issued, grant, credential)
 
     async def _discover(self, url: URL, route: Route, budget: Budget) -> URL:
         answer = await self._exchange(Outgoing("GET", url, CIMultiDict(Accept="application/json")), route, budget)
         endpoint = web_url(str(_json_object(answer).get("token_endpoint")))
         if endpoint is None or (url.scheme, endpoint.scheme) == ("https", "http"):
-            status = answer.response.status
+            status = answer.status
             message = f"No token: the OpenID configuration at {origin_of(url)} ({status}) has no usable token_endpoint."
-            raise BridgeError("unavailable", f"{message} Check the binding's `issuer`.", retryable=status >= 500)
+            raise BridgeError(
+                "unavailable",
+                f"{message} Check the binding's `issuer`.",
+                reason="no_token_url",
+                details={"origin": origin_of(url), "status": status},
+                retryable=status >= 500,
+            )
         return endpoint
 
     async def _exchange(self, request: Outgoing, route: Route, budget: Budget) -> Answer:
         """Follows no redirect, which would take the client's secret along."""
+        request.trusted, request.network = origin_of(request.url) in route.trusted, route.network
         try:
-            return await self._transport.exchange(
-                request, origin_of(request.url) in route.trusted, route.network, budget
-            )
+            return await self._transport.exchange(request, budget)
         except BridgeError as error:
-            raise BridgeError(error.body.code, f"No token. {error}", retryable=error.body.retryable) from None
+            body = error.body
+            raise BridgeError(
+                body.code, f"No token. {error}", reason=body.reason, details=body.details, retryable=body.retryable
+            ) from None
 
 
 def _stored_holding(grant: Grant, secret: Secret) -> _Holding:
@@ -141,17 +154,23 @@ def _stored_holding(grant: Grant, secret: Secret) -> _Holding:
     return _Holding(grant.refresh_token, access_token, _number(secret.parts.get("expiresat")) if access_token else 0)
 
 
-def _refusal(answer: Answer, issued: dict[str, Any], grant: Grant, credential: Credential) -> BridgeError:
-    status = answer.response.status
+def _refusal(url: URL, answer: Answer, issued: dict[str, Any], grant: Grant, credential: Credential) -> BridgeError:
+    status = answer.status
     # Only the standard error fields are quoted: the rest may hold tokens that no mask knows.
     reason = ": ".join(str(issued[field]) for field in ("error", "error_description") if issued.get(field))
     message = (
-        f"No token for the credential `{credential.label}`: {origin_of(answer.response.url)} answered {status} "
+        f"No token for the credential `{credential.label}`: {origin_of(url)} answered {status} "
         f"({one_line(Mask(grant.hidden).in_text(reason)) or 'no access_token'})."
     )
+    details = {"field": f"auth.{credential.label}", "origin": origin_of(url), "status": status}
     if status >= 500 or status == 429:
-        return BridgeError("unavailable", message, retryable=True)
-    return BridgeError("permission_denied", f"{message} An admin can check its secret, `tokenUrl` and `scopes`.")
+        return BridgeError("unavailable", message, reason="token_refused", details=details, retryable=True)
+    return BridgeError(
+        "permission_denied",
+        f"{message} An admin can check its secret, `tokenUrl` and `scopes`.",
+        reason="token_refused",
+        details=details,
+    )
 
 
 def _json_object(answer: Answer) -> dict[str, Any]:

@@ -2,12 +2,13 @@
 
 import errno
 import os
+from typing import Any
 
 import aiohttp
 from aiohttp.http_exceptions import HttpProcessingError
 from yarl import URL
 
-from app.core.errors import BridgeError, over_limit
+from app.core.errors import BridgeError, limit_error
 from app.upstream.net.addresses import origin_of
 from app.upstream.net.outgoing import Answer, Budget, Outgoing
 
@@ -15,21 +16,32 @@ from app.upstream.net.outgoing import Answer, Budget, Outgoing
 class Unfinished(BridgeError):
     """The deadline passed in the middle of the body."""
 
-    def __init__(self, message: str, answer: Answer, *, retryable: bool) -> None:
-        super().__init__("unavailable", message, retryable=retryable)
+    def __init__(self, message: str, origin: str, answer: Answer, *, retryable: bool) -> None:
+        details = {"origin": origin, "status": answer.status}
+        super().__init__("unavailable", message, reason="upstream_timeout", details=details, retryable=retryable)
         self.answer = answer
 
 
 class TooLarge(BridgeError):
     def __init__(self, origin: str, budget: Budget) -> None:
-        reason = over_limit(f"The reply from {origin}", "max_reply_bytes", budget.size)
-        super().__init__("unavailable", f"{reason} Ask for less, or have the limit raised.")
+        limit = limit_error(f"The reply from {origin}", "max_reply_bytes", budget.size).body
+        message = f"{limit.message} Ask for less, or have the limit raised."
+        super().__init__("unavailable", message, reason="reply_too_large", details=limit.details)
 
 
 class Blocked(BridgeError):
     def __init__(self, request: Outgoing) -> None:
         fate = "The request was sent, but its redirect was not followed." if request.redirected else "Not sent."
-        super().__init__("permission_denied", f"{fate} {blocked_host(request.url)}")
+        super().__init__(
+            "permission_denied",
+            f"{fate} {blocked_host(request.url)}",
+            reason="address_blocked",
+            details=blocked_details(request.url),
+        )
+
+
+def blocked_details(url: URL) -> dict[str, Any]:
+    return {"origin": origin_of(url), "host": url.raw_host}
 
 
 def blocked_host(url: URL) -> str:
@@ -50,35 +62,38 @@ def explain(error: Exception, request: Outgoing, budget: Budget) -> BridgeError:
     origin = origin_of(request.url)
     # Failing to connect means that nothing was sent, unless an earlier request led here.
     harmless = request.repeatable or not request.redirected
+
+    def failed(reason: str, message: str, retryable: bool = False) -> BridgeError:
+        return BridgeError("unavailable", message, reason=reason, details={"origin": origin}, retryable=retryable)
+
     match error:
         case aiohttp.ClientConnectorCertificateError():
-            reason = getattr(error.certificate_error, "verify_message", "not valid")
-            message = f"The certificate of {origin} was refused ({reason}). A private CA goes in `network.ca`."
-            return BridgeError("unavailable", message)
+            cause = getattr(error.certificate_error, "verify_message", "not valid")
+            message = f"The certificate of {origin} was refused ({cause}). A private CA goes in `network.ca`."
+            return failed("certificate_refused", message)
         case aiohttp.ClientConnectorError(os_error=PrivateAddress()):
             return Blocked(request)
         case aiohttp.InvalidURL():
-            return BridgeError("unavailable", f"{origin} is not a usable address. Set the spec's `baseUrl`.")
+            return failed("no_server", f"{origin} is not a usable address. Set the spec's `baseUrl`.")
         case aiohttp.ClientHttpProxyError():
             message = f"The proxy answered {error.status} when asked for {origin}. Check the spec's `network`."
-            return BridgeError("unavailable", message, retryable=harmless and error.status >= 500)
+            return failed("proxy_refused", message, harmless and error.status >= 500)
         case aiohttp.ClientConnectorError():
             peer = "the proxy" if isinstance(error, aiohttp.ClientProxyConnectionError) else origin
-            return BridgeError("unavailable", f"No connection to {peer}: {_reason(error)}.", retryable=harmless)
+            return failed("no_connection", f"No connection to {peer}: {_reason(error)}.", harmless)
         case aiohttp.ConnectionTimeoutError():
-            message = f"No connection to {origin} in time. {budget.time_limit}."
-            return BridgeError("unavailable", message, retryable=harmless)
+            return failed("no_connection", f"No connection to {origin} in time. {budget.time_limit}.", harmless)
         case TimeoutError():
-            message = f"{origin} did not answer in time. {budget.time_limit}."
+            reason, message = "upstream_timeout", f"{origin} did not answer in time. {budget.time_limit}."
         case aiohttp.ClientPayloadError() | HttpProcessingError():
-            message = f"The reply from {origin} was cut short, or is not encoded as it says."
+            reason, message = "reply_broken", f"The reply from {origin} was cut short, or is not encoded as it says."
         case aiohttp.ClientConnectionError() | OSError():
-            message = f"{origin} closed the connection without an answer."
+            reason, message = "connection_lost", f"{origin} closed the connection without an answer."
         case _:
-            message = f"The reply from {origin} is not valid HTTP."
+            reason, message = "reply_broken", f"The reply from {origin} is not valid HTTP."
     if request.repeatable:
-        return BridgeError("unavailable", message, retryable=True)
-    return BridgeError("unavailable", f"{message} The request may have taken effect: check before repeating it.")
+        return failed(reason, message, retryable=True)
+    return failed(reason, f"{message} The request may have taken effect: check before repeating it.")
 
 
 def _reason(error: aiohttp.ClientConnectorError) -> str:

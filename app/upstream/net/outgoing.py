@@ -1,13 +1,15 @@
 """One exchange: the request as credentials are added to it, what it may take, and the raw answer."""
 
+import asyncio
 from collections.abc import Callable, Mapping
 from urllib.parse import quote, unquote_plus
 
-from aiohttp import ClientResponse
 from msgspec import Struct
-from multidict import CIMultiDict
+from multidict import CIMultiDict, MultiMapping
 from yarl import URL
 
+from app.core.upstream_settings import Network
+from app.settings import Settings
 from app.upstream.request.headers import CONTROL
 
 IDEMPOTENT_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "QUERY", "PUT", "DELETE"})
@@ -21,10 +23,14 @@ class Outgoing(Struct):
     repeatable: bool = True
     """Whether the call that this belongs to does no harm if it is made twice."""
     redirected: bool = False
-    digest_login: tuple[str, str] | None = None
+    network: Network | None = None
+    trusted: bool = False
+    """An admin named this origin, so its address need not be public. A copy does not inherit that."""
 
     def copy(self) -> "Outgoing":
-        return Outgoing(self.method, self.url, self.headers.copy(), self.body, self.repeatable, self.redirected)
+        return Outgoing(
+            self.method, self.url, self.headers.copy(), self.body, self.repeatable, self.redirected, self.network
+        )
 
     def put(self, location: str, name: str, value: str) -> None:
         """Sets a header, cookie or query parameter, in place of any that has its name."""
@@ -50,6 +56,16 @@ class Budget(Struct, frozen=True):
     seconds: float
     set_by_spec: bool
     size: int
+    caller: str = ""
+    """Whose share of the connections it uses."""
+
+    @classmethod
+    def starting_now(
+        cls, settings: Settings, own_timeout: float | None, caller: str, size: int | None = None
+    ) -> "Budget":
+        seconds = own_timeout or settings.upstream_timeout
+        deadline = asyncio.get_running_loop().time() + seconds
+        return cls(deadline, seconds, bool(own_timeout), settings.max_reply_bytes if size is None else size, caller)
 
     @property
     def time_limit(self) -> str:
@@ -60,8 +76,11 @@ class Budget(Struct, frozen=True):
 
 
 class Answer(Struct):
-    response: ClientResponse
+    status: int
+    headers: MultiMapping[str]
+    """A `CIMultiDict`, or a view of one."""
     content: bytes
+    """Already decompressed."""
 
 
 def can_carry(location: str, value: str) -> bool:
