@@ -104,6 +104,9 @@ class _Bundler:
             targets = copy["discriminator"]["mapping"]
             mapped = {value: self._mapped(target, file, at) for value, target in targets.items()}
             copy["discriminator"] = copy["discriminator"] | {"mapping": mapped}
+        if role == "schema" and "defaultMapping" in mapping(copy.get("discriminator")):
+            default = self._mapped(copy["discriminator"]["defaultMapping"], file, at)
+            copy["discriminator"] = copy["discriminator"] | {"defaultMapping": default}
         return self._replace(copy, role, file, at, to) if type(node.get("$ref")) is str else copy
 
     def _replace(self, node: dict[str, Any], role: Role, file: str, at: Path, to: Path) -> Any:

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urljoin
 
 from msgspec import Struct
 
-from ingest.common.values import Path, mapping, objects, steps
+from ingest.common.values import Path, mapping, objects, steps, text
 
 _MAX_HOPS = 64
 
@@ -39,6 +39,10 @@ class Resolver:
         self._tops = {root.file: root}
         self._resolved: dict[tuple[str, str], Place] = {}
         self._names: dict[str, dict[str, Place]] = {}
+        self._anchors: dict[tuple[str, str, str | None], dict[Path, Place]] = {}
+        """By file, name and `$id` (None for any), then by each path that has the anchor below it."""
+        self._identified = {_own_address(root.value): root}
+        """The files opened so far, by their `$self`."""
 
     def resolve(self, reference: str, file: str, at: Path, hops: int = 0) -> Place:
         """The target of a reference written in `file` at `at`. The target may be a reference itself."""
@@ -49,6 +53,8 @@ class Resolver:
         address, _, fragment = reference.strip().partition("#")
         if address:
             return self._inside(self._resource(address, file, at), fragment, hops)
+        if fragment and not fragment.startswith("/") and (anchored := self._anchored(fragment, file, at)):
+            return anchored
         try:
             found = self._resolved[file, reference] = self._inside(self._tops[file], fragment, hops)
         except Dangling:
@@ -73,16 +79,40 @@ class Resolver:
         raise Dangling("it leads back to itself")
 
     def _resource(self, address: str, file: str, at: Path) -> Place:
-        """The schema whose `$id` is the address, or else the file that is."""
-        if names := self._named(file):
-            identifier = _join([*(place.value["$id"] for place in self._enclosing_resources(file, at)), address])
-            if found := names.get(identifier) or names.get(address):
-                return found
-        top = self._open_file(file, address)
+        """The schema or document whose `$id` or `$self` is the address, or else the file that is."""
+        identifier = _join([*self._identifiers(file, at), address])
+        names = self._named(file)
+        if found := names.get(identifier) or names.get(address) or self._identified.get(identifier):
+            return found
+        top = self._open(file, address, identifier)
+        if own := _own_address(top.value):
+            self._identified.setdefault(own, top)
         return self._tops.setdefault(top.file, top)
 
+    def _open(self, file: str, address: str, identifier: str) -> Place:
+        """Addresses start from a document's `$self`. If that site is closed, its neighbours are sought beside it."""
+        own = _own_address(self._tops[file].value)
+        if "://" not in own:
+            return self._open_file(file, address)
+        try:
+            return self._open_file(file, identifier)
+        except Dangling as error:
+            if error.reason != "remote_refs_off":
+                raise
+            return self._open_file(file, address.removeprefix(_join([own, "."])))
+
+    def _anchored(self, anchor: str, file: str, at: Path) -> Place | None:
+        """The anchor of the `$id` around a place. Where there is none, the nearest of that name in the file."""
+        self._named(file)
+        own = self._anchors.get((file, anchor, _join(self._identifiers(file, at))), {})
+        for found in (own, self._anchors.get((file, anchor, None), {})):
+            for length in range(len(at), -1, -1):
+                if at[:length] in found:
+                    return found[at[:length]]
+        return None
+
     def _inside(self, place: Place, fragment: str, hops: int) -> Place:
-        if fragment and not fragment.startswith("/") and (anchored := self._named(place.file).get(f"#{fragment}")):
+        if fragment and not fragment.startswith("/") and (anchored := self._anchored(fragment, place.file, place.path)):
             return anchored
         for step in steps(fragment):
             while (child := _child(place, step) or _child(place, unquote(step))) is None:
@@ -107,17 +137,33 @@ class Resolver:
     def _enclosing_resources(self, file: str, at: Path) -> list[Place]:
         return [place for place in self._ancestors(file, at) if type(mapping(place.value).get("$id")) is str]
 
+    def _identifiers(self, file: str, at: Path) -> list[str]:
+        """The addresses that a place is inside, outermost first. Each is relative to those before it."""
+        identified = [place.value["$id"] for place in self._enclosing_resources(file, at)]
+        return [_own_address(self._tops[file].value), *identified]
+
     def _named(self, file: str) -> dict[str, Place]:
-        """A file's schemas by `$id` and by `#anchor`."""
+        """A file's schemas by `$id`, and itself by `$self`. Its anchors are noted on the way."""
         if file not in self._names:
-            names = self._names[file] = {}
-            for path, node in objects(self._tops[file].value):
+            top = self._tops[file]
+            names = self._names[file] = {own: top} if (own := _own_address(top.value)) else {}
+            for path, node in objects(top.value):
                 if type(node.get("$id")) is str:
-                    identifier = _join([place.value["$id"] for place in self._enclosing_resources(file, path)])
-                    names[identifier] = Place(file, path, node)
-                if type(anchor := node.get("$anchor") or node.get("$dynamicAnchor")) is str:
-                    names[f"#{anchor}"] = Place(file, path, node)
+                    names[_join(self._identifiers(file, path))] = Place(file, path, node)
+                for keyword in ("$anchor", "$dynamicAnchor"):
+                    if type(anchor := node.get(keyword)) is str:
+                        self._note_anchor(anchor, Place(file, path, node))
         return self._names[file]
+
+    def _note_anchor(self, anchor: str, place: Place) -> None:
+        for resource in (_join(self._identifiers(place.file, place.path)), None):
+            below = self._anchors.setdefault((place.file, anchor, resource), {})
+            for length in range(len(place.path) + 1):
+                below.setdefault(place.path[:length], place)
+
+
+def _own_address(document: Any) -> str:
+    return text(mapping(document).get("$self"))
 
 
 def _child(place: Place, step: str) -> Place | None:

@@ -5,6 +5,7 @@ Only known keywords with sound values are carried over, so whatever comes out co
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 from zlib import crc32
 
@@ -16,12 +17,15 @@ from ingest.model import REF_PREFIX, Schema, Schemas
 from ingest.schemas import repairs
 from ingest.schemas.cost import mark_costly
 from ingest.schemas.cycles import break_cycles
+from ingest.schemas.dynamic import DynamicReferences, Scope, anchors_of
 from ingest.schemas.ecma import respell
+from ingest.schemas.intent import IntentReader
 from ingest.schemas.patterns import compile_pattern
 from ingest.schemas.walk import ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS
 
 _MAX_INLINE_DEPTH = 32
 """Deeper schemas are named and referred to, since validators refuse very deep JSON."""
+_MAX_SCOPED_COPIES = 5_000
 
 _TEXTS = frozenset({"description", "title", "format", "contentMediaType", "contentEncoding"})
 _COUNTS = [f"{end}{what}" for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")]
@@ -44,6 +48,7 @@ _BESIDE_OLD_REFERENCE = repairs.ANNOTATIONS | {"$ref", "example", "nullable", "x
 _NEED_FINISHING = frozenset(
     {"$ref", "$dynamicRef", "enum", "discriminator", "nullable", "x-nullable", "exclusiveMinimum", "exclusiveMaximum"}
 )
+_COMPOSING = frozenset({"$ref", "allOf", "oneOf", "anyOf"})
 _JAVASCRIPT_LITERAL = re.compile(r"/(\^.*|.*\$)/([gimsu]*)")
 _UNSAFE_IN_NAME = re.compile(r"[^A-Za-z0-9_.-]+")
 
@@ -54,15 +59,26 @@ class SchemaConverter:
         self._findings = findings
         self._references_have_siblings = references_have_siblings
         self._schemas: Schemas = {}
-        self._names: dict[Path, str] = {}
-        self._pending: list[Place] = []
+        self._names: dict[tuple[Path, ...], str] = {}
+        """By a schema's path, then those of the dynamic anchors that it was converted with."""
+        self._pending: list[tuple[str, Place, Scope]] = []
+        self._dynamic = DynamicReferences(resolver)
+        self._scope: Scope = {}
+        self._scoped_copies = 0
+        self._intent = IntentReader(self._schemas)
+        self._composed: list[tuple[Schema, Path]] = []
 
     def convert(self, node: Any, at: Path) -> Schema:
         """Convert a schema, and every named schema that it reaches."""
+        self._scope = {}
         schema = self._convert(node, at, 0)
         while self._pending:
-            place = self._pending.pop()
-            self._schemas[self._names[place.path]] = self._convert(place.value, place.path, 0)
+            name, place, self._scope = self._pending.pop()
+            self._schemas[name] = self._convert(place.value, place.path, 0)
+        while self._composed:
+            composed, path = self._composed.pop()
+            for note in self._intent.mend(composed):
+                self._findings.add("info", (*path, note.keyword), note.message, note.reason)
         return schema
 
     def target(self, schema: Schema) -> Schema:
@@ -75,7 +91,7 @@ class SchemaConverter:
         return schema
 
     def finish(self) -> Schemas:
-        paths = {name: path for path, name in self._names.items()}
+        paths = {name: key[0] for key, name in self._names.items()}
         for name in break_cycles(self._schemas):
             if name in paths:
                 self._findings.add("warning", paths[name], "The schema is defined as itself. That part means anything.")
@@ -94,6 +110,9 @@ class SchemaConverter:
         if "$ref" in node and len(node) > 1 and not self._references_have_siblings:
             node = {key: value for key, value in node.items() if key in _BESIDE_OLD_REFERENCE}
 
+        outer = self._scope
+        if "$dynamicAnchor" in node or "$defs" in node:
+            self._scope = anchors_of(node, at) | outer
         schema: Schema = {}
         for key, value in node.items():
             if type(value) is str and (key in _TEXTS or (key == "type" and value in repairs.TYPES)):
@@ -121,7 +140,12 @@ class SchemaConverter:
             _gather_required(node["properties"], schema)
         if schema.get("format") == "binary" or node.get("type") == "file":
             schema = _binary(schema)
-        return schema if _NEED_FINISHING.isdisjoint(node) else self._finish(node, at, schema)
+        if not _NEED_FINISHING.isdisjoint(node):
+            schema = self._finish(node, at, schema)
+        elif not _COMPOSING.isdisjoint(schema):
+            self._composed.append((schema, at))
+        self._scope = outer
+        return schema
 
     def _plain(self, key: str, value: Any, at: Path, schema: Schema) -> None:
         sound = _PLAIN[key](value)
@@ -174,16 +198,35 @@ class SchemaConverter:
         return False
 
     def _finish(self, node: dict[str, Any], at: Path, schema: Schema) -> Schema:
-        reference = node.get("$ref", node.get("$dynamicRef"))
-        if reference is not None and (place := self._resolve(reference, at)):
+        if node.get("$ref") is not None and (place := self._resolve(node["$ref"], at)):
             schema = {"$ref": self._name(place)} | schema
+        if node.get("$dynamicRef") is not None and (place := self._resolve_dynamic(node["$dynamicRef"], at)):
+            dynamic = {"$ref": self._name(place)}
+            schema = schema | {"allOf": [*schema.get("allOf", ()), dynamic]} if "$ref" in schema else dynamic | schema
         if "minimum" in schema or "maximum" in schema:
             repairs.apply_exclusive_flags(node, schema)
         if "enum" in schema and repairs.fit_enum(schema):
             self._findings.add("warning", (*at, "enum"), "The enum's values are not of the schema's type.")
         if "discriminator" in node and ("oneOf" in schema) != ("anyOf" in schema):
             self._discriminate(node, at, schema)
-        return repairs.or_null(schema) if flag(node.get("nullable")) or flag(node.get("x-nullable")) else schema
+        rules = schema
+        if flag(node.get("nullable")) or flag(node.get("x-nullable")):
+            schema = repairs.or_null(rules)
+            rules = rules if schema is rules else schema["anyOf"][0]
+        if not _COMPOSING.isdisjoint(rules) and not rules.keys() <= repairs.ANNOTATIONS | {"$ref"}:
+            self._composed.append((rules, at))
+        return schema
+
+    def _resolve_dynamic(self, reference: Any, at: Path) -> Place | None:
+        """It acts as a plain reference, unless that would lead to a dynamic anchor."""
+        anchor = text(reference).partition("#")[2]
+        if anchor not in self._scope:
+            return self._resolve(reference, at)
+        with suppress(Dangling):
+            place = self._resolver.resolve(reference, "", at)
+            if mapping(place.value).get("$dynamicAnchor") != anchor:
+                return place
+        return self._scope[anchor]
 
     def _resolve(self, reference: Any, at: Path) -> Place | None:
         try:
@@ -195,31 +238,49 @@ class SchemaConverter:
             return None
 
     def _name(self, place: Place) -> str:
-        if place.path not in self._names:
-            name = self._names[place.path] = unique(_preferred_name(place.path), self._schemas)
+        scope = self._dynamic.scope_for(place, self._scope) if self._scoped_copies < _MAX_SCOPED_COPIES else {}
+        key = (place.path, *(scope[anchor].path for anchor in sorted(scope)))
+        if key not in self._names:
+            name = self._names[key] = unique(".".join(map(_preferred_name, key[:2])), self._schemas)
             self._schemas[name] = {}
-            self._pending.append(place)
-        return REF_PREFIX + self._names[place.path]
+            self._pending.append((name, place, scope))
+            self._scoped_copies += bool(scope)
+        return REF_PREFIX + self._names[key]
 
     def _discriminate(self, node: dict[str, Any], at: Path, schema: Schema) -> None:
         """The API picks the member by one property, so it does not mind if a value fits several."""
         discriminator = mapping(node["discriminator"])
-        name = text(discriminator.get("propertyName"))
+        name, listed = text(discriminator.get("propertyName")), mapping(discriminator.get("mapping"))
+        members = schema["anyOf"] = schema.pop("oneOf", None) or schema["anyOf"]
+        references = {member.get("$ref") for member in members}
         values: dict[str, list[str]] = {}
-        for value, target in mapping(discriminator.get("mapping")).items():
-            reference = text(target) if "#" in text(target) else pointer(("components", "schemas", text(target)))
-            try:
-                place = self._resolver.resolve(reference, "", at)
-            except Dangling:
-                continue
-            if name and place.path in self._names and not _restricts(place.value, name):
+        for value, target in listed.items() if name else ():
+            place = self._mapped(target, at)
+            if place and (place.path,) in self._names and not _restricts(place.value, name):
                 values.setdefault(self._name(place), []).append(value)
-        schema["anyOf"] = [
-            {"allOf": [member, {"properties": {name: {"enum": values[member["$ref"]]}}}]}
-            if member.get("$ref") in values
-            else member
-            for member in schema.pop("oneOf", None) or schema["anyOf"]
-        ]
+        for reference, taken in values.items():
+            # A schema's own name picks it too, unless the mapping gives that name to another.
+            own = reference.removeprefix(REF_PREFIX)
+            if own not in listed and self._mapped(own, at):
+                taken.append(own)
+        rules: dict[str, Schema] = {reference: {"enum": taken} for reference, taken in values.items()}
+        if name and (default := self._mapped(discriminator.get("defaultMapping"), at)):
+            reference = self._name(default)
+            members += [] if reference in references else [{"$ref": reference}]
+            rules.pop(reference, None)
+            if others := [value for rule in rules.values() for value in rule["enum"]]:
+                rules[reference] = {"not": {"enum": others}}
+        for index, member in enumerate(members):
+            if rule := rules.get(member.get("$ref")):
+                members[index] = {"allOf": [member, {"properties": {name: rule}}]}
+
+    def _mapped(self, target: Any, at: Path) -> Place | None:
+        """The schema that a discriminator names, by a reference or by its bare name."""
+        written = text(target)
+        with suppress(Dangling):
+            reference = written if "#" in written else pointer(("components", "schemas", written))
+            return self._resolver.resolve(reference, "", at)
+        return None
 
 
 def _restricts(node: Any, name: str) -> bool:

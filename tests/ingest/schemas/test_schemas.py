@@ -1,6 +1,6 @@
 import pytest
 
-from tests.ingest.builders import accepts, messages, openapi, posting, read, ref
+from tests.ingest.builders import accepts, messages, openapi, posting, read, ref, zipped
 
 TEXT = {"type": "string"}
 NAMED = {
@@ -121,3 +121,132 @@ def test_a_schema_defined_as_itself_means_anything():
 def test_a_long_chain_of_references_loads():
     schemas = {f"S{n}": {"properties": {"next": ref(f"S{(n + 1) % 3000}")}} for n in range(3000)}
     assert len(read(openapi(posting(ref("S0")), schemas=schemas)).schemas) == 3000
+
+
+def closed(**properties):
+    return {"type": "object", "properties": properties, "additionalProperties": False}
+
+
+def fields(*required, **properties):
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+COUNT = {"type": "integer"}
+HERD = {
+    "Beast": closed(name=TEXT) | {"required": ["name"]},
+    "Goat": {"allOf": [ref("Beast"), closed(horns=COUNT)]},
+    "Kid": {"allOf": [ref("Goat"), closed(weeks=COUNT)], "nullable": True},
+    "Bird": closed(kind=TEXT) | {"discriminator": {"propertyName": "kind"}},
+    "Pet": {"properties": {"name": TEXT}, "oneOf": [ref("Cat")]},
+    "Cat": {"allOf": [ref("Pet"), closed(lives=COUNT)]},
+    "Hen": {"allOf": [ref("Bird"), closed(eggs=COUNT)]},
+}
+SCALARS = [TEXT, {"type": "number"}]
+
+
+@pytest.mark.parametrize(
+    ("schema", "good", "bad", "reason"),
+    [
+        (ref("Goat"), [{"name": "Bo", "horns": 2}], [{"horns": 2}, {"name": "Bo", "wings": 2}], "closed_all_of"),
+        (ref("Kid"), [{"name": "Bo", "horns": 0, "weeks": 3}, None], [{"name": "Bo", "horns": ""}], "closed_all_of"),
+        ({"items": [ref("Goat"), ref("Beast")]}, [], [[{"name": "Bo"}, {"name": "Bo", "horns": 2}]], "closed_all_of"),
+        ({"allOf": [ref("Beast")], "properties": {"age": COUNT}}, [{"name": "Bo", "age": 1}], [{}], "closed_all_of"),
+        (ref("Pet"), [{"name": "Mo", "lives": 9}], [{"wings": 2}], "closed_all_of"),
+        (ref("Hen"), [{"kind": "Hen", "eggs": 1}], [{"horns": 2}], "closed_all_of"),
+        ({"type": "object", "nullable": True, "oneOf": SCALARS}, [7, "a", None], [{}, True], "object_beside_union"),
+        ({"type": ["object", "null"], "anyOf": SCALARS}, [7, None], [{}], "object_beside_union"),
+        ({"oneOf": [fields(email=TEXT), fields(phone=TEXT)]}, [{"phone": "5"}], [1], "overlapping_one_of"),
+        (
+            {"oneOf": [fields("a", a=TEXT), fields("a", "b", a=TEXT, b=TEXT)]},
+            [{"a": "", "b": ""}],
+            [{}],
+            "overlapping_one_of",
+        ),
+        ({"oneOf": [COUNT, {"type": "number"}]}, [1, 1.5], ["a"], "overlapping_one_of"),
+        ({"oneOf": [TEXT | {"format": "date"}, TEXT | {"enum": ["now"]}]}, ["now"], [1], "overlapping_one_of"),
+        ({"oneOf": [{"type": "array", "items": each} for each in SCALARS]}, [[]], [[True]], "overlapping_one_of"),
+    ],
+)
+def test_a_generators_schema_is_read_as_it_was_meant(schema, good, bad, reason):
+    document = read(openapi(posting(schema), "3.1.0", HERD))
+    assert [accepts(document, value) for value in good + bad] == [True] * len(good) + [False] * len(bad)
+    assert {(each.severity, each.reason) for each in document.problems} == {("info", reason)}
+
+
+@pytest.mark.parametrize(
+    ("schema", "bad"),
+    [
+        ({"oneOf": [{"required": ["a"]}, {"required": ["b"]}]}, {"a": 1, "b": 1}),
+        ({"oneOf": [fields("a", a=TEXT), fields("b", b=TEXT)]}, {"a": "", "b": ""}),
+        ({"oneOf": [fields(name, a=TEXT, b=TEXT) for name in "ab"]}, {"a": "", "b": ""}),
+        ({"oneOf": [fields("kind", kind={"const": kind}) for kind in "ab"]}, {"kind": "c"}),
+        ({"oneOf": [COUNT | {"multipleOf": 3}, COUNT | {"multipleOf": 5}]}, 15),
+        ({"type": "object", "oneOf": [TEXT, fields("a")]}, "a"),
+        ({"allOf": [ref("Beast"), {"required": ["name"]}]}, {"name": "Bo", "horns": 2}),
+    ],
+)
+def test_a_schema_that_makes_sense_is_read_as_written(schema, bad):
+    document = read(openapi(posting(schema), "3.1.0", HERD))
+    assert (accepts(document, bad), document.problems) == (False, [])
+
+
+TREES = {"Oak": fields(acorns=COUNT), "Elm": fields(seeds=COUNT), "Other": fields("latin", latin=TEXT)}
+
+
+@pytest.mark.parametrize("members", [["Oak", "Elm", "Other"], ["Oak", "Elm"]])
+def test_a_discriminator_takes_schema_names_and_has_a_default(members):
+    mapping = {"oak": "Oak", "elm": "Elm", "other": "Other"}
+    discriminator = {"propertyName": "kind", "mapping": mapping, "defaultMapping": "Other"}
+    document = read(
+        openapi(posting({"oneOf": list(map(ref, members)), "discriminator": discriminator}), "3.2.0", TREES)
+    )
+    good = [{"kind": "oak"}, {"kind": "Oak"}, {"kind": "fir", "latin": "Abies"}, {"latin": "Abies"}]
+    bad = [{"kind": "fir"}, {"kind": "Oak", "acorns": "many", "latin": "Quercus"}]
+    assert [accepts(document, value) for value in good + bad] == [True] * 4 + [False] * 2
+
+
+def generic(item, **fields):
+    return {"$defs": {"item": {"$dynamicAnchor": "item"} | item}} | fields
+
+
+SCOPED = {
+    **{
+        name: {
+            "$id": f"https://trees.example/{name}",
+            "items": {"$ref": "#item"},
+            "$defs": {"a": {"$anchor": "item"} | item},
+        }
+        for name, item in (("Names", TEXT), ("Counts", COUNT))
+    },
+    "Page": generic({}, items={"$dynamicRef": "#item"}, **{"$id": "page"}),
+    "NamePage": generic(TEXT, **{"$id": "name-page", "$ref": "page"}),
+    "CountPage": generic(COUNT, **ref("Page")),
+    "Node": {"$id": "node", "$dynamicAnchor": "node", "properties": {"next": {"$dynamicRef": "#node"}}},
+    "NamedNode": {"$id": "named-node", "$dynamicAnchor": "node", "$ref": "node", "required": ["name"]},
+}
+
+
+@pytest.mark.parametrize(
+    ("schema", "good", "bad"),
+    [
+        ({"prefixItems": [ref("Names"), ref("Counts")]}, [["a"], [1]], [["a"], ["a"]]),
+        ({"$ref": "https://trees.example/Counts#item"}, 1, "a"),
+        ({"$ref": "https://trees.example/Names#item"}, "a", 1),
+        ({"prefixItems": [ref("NamePage"), ref("CountPage"), ref("Page")]}, [["a"], [1], [True]], [["a"], ["a"]]),
+        (ref("NamePage"), ["a"], [1]),
+        ({"prefixItems": [ref("Node"), ref("NamedNode")]}, [{"next": {}}], [{}, {"name": "a", "next": {}}]),
+        ({"$ref": "https://trees.example/api/main#/components/schemas/Names"}, ["a"], [1]),
+        ({"$ref": "main#/components/schemas/Names"}, ["a"], [1]),
+        ({"$ref": "https://trees.example/api/name-page"}, ["a"], [1]),
+    ],
+)
+def test_anchors_and_addresses_are_read_in_their_scope(schema, good, bad):
+    document = read(openapi(posting(schema), "3.2.0", SCOPED, **{"$self": "https://trees.example/api/main"}))
+    assert (accepts(document, good), accepts(document, bad), messages(document)) == (True, False, "")
+
+
+@pytest.mark.parametrize("address", ["leaf.json", "https://trees.example/api/leaf.json"])
+def test_the_neighbours_of_self_are_found_in_the_upload(address):
+    root = openapi(posting({"$ref": address}), "3.2.0", **{"$self": "https://trees.example/api/main"})
+    document = read(zipped({"openapi.json": root, "leaf.json": COUNT}))
+    assert (accepts(document, 1), accepts(document, "a"), messages(document)) == (True, False, "")
