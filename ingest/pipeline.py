@@ -11,6 +11,7 @@ from ingest.common.limits import over_limit
 from ingest.common.names import slug, snake_case, tool_name, unique
 from ingest.derive import ids
 from ingest.derive.digests import Digests
+from ingest.derive.effects import suggest_effects
 from ingest.derive.identities import endpoint_ids, identities, label
 from ingest.derive.keywords import keywords
 from ingest.derive.prerequisites import find_suppliers
@@ -72,7 +73,7 @@ def ingest(
         schemas=msgspec.json.encode(document.schemas),
         tags=list(tags.values()),
         endpoints=_endpoint_rows(document, spec, collection, tags, limits),
-        problems=document.problems,
+        problems=document.problems + suggest_effects(document.operations),
     )
 
 

@@ -18,10 +18,12 @@ from app.upstream.client import Download, DownloadError
 from app.upstream.net.addresses import origins_of
 from ingest.common.sources import PackedSource
 from ingest.diff.differences import Difference
+from ingest.load.pages import find_leads, is_viewer
 from ingest.model import Problem
 from ingest.rows import CollectionRows, MissingFiles, Source
 
 PARALLEL_DOWNLOADS = 8
+DOWNLOADS_FOR_A_PAGE = 8
 NAMED_IN_A_REFUSAL = 10
 
 
@@ -53,7 +55,32 @@ async def publish(service: Service, upload: Upload, source: Source, conditions: 
 
 async def download(service: Service, upload: Upload, origin: Origin) -> Source:
     fetched = await _fetch(service, upload, origin.url)
+    if is_viewer(fetched.content):
+        fetched = await _document_behind(service, upload, fetched)
     return Source(fetched.content, origin.entry, fetched.url, origin.remote_refs)
+
+
+async def _document_behind(service: Service, upload: Upload, page: Download) -> Download:
+    """The document that a page such as Swagger UI shows. Without one, the page itself, which ingest refuses."""
+    leads, url = await asyncio.to_thread(find_leads, page.content, page.url), page.url
+    pending, tried, failures = leads.urls, {page.url}, []
+    while leads.document is None and len(tried) <= DOWNLOADS_FOR_A_PAGE:
+        if (lead := next((each for each in pending if each not in tried), None)) is None:
+            break
+        tried.add(lead)
+        try:
+            fetched = await _fetch(service, upload, lead)
+        except DownloadError as error:
+            # A passing failure must not let a worse lead win.
+            if not error.lasting:
+                raise
+            failures.append(error)
+            continue
+        leads = await asyncio.to_thread(find_leads, fetched.content, page.url)
+        pending, url = leads.urls + pending, fetched.url if leads.document is fetched.content else page.url
+    if leads.document is None and failures:
+        raise failures[0]
+    return page if leads.document is None else Download(leads.document, url)
 
 
 async def roll_back(service: Service, collection: Collection, number: int, author: str) -> Report:

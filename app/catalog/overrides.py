@@ -70,6 +70,17 @@ def idle_settings(settings: SpecSettings, endpoints: list[StoredEndpoint]) -> li
     ]
 
 
+def without_heeded(problems: list[Problem], settings: SpecSettings, endpoints: list[StoredEndpoint]) -> list[Problem]:
+    """The problems, without a suggestion of effects once the admin has set one for each endpoint that it names."""
+    overrides = settings.overrides
+    settled = {
+        f"{e.method} {e.path}"
+        for e in endpoints
+        if overrides and override_of(overrides, e.method, e.path, e.name).effect
+    }
+    return [p for p in problems if p.reason != "effect_suggested" or not settled.issuperset(p.details["overrides"])]
+
+
 def _keys(patterns: Iterable[tuple[str, re.Pattern[str]]], method: str, path: str, original_name: str) -> list[str]:
     """The keys that apply to an endpoint, from the weakest to the strongest."""
     label = f"{method} {path}"

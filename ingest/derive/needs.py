@@ -13,6 +13,7 @@ OPAQUE_KEYS = ("id", "gid", "uuid", "guid", "sid", "uid")
 _NAME_KEYS = ("login", "name", "slug")
 _KEYS = (*OPAQUE_KEYS, *_NAME_KEYS, "key", "number", "code", "sha")
 _HINT_LENGTH = 60
+_MAX_PLACEHOLDERS = 32
 
 
 class Need(Struct, frozen=True):
@@ -48,7 +49,7 @@ def route(path: str) -> str:
 
 def needs(operation: Operation, path: str, schemas: Schemas) -> Iterator[Need]:
     """The last placeholder comes first, as the value that a caller is least likely to have."""
-    in_path = [parameter for parameter in operation.parameters if parameter.location == "path"]
+    in_path = [parameter for parameter in operation.parameters if parameter.location == "path"][-_MAX_PLACEHOLDERS:]
     for parameter in sorted(in_path, key=lambda parameter: -path.find(f"{{{parameter.name}}}")):
         if "enum" not in parameter.schema and singular_words(parameter.name):
             yield _path_need(parameter, route(path.partition(f"{{{parameter.name}}}")[0]))

@@ -16,7 +16,7 @@ from ingest.load.mistakes import binary_format, json_stray, stray, text_format, 
 from ingest.load.repeats import Repeats
 from ingest.rows import IngestError, Limits
 
-_HTML = re.compile(r"\s*<(!doctype html|html|head|body|script|meta|!--)", re.IGNORECASE)
+_HTML = re.compile(r"\s*<(!doctype html|html|head|body|script|meta|title|link|div|redoc|!--)", re.IGNORECASE)
 # YAML would read much broken JSON without complaint, as something that its author did not mean.
 _JSON_START = re.compile(r'\s*[{\[]\s*(["{“]|/[/*])')
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -49,7 +49,7 @@ def parse(text: str, limits: Limits, report: Callable[[Path, str], None] = lambd
     """
     if not text or text.isspace():
         raise IngestError("The file is empty. Upload an OpenAPI document, a Postman collection or a ZIP.", "empty_file")
-    if _HTML.match(text):
+    if is_page(text):
         message = "The file is an HTML page. Use the address of the raw JSON or YAML, and any sign-in it needs."
         raise IngestError(message, "html_page")
     repeats = Repeats()
@@ -66,6 +66,10 @@ def parse(text: str, limits: Limits, report: Callable[[Path, str], None] = lambd
         report(tuple(map(_scrubbed, at)), message)
     check_nesting(value, limits)
     return _scrubbed(value) if is_risky else value
+
+
+def is_page(text: str) -> bool:
+    return bool(_HTML.match(text))
 
 
 def parse_json(text: str) -> Any:

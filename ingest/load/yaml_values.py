@@ -154,14 +154,18 @@ def _merge_sources(value: Any) -> list[dict[str, Any]]:
 
 def _merge(into: dict[str, Any], merges: list[Merge]) -> None:
     """Done when the mapping ends, so that a key which overrides a merged one does not count as repeated."""
+    sources: list[dict[str, Any]] = []
     while merges and merges[-1][0] is into:
-        merged: dict[str, Any] = {}
-        for source in merges.pop()[1]:
-            merged |= {key: item for key, item in source.items() if key not in merged}
-        # The merged keys come first, since XML follows the order of a schema's properties.
-        merged |= into
-        into.clear()
-        into |= merged
+        sources += merges.pop()[1]
+    if not sources:
+        return
+    merged: dict[str, Any] = {}
+    for source in sources:
+        merged |= {key: item for key, item in source.items() if key not in merged}
+    # The merged keys come first, since XML follows the order of a schema's properties.
+    merged |= into
+    into.clear()
+    into |= merged
 
 
 def _error(problem: str, event: Any) -> yaml.MarkedYAMLError:

@@ -1,5 +1,6 @@
 """Request bodies of OpenAPI 3 and Swagger 2."""
 
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -92,7 +93,11 @@ def _body_in(reader: Reader, node: Node, declared: str, holder: Node, at: Path) 
         ]
         if "itemEncoding" in holder:
             body.item_encoding = read_encoding(reader, holder["itemEncoding"], (*at, "itemEncoding"))
-        body.schema = with_files(reader, body.schema, body)
+        # Many bodies may refer to one schema.
+        reference = body.schema.keys() == {"$ref"} and body.schema["$ref"]
+        purpose = "files", reference, repr((body.encoding, body.prefix_encoding, body.item_encoding))
+        shared = reader.root if reference else body.schema
+        body.schema = reader.once(purpose, shared, partial(with_files, reader, body.schema, body))
     return body
 
 

@@ -5,6 +5,8 @@ from collections.abc import Container
 
 from msgspec import Struct
 
+_MAX_LENGTH = 1000
+"""Of a key or a pattern that is searched, since a search can take the square of its length."""
 _NAME = r"[A-Za-z_]\w*+"
 _DASHED_NAME = r"[A-Za-z_][\w.-]*+"
 _IN_PARENTHESES = r"(?:\\.|[^()\\]|\([^()]*+\))*+"
@@ -39,7 +41,7 @@ def read_template(key: str, declared: Container[str]) -> Template:
 
     def plain(found: re.Match[str]) -> str:
         form = next((form for form in ("doubled", "braced", "group", "angled", "colon", "star") if found[form]), None)
-        if form is None or found[0][1:-1] in declared:
+        if form is None or (form == "braced" and found[0][1:-1] in declared):
             return found[0]
         name, rest = found[form], ""
         if form == "colon":
@@ -55,7 +57,7 @@ def read_template(key: str, declared: Container[str]) -> Template:
             spanning.add(name)
         return f"{{{name}}}{rest}"
 
-    path = _PLACEHOLDER.sub(plain, key)
+    path = _PLACEHOLDER.sub(plain, key) if len(key) <= _MAX_LENGTH else key
     # With no slash before it, the value is itself a path: `{pet_href}toys/`.
     if leading := re.match(r"\{([^{}?&]+)\}", path):
         spanning.add(leading[1])
@@ -67,6 +69,8 @@ def demands_slash(pattern: str) -> bool:
 
     One with a colon describes a URL or an ARN, which is sent as one segment.
     """
+    if "/" not in pattern or len(pattern) > _MAX_LENGTH:
+        return False
     literal = _OPTIONAL_GROUP.sub("", _CLASS.sub("x", pattern)).replace("(?:", "(")
     choices = re.sub(r"\([^()/]*+\)", "x", literal).split("|")
     return ":" not in literal and "(?" not in literal and all("/" in choice for choice in choices)

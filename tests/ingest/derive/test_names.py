@@ -1,6 +1,6 @@
 import pytest
 
-from ingest.common.names import collection_slug, slug, tool_name
+from ingest.common.names import collection_slug, slug, tool_name, unique
 from ingest.derive import ids
 from tests.ingest.builders import openapi, operation, read, rows
 
@@ -113,3 +113,18 @@ def test_operations_that_collide_stay_apart_in_any_order():
 )
 def test_a_summary_is_one_short_line(fields, summary):
     assert rows(openapi({"/a": {"get": operation(**fields)}})).endpoints[0].summary == summary
+
+
+def test_a_repeated_name_is_numbered_without_trying_every_number():
+    class Taken(set):
+        lookups = 0
+
+        def __contains__(self, name):
+            self.lookups += 1
+            return super().__contains__(name)
+
+    taken = Taken()
+    for _ in range(2000):
+        taken.add(unique("oak", taken))
+    assert taken == {"oak", *(f"oak-{number}" for number in range(2, 2001))}
+    assert taken.lookups < 2000 * 40

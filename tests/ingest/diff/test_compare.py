@@ -98,3 +98,31 @@ def test_an_operation_is_still_itself_when_a_twin_comes_or_goes():
     with_twin = openapi({"/t/{y}": {"get": operation()}, "/t/{x}": {"get": operation()}})
     came, went = between(alone, with_twin), between(with_twin, alone)
     assert (came.added, came.removed, went.added, went.removed) == (["GET /t/{y}"], [], [], ["GET /t/{y}"])
+
+
+def served(*urls, scheme=None):
+    schemes = {"securitySchemes": {"key": scheme or KEY}}
+    servers = [{"url": url} for url in urls or ["https://a.example"]]
+    return openapi({"/a": {"get": operation()}}, servers=servers, components=schemes, security=[{"key": []}])
+
+
+KEY = {"type": "apiKey", "in": "header", "name": "X-Key"}
+
+
+@pytest.mark.parametrize(
+    ("new", "breaking", "message"),
+    [
+        (served("https://b.example"), True, "The server is now https://b.example. It was https://a.example."),
+        (served("https://a.example/v2"), False, "The server is now https://a.example/v2. It was https://a.example."),
+        (served("https://a.example", "https://b.example"), False, "The other servers are now: https://b.example."),
+        (
+            served(scheme=KEY | {"in": "query"}),
+            True,
+            "The security scheme `key` is now apiKey, in the query X-Key. It was apiKey, in the header X-Key.",
+        ),
+        (served(scheme=KEY | {"description": "Ours."}), False, "The security scheme `key` is described differently."),
+    ],
+)
+def test_servers_and_security_schemes_are_compared(new, breaking, message):
+    found = between(served(), new).differences
+    assert [(each.endpoint, each.breaking, each.message) for each in found] == [("*", breaking, message)]

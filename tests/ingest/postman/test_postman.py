@@ -100,3 +100,21 @@ def test_auth_becomes_schemes_and_its_values_stay_out():
     assert [each.security for each in document.operations] == [[{"X-Key": []}], [], [{"basic": []}], [{"bearer": []}]]
     assert document.outline.security_schemes["X-Key"] == SecurityScheme("apiKey", "", "header", "X-Key")
     assert b"hunter2" not in msgspec.json.encode(document)
+
+
+def test_enabled_values_are_presets_unless_they_are_secret_or_stand_in():
+    url = "https://a.example/?Action=Create&acl&q=&tag=a%20b&tag={{kind}}&id={{unset}}&size=<integer>&api_key=hunter2"
+    headers = [*keyed(Version="2"), {"key": "version", "value": "1", "disabled": True}]
+    headers += [{"key": "Trace", "value": "on", "disabled": True}]
+    found = only(postman(request(url=url, header=headers), variable=keyed(kind="oak")))
+    presets = {each.name: each.preset for each in found.parameters if each.preset is not None}
+    assert presets == {"Action": "Create", "acl": "", "tag": ["a b", "oak"], "Version": "2"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "name"),
+    [("oauth2", {"addTokenTo": "queryParams"}, "access_token"), ("jwt", {"addTokenTo": "queryParam"}, "token")],
+)
+def test_a_token_may_go_in_the_query(kind, settings, name):
+    (scheme,) = read(postman(request(auth={"type": kind, kind: settings}))).outline.security_schemes.values()
+    assert (scheme.location, scheme.name) == ("query", name)

@@ -10,7 +10,8 @@ import pytest
 
 from tests.support.server import ok, refused
 
-CASES = json.loads(Path(__file__).with_name("wire-cases.json").read_bytes())
+FILES = ("wire-cases.json", "report-cases.json")
+CASES = [case for name in FILES for case in json.loads(Path(__file__).with_name(name).read_bytes())]
 
 
 def fields(text):
