@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from socket import socket
 from typing import IO, Any
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -110,8 +111,9 @@ class Client(Struct, frozen=True):
         body: bytes | Iterable[bytes] | None = None,
         query: Query | None = None,
         headers: Mapping[str, str] | None = None,
+        on_connect: Callable[[socket], None] | None = None,
     ) -> Iterator[HTTPResponse]:
-        """Raises the service's refusal."""
+        """Sends a request, and yields the reply unread or raises its error. `on_connect` lets a caller hang up."""
         parts = urlsplit(self.url)
         given = {name: value for name, value in (query or {}).items() if value is not None and value is not False}
         target = parts.path + quote(path, safe="/~") + (f"?{urlencode(given)}" if given else "")
@@ -122,6 +124,8 @@ class Client(Struct, frozen=True):
                 connection.connect()
                 # The service bounds its own work, and an upload or a slow upstream may take minutes.
                 connection.sock.settimeout(None)
+                if on_connect:
+                    on_connect(connection.sock)
                 # A refusal may come before the whole body is sent, and says more than the broken pipe does.
                 with suppress(ConnectionError):
                     connection.request(method, target, body, sent)

@@ -46,6 +46,9 @@ def mcp(
         Literal["auto", "lean", "all"],
         typer.Option(help="lean: only search, inspect and invoke. all: a tool for every endpoint too."),
     ] = "auto",
+    schemas: Annotated[
+        Literal["strict"] | None, typer.Option(help="Keep to the schema keywords that the strictest model APIs accept.")
+    ] = None,
     path: Annotated[str, typer.Option(help="Offer just the endpoints below this tree path.", show_default=False)] = "",
     mock: Mock = False,
     base_url: Annotated[str | None, typer.Option(metavar="URL", help="Where calls to PATHS go.")] = None,
@@ -73,7 +76,7 @@ def mcp(
     from app.cli.relay import relay
 
     if is_service_expected(common(context).url):
-        relay(connect(context), tree_path(path), tools)
+        relay(connect(context), tree_path(path), {"tools": tools, "schemas": schemas})
     else:
         from app.cli.standalone import serve_home
 
