@@ -1,6 +1,6 @@
-"""From `--secret-as` to an entry of the `auth` setting."""
+"""Turns `--secret-as` and `--prefix` into a patch of the `auth` setting."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any
 
 import typer
@@ -14,21 +14,36 @@ SecretAs = Annotated[
     str | None,
     typer.Option(metavar="HOW", help=f"One of the document's security schemes, or {WAYS}. By default, as it says."),
 ]
+Prefix = Annotated[
+    str | None, typer.Option(metavar="WORD", help="A word to send before the credential, such as Token. '' for none.")
+]
 
 
-def auth_patch(secret: str, way: str | None, scheme_types: Mapping[str, str]) -> dict[str, Any]:
-    """Binding a secret is the admin's word that it may go where calls go now, so earlier origins are cleared."""
+def auth_patch(secret: str, way: str | None, prefix: str | None, scheme_types: Mapping[str, str]) -> dict[str, Any]:
+    """Binds a secret. That is the admin's word that it may go where calls go now, so earlier origins are cleared."""
     fresh = dict.fromkeys(("origins", "tokenOrigins")) | {"secret": secret}
+    if prefix is not None:
+        fresh["prefix"] = prefix
     way = way or _obvious_way(scheme_types)
     if way in scheme_types:
         return {way: fresh}
-    fresh |= dict.fromkeys(("in", "name", "prefix", "tokenUrl", "issuer"))
+    fresh = dict.fromkeys(("in", "name", "prefix", "tokenUrl", "issuer")) | fresh
     match way.split(":", 1):
         case ["bearer" | "basic" | "digest"]:
             return {"default": fresh | {"type": way}}
         case ["header" | "query" | "cookie" as location, name] if name:
             return {"default": fresh | {"type": "apiKey", "in": location, "name": name}}
     raise invalid(f"--secret-as is {_choices(scheme_types)}.")
+
+
+def prefix_patch(prefix: str, way: str | None, bound: Collection[str]) -> dict[str, Any]:
+    """Changes the prefix of a credential that is already bound."""
+    if not bound:
+        raise invalid("No credential is bound here yet. Give --secret too.")
+    name = way or (next(iter(bound)) if len(bound) == 1 else None)
+    if name is None or name not in bound:
+        raise invalid(f"Say which credential gets the prefix, with --secret-as: {', '.join(bound)}.")
+    return {name: {"prefix": prefix}}
 
 
 def _obvious_way(scheme_types: Mapping[str, str]) -> str:

@@ -1,14 +1,20 @@
-"""`call`."""
+"""The `call` command."""
 
-from typing import Annotated, Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 import typer
 
+from app.cli.advice import Advice, commands_for, on_error
+from app.cli.failures import print_error
 from app.cli.inputs import TreePath, json_object, tree_path
-from app.cli.invocation import Yes, confirm, connect, is_interactive
+from app.cli.invocation import Yes, common, confirm, connect, is_interactive
 from app.cli.output import command, note, print_json
 from app.core.errors import BridgeError, invalid
+
+if TYPE_CHECKING:
+    from app.cli.client import Client
 
 commands = typer.Typer()
 
@@ -25,7 +31,8 @@ def call(
     """Call a tool, and print its reply as JSON."""
     given: dict[str, Any] = json_object(arguments)
     route = tree_path(path)
-    if (dry_run or select) and not route.lower().startswith("/apis/"):
+    is_api = route.lower().startswith("/apis/")
+    if (dry_run or select) and not is_api:
         raise invalid("--dry-run and --select are for an API's tools, which are below apis/. Call this one without.")
     if dry_run:
         given["~dry_run"] = True
@@ -42,15 +49,33 @@ def call(
         if error.body.code == "not_found" and not error.body.upstream:
             _tool_on(client.get(f"{route}/~help"), path)
         if error.body.code == "invalid_argument" and not error.body.upstream:
-            raise invalid(f"{error} See `{command('help', path)}`.") from error
-        raise
+            error.body.message += f" See `{command('help', path)}`."
+        if common(context).as_json or not is_api:
+            raise
+        print_error(_advice_on(error, client, route.split("/")[2].lower()))
+        raise typer.Exit(1) from error
     print_json(msgspec.Raw(reply.content))
     if "x-specbridge-mock" in reply.headers:
         note("This reply is a mock, made from the API's description. Nothing was sent.")
 
 
+def _advice_on(error: BridgeError, client: "Client", spec: str) -> Advice:
+    """Advises on a failed call. If a credential is lacking, the spec's own problems say best how to bind it."""
+    advice = on_error(error.body, spec)
+    details = error.body.details
+    # Some APIs answer 403, not 401, to a call without a credential.
+    is_turned_away = details.get("status") in (401, 403)
+    if error.body.reason == "upstream_refused" and is_turned_away and not details.get("credentialSent"):
+        # A key that does not administer the spec cannot read its problems.
+        with suppress(BridgeError):
+            collections = client.get(f"/admin/specs/{spec}")["collections"]
+            problems = [p for each in collections for p in each["problems"] if p.get("reason") == "no_credential"]
+            return Advice(advice.text, tuple(commands_for(problems, spec)) or advice.commands)
+    return advice
+
+
 def _tool_on(page: dict[str, Any], path: str) -> dict[str, Any]:
-    """Refuses a node's page, more helpfully than the service's 404 does."""
+    """Returns the tool that a help page describes. For a node's page it says so, which the service's 404 does not."""
     tools: list[dict[str, Any]] = [tool for tool in page["cmds"] if tool["path"] == f"/{page['node']['path']}"]
     if not tools:
         raise invalid(f"That is a node, not a tool. See what is in it with `{command('ls', path)}`.")

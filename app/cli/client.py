@@ -1,4 +1,4 @@
-"""The command line's HTTP client, on `http.client`, which imports far more quickly than aiohttp."""
+"""The command line's client for the service. It uses `http.client`, which is the quickest to import."""
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from app.cli.failures import Unreachable
-from app.core.errors import BridgeError, Code, UpstreamAnswer, not_found
+from app.core.errors import BridgeError, Code, UpstreamAnswer
 
 JSON = "application/json"
 CONNECT_SECONDS = 10
@@ -23,7 +23,7 @@ Query = Mapping[str, str | int | bool | None]
 
 
 class ForeignReply(Unreachable):
-    """An answer that is not in the service's envelope."""
+    """A reply that is not in the form that the service uses."""
 
     def __init__(self, message: str, content: bytes) -> None:
         super().__init__(message)
@@ -44,11 +44,13 @@ class Refusal(Struct):
     code: Code
     message: str
     retryable: bool
+    reason: str | None = None
+    details: dict[str, Any] = {}
     upstream: RawAnswer | None = None
 
 
 class Client(Struct, frozen=True):
-    """Follows no redirect and uses no proxy, so the key goes to `url` and nowhere else."""
+    """Calls the service. It follows no redirect and uses no proxy, so the key goes to `url` and nowhere else."""
 
     url: str
     key: str
@@ -66,7 +68,7 @@ class Client(Struct, frozen=True):
         return self._decode(self.fetch(method, path, content, query).content)
 
     def items(self, path: str, arguments: Mapping[str, Any], most: int | None = None) -> list[Any]:
-        """The items of a system tool's pages."""
+        """Lists a system tool's items, page after page, up to `most`."""
         found: list[Any] = []
         options: dict[str, Any] = {"limit": min(most or PAGE, PAGE)}
         while True:
@@ -154,10 +156,18 @@ class Client(Struct, frozen=True):
                 f"The service at {self.url} refused the key in {self.key_source}: it is unknown, expired or disabled. "
                 "Set SPECBRIDGE_KEY to a valid key."
             )
-        elif message == not_found().body.message:
+        elif refusal.reason == "absent_or_hidden":
             message = "Not found, or not open to this key. See what there is with `specbridge ls` or `search`."
         upstream = UpstreamAnswer(refusal.upstream.status, refusal.upstream.body) if refusal.upstream else None
-        return BridgeError(refusal.code, message, retryable=refusal.retryable, status=status, upstream=upstream)
+        return BridgeError(
+            refusal.code,
+            message,
+            reason=refusal.reason,
+            details=refusal.details,
+            retryable=refusal.retryable,
+            status=status,
+            upstream=upstream,
+        )
 
     def _decode(self, content: bytes) -> Any:
         try:

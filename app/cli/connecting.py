@@ -13,7 +13,7 @@ LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def client_for(option: str | None) -> Client:
-    """The admin key, saved or in the environment, goes only to the address that the local service recorded."""
+    """Chooses the address and the key. The admin key goes only to the address that the local service recorded."""
     settings = Settings.from_environment(os.environ)
     local = home.read(settings.home_path, home.ADDRESS)
     named = _named_url(option)

@@ -10,14 +10,16 @@ from msgspec import Struct
 
 from app.admin.folders import documents_at, domain_for
 from app.cli.client import Client, Query
+from app.cli.inputs import URL
 from app.cli.output import progress
 from app.cli.reports import SECURITY_POINTER, SERVER_POINTERS
 from app.core.errors import invalid
 from ingest.load.files import pack
 
-URL = re.compile("https?://", re.IGNORECASE)
 # File names that say nothing of the API, for which a URL's host is the better name.
-GENERIC_NAME = re.compile(r"|openapi\d*|swagger|api|api-docs|docs?|spec|schema|index|v[\d.]+", re.IGNORECASE)
+GENERIC_NAME = re.compile(
+    r"|openapi\d*|swagger|api|api-docs|docs?|spec|schema|index|swagger-ui|redoc|scalar|v[\d.]+", re.IGNORECASE
+)
 
 
 class Document(Struct):
@@ -27,6 +29,7 @@ class Document(Struct):
 
 
 def documents_in(source: str) -> list[Document]:
+    """Lists the documents that a file, a folder or a URL stands for."""
     if URL.match(source):
         return [Document(_domain_of(source), source)]
     path = Path(source)
@@ -47,7 +50,7 @@ def _domain_of(url: str) -> str:
 
 
 def send(client: Client, document: Document, fields: Query) -> Any:
-    """Returns the report. A file's collection is named as `serve` names it, so that both reach the same one."""
+    """Uploads a document and returns the report. A file gets the collection name that `serve` would give it."""
     given = {"domain": document.domain} | {name: value for name, value in fields.items() if value is not None}
     if isinstance(document.place, str):
         with progress(f"Fetching {document.place}"):

@@ -1,10 +1,10 @@
-"""Any failure that a user can mend, as one error with a next step."""
+"""Turns failures that a user can mend into errors with a next step, and prints them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from app.cli.advice import as_commands
-from app.cli.output import say, styled
+from app.cli.advice import Advice
+from app.cli.output import say, styled, suggest
 from app.core.errors import BridgeError, invalid
 from app.settings import SetupError
 
@@ -13,11 +13,12 @@ class Unreachable(BridgeError):
     """Nothing answers at the address, or something that is not the service."""
 
     def __init__(self, message: str) -> None:
-        super().__init__("unavailable", message, retryable=True)
+        super().__init__("unavailable", message, reason="service_unreachable", retryable=True)
 
 
 @contextmanager
 def explained() -> Iterator[None]:
+    """Raises a `BridgeError` in place of a file, encoding or set-up error."""
     try:
         yield
     except BrokenPipeError:
@@ -33,13 +34,13 @@ def explained() -> Iterator[None]:
 
 @contextmanager
 def if_not_found(message: str) -> Iterator[None]:
-    """The service never says what it did not find, but a command knows what it asked for."""
+    """Rewords a `not_found`. The service never says what it did not find, but a command knows what it asked for."""
     try:
         yield
     except BridgeError as error:
         if error.body.code != "not_found":
             raise
-        raise BridgeError("not_found", message) from None
+        raise BridgeError("not_found", message, reason=error.body.reason) from None
 
 
 def stops_everything(error: BridgeError) -> bool:
@@ -47,5 +48,6 @@ def stops_everything(error: BridgeError) -> bool:
     return isinstance(error, Unreachable) or error.status == 401
 
 
-def print_error(message: str) -> None:
-    say(styled("Error:", fg="red", bold=True), " ", as_commands(message), err=True)
+def print_error(advice: Advice, about: object = None) -> None:
+    say(styled("Error:", fg="red", bold=True), " ", f"{about}: " if about else "", advice.text, err=True)
+    suggest(*advice.commands, title="To mend it:", err=True)

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from app.cli.output import command, say, styled, suggest, table
-
-Schema = dict[str, Any]
+from ingest.model import Schema, Schemas
+from ingest.schemas.walk import flatten
 
 SHOWN_CHOICES = 8
 # Many documents write their prose in HTML.
@@ -50,7 +50,7 @@ def _print_tool(tool: dict[str, Any]) -> None:
     facts = [tool.get("endpoint"), tool["effect"], "in mock mode" if tool.get("mock") else None]
     say(styled(", ".join(filter(None, facts)), dim=True), "\n")
     schema = tool["inputSchema"]
-    if rows := list(_arguments(schema, schema)):
+    if rows := list(_arguments(schema, schema.get("$defs", {}))):
         table(rows, ("ARGUMENT", "TYPE", "DESCRIPTION"), cut=True)
         say(styled("* is required. --json has the whole schemas, the reply's too.", dim=True))
     else:
@@ -64,37 +64,25 @@ def _print_tool(tool: dict[str, Any]) -> None:
     suggest(command("call", tool["path"].removeprefix("/"), *arguments))
 
 
-def _arguments(schema: Schema, root: Schema, prefix: str = "") -> Iterator[tuple[str, str, str]]:
-    """The parameters, and the body's own properties."""
+def _arguments(schema: Schema, schemas: Schemas, prefix: str = "") -> Iterator[tuple[str, str, str]]:
+    """Yields a row for each parameter, and for each top-level property of the body."""
     for name, given in schema.get("properties", {}).items():
         if name.startswith("~"):
             continue
-        value = _flattened(given, root)
+        value = flatten(given, schemas)
         label = styled(f"{prefix}{name}*", bold=True) if name in schema.get("required", ()) else prefix + name
-        yield label, "|".join(_types(value, root)), _choices(value) + _outline(str(value.get("description", "")))
+        yield label, "|".join(_types(value, schemas)), _choices(value) + _outline(str(value.get("description", "")))
         if name == "body" and not prefix:
-            yield from _arguments(value, root, "body.")
+            yield from _arguments(value, schemas, "body.")
 
 
-def _flattened(schema: Any, root: Schema, depth: int = 4) -> Schema:
-    """With what its `$ref` and `allOf` add."""
-    if not isinstance(schema, dict) or not depth:
-        return {}
-    target = root.get("$defs", {}).get(schema.get("$ref", "").rpartition("/")[2])
-    parts = [*(_flattened(part, root, depth - 1) for part in (target, *schema.get("allOf", ()))), schema]
-    return {name: value for part in parts for name, value in part.items()} | {
-        "properties": {name: value for part in parts for name, value in part.get("properties", {}).items()},
-        "required": [name for part in parts for name in part.get("required", ())],
-    }
-
-
-def _types(schema: Schema, root: Schema, depth: int = 3) -> list[str]:
+def _types(schema: Schema, schemas: Schemas, depth: int = 3) -> list[str]:
     if kind := schema.get("type"):
         return [kind] if isinstance(kind, str) else kind
     options = schema.get("anyOf") or schema.get("oneOf")
     if not (options and depth):
         return ["object" if schema.get("properties") else "any"]
-    return list(dict.fromkeys(name for each in options for name in _types(_flattened(each, root), root, depth - 1)))
+    return list(dict.fromkeys(name for each in options for name in _types(flatten(each, schemas), schemas, depth - 1)))
 
 
 def _choices(schema: Schema) -> str:
@@ -104,7 +92,7 @@ def _choices(schema: Schema) -> str:
 
 
 def _outline(text: str) -> str:
-    """For a table's cell, where a link's address would take all the room."""
+    """Drops markup and the addresses of links, which would take all the room in a table's cell."""
     return MARKDOWN_LINK.sub(r"\1", _prose(text))
 
 

@@ -13,12 +13,13 @@ from msgspec import Raw
 from app.cli.invocation import connect
 from app.core.errors import BridgeError, invalid
 
+URL = re.compile("https?://", re.IGNORECASE)
 TOP_NODES = ("", "apis", "catalog", "system")
 UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 def json_object(given: str) -> dict[str, Raw]:
-    """From `{...}`, `@file` or `-`. The values are left as they were written, so no number is rounded."""
+    """Reads a JSON object from `{...}`, `@file` or `-`. Its values stay as written, so no number is rounded."""
     if given == "-":
         content = sys.stdin.buffer.read()
     elif given.startswith("@"):
@@ -33,7 +34,7 @@ def json_object(given: str) -> dict[str, Raw]:
 
 
 def tree_path(given: str) -> str:
-    """With a leading slash, or empty for the root. `apis/` may be left out."""
+    """Returns the full path, with a leading slash, or "" for the root. It adds `apis/` if that was left out."""
     path = given.strip("/")
     if path.partition("/")[0].lower() not in TOP_NODES:
         path = f"apis/{path}"
@@ -41,7 +42,7 @@ def tree_path(given: str) -> str:
 
 
 def moment(given: str, *, ago: bool) -> str:
-    """A span from now, such as `30d`, or an ISO 8601 time, which is local unless it has a zone."""
+    """Returns the UTC time for a span such as `30d`, or for an ISO 8601 time, which is local unless it has a zone."""
     try:
         if span := re.fullmatch(r"(\d+)([smhdw])", given):
             return (datetime.now(UTC) + timedelta(**{UNITS[span[2]]: int(span[1]) * (-1 if ago else 1)})).isoformat()

@@ -32,7 +32,7 @@ def connect(context: typer.Context) -> "Client":
 
 
 def show(context: typer.Context, value: Any, for_people: str | Callable[[Any], None]) -> None:
-    """The value as JSON if that was asked for, else a sentence, or whatever a function prints of it."""
+    """Prints the value as JSON if --json was given. Otherwise prints `for_people`, or calls it with the value."""
     if common(context).as_json:
         print_json(value)
     elif isinstance(for_people, str):
@@ -46,6 +46,6 @@ def is_interactive() -> bool:
 
 
 def confirm(question: str, yes: bool) -> None:
-    """A script is never asked."""
+    """Asks before going on, unless `yes` is set or a script is running the command."""
     if not yes and is_interactive():
         typer.confirm(one_line(question), abort=True, err=True)

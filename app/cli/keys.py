@@ -80,7 +80,7 @@ def _print_new(issued: dict[str, Any], url: str) -> None:
 
 
 def _program() -> str:
-    """By its whole path: desktop clients do not start with the shell's PATH, and a venv may not be on it at all."""
+    """Returns this command's full path, since desktop clients do not start with the shell's PATH."""
     return shutil.which("specbridge", path=sysconfig.get_path("scripts")) or shutil.which("specbridge") or "specbridge"
 
 

@@ -7,10 +7,11 @@ import typer
 from typer.core import TyperGroup
 
 from app.cli import browsing, calling, keys, operating, running, secrets, specs, uploading
+from app.cli.advice import on_error
 from app.cli.failures import explained, print_error
 from app.cli.invocation import Common, common
 from app.cli.output import print_json, say
-from app.core.errors import BridgeError, ErrorBody
+from app.core.errors import BridgeError, ErrorBody, invalid
 
 OFFLINE = ("serve", "validate")
 
@@ -82,7 +83,7 @@ def main() -> None:
     except BridgeError as error:
         _fail(chosen, error.body, 1)
     except typer.Abort:
-        _fail(chosen, ErrorBody("invalid_argument", "Cancelled. Nothing was done.", False), 1)
+        _fail(chosen, invalid("Cancelled. Nothing was done.", "cancelled").body, 1)
     except typer.TyperException as error:
         _fail_on_usage(chosen, error)
 
@@ -93,18 +94,13 @@ def _fail_on_usage(chosen: Common, error: typer.TyperException) -> NoReturn:
         say(message)
         sys.exit(error.exit_code)
     advice = f" See `{context.command_path} --help`." if context else ""
-    _fail(
-        chosen,
-        ErrorBody(
-            "invalid_argument", (message if message.endswith((".", "?", ")")) else f"{message}.") + advice, False
-        ),
-        error.exit_code,
-    )
+    sentence = message if message.endswith((".", "?", ")")) else f"{message}."
+    _fail(chosen, invalid(sentence + advice, "usage").body, error.exit_code)
 
 
 def _fail(chosen: Common, error: ErrorBody, status: int) -> NoReturn:
     if chosen.as_json:
         print_json(error)
     else:
-        print_error(error.message)
+        print_error(on_error(error))
     sys.exit(status)

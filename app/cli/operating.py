@@ -75,7 +75,7 @@ def export(
 
 @contextmanager
 def _private_file(file: Path) -> Iterator[IO[bytes]]:
-    """For the owner's eyes only, and whole or not at all, so that a failed export leaves the last one as it was."""
+    """Opens a file that only its owner can read. It replaces `file` at the end, so a failure keeps the last export."""
     if file.exists() and not file.is_file():
         raise invalid(f"{file} is not a regular file. Name one, or give - for standard output.")
     if not file.parent.is_dir():

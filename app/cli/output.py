@@ -24,7 +24,7 @@ class Styled(str):
 
 
 def clean(text: object) -> str:
-    """The escapes are JSON's, so JSON keeps its meaning."""
+    """Escapes control characters. It uses JSON's escapes, so JSON text keeps its meaning."""
     return UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", str(text).replace("\r\n", "\n"))
 
 
@@ -42,14 +42,16 @@ def say(*parts: object, err: bool = False) -> None:
 
 
 def note(text: str) -> None:
-    """On standard error, so that it stays out of a pipe."""
+    """Prints a remark on standard error, so that it stays out of a pipe."""
     say(styled(text, fg="yellow"), err=True)
 
 
-def suggest(*commands: str, title: str = "Next:") -> None:
-    say("\n", styled(title, bold=True))
+def suggest(*commands: str, title: str = "Next:", err: bool = False) -> None:
+    """Prints commands to run under a title, or nothing if there are none."""
+    if commands:
+        say("\n", styled(title, bold=True), err=err)
     for line in commands:
-        say("  ", styled(line, fg="cyan"))
+        say("  ", styled(line, fg="cyan"), err=err)
 
 
 def command(*words: str) -> str:
@@ -58,7 +60,7 @@ def command(*words: str) -> str:
 
 
 def print_json(value: Any) -> None:
-    """Pass `msgspec.Raw` to keep a reply's numbers exactly as they were written."""
+    """Prints indented JSON. Pass `msgspec.Raw` to keep a reply's numbers exactly as they were written."""
     text = clean(msgspec.json.format(msgspec.json.encode(value), indent=2).decode(errors="replace"))
     if sys.stdout.isatty() and len(text) <= LARGEST_HIGHLIGHTED:
         from rich.console import Console
@@ -72,7 +74,7 @@ def print_json(value: Any) -> None:
 def table(
     rows: Iterable[Sequence[object]], heading: Sequence[str] = (), *, indent: str = "", cut: bool = False
 ) -> None:
-    """No cell is wrapped, so that any can be copied. `cut` fits the last column, if that is prose, to a terminal."""
+    """Prints columns. No cell is wrapped, so any can be copied. `cut` shortens the last column to fit a terminal."""
     from rich.cells import cell_len, set_cell_size
 
     def width(cell: str) -> int:
@@ -99,7 +101,7 @@ def local_time(timestamp: str) -> str:
 
 @contextmanager
 def progress(label: str, size: int | None = None) -> Iterator[Callable[[int], None]]:
-    """A bar on a terminal, and a function that moves it by some bytes. It spins on while the service works."""
+    """Shows a progress bar on a terminal, and yields a function that advances it by a number of bytes."""
     if not sys.stderr.isatty():
         yield lambda _: None
         return

@@ -1,18 +1,14 @@
 """Upload reports, problems and differences as a person reads them."""
 
-from collections.abc import Iterator
 from typing import Any
 
-from app.cli.advice import as_commands
+from app.cli.advice import commands_for, on_problem
 from app.cli.output import Styled, command, counted, say, styled, suggest, table
 
 COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
 SHOWN = 15
 SERVER_POINTERS = ("#/servers", "#/host")
 SECURITY_POINTER = "#/security"
-# How the warnings begin that say why calls will fail.
-NO_SERVER = ("The document names no usable server", "Calls will be blocked")
-NO_CREDENTIAL = "No credential is bound"
 
 
 def severity(name: str) -> Styled:
@@ -35,9 +31,19 @@ def print_report(report: dict[str, Any]) -> None:
     if report["problems"]:
         say()
         _print_problems(report["problems"])
-    if "preview" not in report and (fixes := list(_fixes(report))):
+    if "preview" not in report:
+        _print_commands(report)
+
+
+def _print_commands(report: dict[str, Any]) -> None:
+    problems, spec = report["problems"], report["domain"]
+    effects = [problem for problem in problems if problem.get("reason") == "effect_suggested"]
+    if fixes := commands_for([problem for problem in problems if problem not in effects], spec):
         suggest(*fixes, title="To make calls work:")
-        suggest(command("set", report["domain"], "--mock"), title="Or, to try it with mock replies:")
+        suggest(command("set", spec, "--mock"), title="Or, to try it with mock replies:")
+    # Set on the collection, since another one in the spec may have a POST of the same path that does write.
+    collection = report["path"].removeprefix("apis/")
+    suggest(*commands_for(effects, collection), title="To set the suggested effects, after checking each:")
 
 
 def _print_changes(report: dict[str, Any]) -> None:
@@ -53,7 +59,7 @@ def _print_changes(report: dict[str, Any]) -> None:
 def _print_problems(problems: list[dict[str, Any]]) -> None:
     rows: list[tuple[str, str]] = []
     for problem in problems[:SHOWN]:
-        rows.append((severity(problem["severity"]), as_commands(problem["message"])))
+        rows.append((severity(problem["severity"]), on_problem(problem).text))
         if problem["pointer"].strip("#"):
             rows.append(("", styled(f"at {problem['pointer']}", dim=True)))
     table(rows, indent="  ")
@@ -68,13 +74,3 @@ def print_differences(differences: list[dict[str, Any]], indent: str = "") -> No
 def _print_rest(count: int) -> None:
     if count > SHOWN:
         say(styled(f"… and {count - SHOWN:,} more. --json has them all.", dim=True))
-
-
-def _fixes(report: dict[str, Any]) -> Iterator[str]:
-    """The steps that the warnings ask for, ready to paste."""
-    domain, secret = report["domain"], f"{report['domain']}-key"
-    messages = [problem["message"] for problem in report["problems"]]
-    if any(message.startswith(NO_SERVER) for message in messages):
-        yield command("set", domain, "--base-url", "URL")
-    if any(message.startswith(NO_CREDENTIAL) for message in messages):
-        yield f"{command('secret', 'set', secret)} && {command('set', domain, '--secret', secret)}"

@@ -7,7 +7,7 @@ import typer
 
 from app.cli.failures import if_not_found
 from app.cli.invocation import Yes, confirm, connect, show
-from app.cli.output import command, local_time, one_line, say, suggest, table
+from app.cli.output import command, local_time, note, one_line, say, suggest, table
 from app.core.errors import invalid
 
 commands = typer.Typer(name="secret", help="Store the credentials that APIs need.", no_args_is_help=True)
@@ -23,8 +23,8 @@ def store(context: typer.Context, name: Name) -> None:
         raise invalid("A secret is never an argument, where others could see it. Give only its name, and be asked.")
     client = connect(context)
 
-    def print_stored(_: object) -> None:
-        say(f"Stored {name}.")
+    def print_stored(result: dict[str, Any]) -> None:
+        _print_outcome(f"Stored {name}.", result)
         suggest(command("set", "SPEC", "--secret", name))
 
     show(context, client.post("/system/secret/set", {"name": name, "value": _read_value(name)}), print_stored)
@@ -61,4 +61,11 @@ def rm(context: typer.Context, name: Name, yes: Yes = False) -> None:
     client = connect(context)
     confirm(f"Delete {name}? Calls that need it will fail.", yes)
     with if_not_found("There is no such secret, or this key may not manage secrets. See `specbridge secret ls`."):
-        show(context, client.post("/system/secret/delete", {"name": name}), f"Deleted {name}.")
+        result = client.post("/system/secret/delete", {"name": name})
+    show(context, result, lambda _: _print_outcome(f"Deleted {name}.", result))
+
+
+def _print_outcome(sentence: str, result: dict[str, Any]) -> None:
+    say(sentence)
+    for warning in result.get("warnings", ()):
+        note(warning["message"])

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from app.cli.advice import as_commands
-from app.cli.bindings import SecretAs, auth_patch
+from app.cli.advice import commands_for, on_problem
+from app.cli.bindings import Prefix, SecretAs, auth_patch, prefix_patch
 from app.cli.inputs import json_object
 from app.cli.invocation import Yes, confirm, connect, show
-from app.cli.output import command, counted, local_time, note, print_json, say, table
+from app.cli.output import command, counted, local_time, note, print_json, say, suggest, table
 from app.cli.reports import SECURITY_POINTER, SERVER_POINTERS, print_differences, print_report
 from app.cli.targets import OneCollection, SpecOrCollection, Target, find_collection, find_target
 from app.core.errors import invalid
@@ -31,34 +31,42 @@ def configure(
     disabled: Annotated[bool | None, typer.Option("--disable/--enable", help="Hide it from every caller.")] = None,
     secret: Annotated[str | None, typer.Option(metavar="NAME", help="Send this stored secret with calls.")] = None,
     secret_as: SecretAs = None,
+    prefix: Prefix = None,
 ) -> None:
     """Show or change a spec's or a collection's settings."""
     changes: dict[str, Any] = json_object(patch)
-    if secret_as and not secret:
+    if secret_as and not secret and prefix is None:
         raise invalid("--secret-as needs --secret, the name of a stored secret.")
-    if secret and "auth" in changes:
-        raise invalid("Give either --secret or `auth` in the patch.")
+    if (secret or prefix is not None) and "auth" in changes:
+        raise invalid("Give either --secret and --prefix, or `auth` in the patch.")
     client = connect(context)
     found = find_target(client, target)
     changes |= {name: value for name, value in {"mock": mock, "disabled": disabled}.items() if value is not None}
+    if secret:
+        schemes = [collection["document"]["securitySchemes"] for collection in found.collections]
+        types = {name: scheme["type"] for each in schemes for name, scheme in each.items()}
+        changes["auth"] = auth_patch(secret, secret_as, prefix, types)
+    elif prefix is not None:
+        changes["auth"] = prefix_patch(prefix, secret_as, found.info["settings"].get("auth", {}))
     if base_url is not None:
         changes["baseUrl"] = base_url or None
         _lift_base_url(client, found, base_url or None)
-    if secret:
-        schemes = [collection["document"]["securitySchemes"] for collection in found.collections]
-        changes["auth"] = auth_patch(secret, secret_as, {n: s["type"] for each in schemes for n, s in each.items()})
-    show(context, client.json("PATCH", found.route, changes) if changes else found.info, _print_settings)
+    info = client.json("PATCH", found.route, changes) if changes else found.info
+    show(context, info, lambda _: _print_settings(info, found.domain))
 
 
 def _lift_base_url(client: "Client", target: Target, base_url: str | None) -> None:
-    """`upload --base-url` sets the collection's, which in a spec of one collection would silently win."""
+    """Moves the base URL of a spec's only collection up to the spec.
+
+    `upload --base-url` sets it on the collection, where it would win over the one that is being set now.
+    """
     match target.info.get("collections"):
         case [{"slug": slug, "settings": {"baseUrl": _}}]:
             client.json("PATCH", target.route, {"baseUrl": base_url})
             client.json("PATCH", f"{target.route}/{slug}", {"baseUrl": None})
 
 
-def _print_settings(info: dict[str, Any]) -> None:
+def _print_settings(info: dict[str, Any], domain: str) -> None:
     print_json(info["settings"])
     if not info["settings"]:
         note("Nothing is set here. `specbridge set --help` shows what can be.")
@@ -69,8 +77,10 @@ def _print_settings(info: dict[str, Any]) -> None:
             note(f"{name} has settings of its own ({', '.join(own)}): see `{command('set', name)}`.")
     about_settings = ("", *SERVER_POINTERS, SECURITY_POINTER)
     problems = [problem for each in (info, *collections) for problem in each.get("problems", ())]
-    for message in dict.fromkeys(p["message"] for p in problems if p["pointer"] in about_settings):
-        note(as_commands(message))
+    problems = [problem for problem in problems if problem["pointer"] in about_settings]
+    for text in dict.fromkeys(on_problem(problem).text for problem in problems):
+        note(text)
+    suggest(*commands_for(problems, domain), title="To make calls work:", err=True)
 
 
 @commands.command()
@@ -122,7 +132,7 @@ def diff(
             from app.cli.documents import Document, send
 
             found = find_collection(client, target)
-            document = Document(found.name.partition("/")[0], Path(file))
+            document = Document(found.domain, Path(file))
             report = send(client, document, {"name": found.info["name"], "preview": True})
             ends = {"from": found.info["revision"], "to": file}
             comparison = ends | report["changes"] | {"differences": report["differences"]}

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import os
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +15,24 @@ from msgspec.structs import replace
 from app.admin.configuring import configure
 from app.admin.folders import documents_at
 from app.admin.overview import collection_infos
+from app.admin.publishing import Conditions, download, publish
 from app.admin.seeding import seed
+from app.cli.advice import binding_options
 from app.cli.bindings import auth_patch
+from app.cli.documents import documents_in
 from app.cli.failures import if_not_found
-from app.cli.output import note, say
-from app.cli.reports import NO_CREDENTIAL, NO_SERVER
+from app.cli.inputs import URL
+from app.cli.output import counted, note, say
 from app.core import logs
-from app.core.errors import invalid
+from app.core.errors import BridgeError, invalid
 from app.mcp.offer import Mode
 from app.mcp.stdio import serve_stdio
 from app.runtime.installation import prepare
 from app.runtime.service import Service
 from app.settings import Settings
 from app.storage import contents, specs
-from app.storage.specs import Spec
+from app.storage.specs import Origin, Spec
+from app.storage.uploads import Upload
 from app.upstream.client import Upstreams
 from ingest.derive import ids
 
@@ -35,18 +40,29 @@ HOMES = "standalone"
 
 
 class Documents(Struct):
-    paths: list[Path]
+    """What `mcp` was asked to serve, and how."""
+
+    sources: list[str]
     mock: bool
     base_url: str | None
     secret_env: str | None
     secret_as: str | None
+    prefix: str | None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [Path(source) for source in self.sources if not URL.match(source)]
+
+    @property
+    def urls(self) -> list[str]:
+        return [source for source in dict.fromkeys(self.sources) if URL.match(source)]
 
     @property
     def home_name(self) -> str:
-        """The same for the same command, which makes a restart quick, and different for any other."""
+        """Names a folder for this command alone, so that a restart finds its documents already loaded."""
         paths = sorted(os.fsencode(path.resolve()) for path in self.paths)
-        identity = msgspec.json.encode([paths, self.mock, self.base_url, self.secret_env, self.secret_as])
-        return hashlib.sha256(identity).hexdigest()[:16]
+        options = [self.mock, self.base_url, self.secret_env, self.secret_as, self.prefix]
+        return hashlib.sha256(msgspec.json.encode([paths, sorted(self.urls), *options])).hexdigest()[:16]
 
 
 def serve_home(path: str, mode: Mode) -> None:
@@ -62,7 +78,7 @@ def serve_home(path: str, mode: Mode) -> None:
 
 
 def serve_documents(documents: Documents, path: str, mode: Mode) -> None:
-    """In a home of their own, so that they never mix with the service's catalog or another client's documents."""
+    """Serves documents from a home of their own, apart from the service's catalog and other clients' documents."""
 
     async def run() -> None:
         async with Service(settings) as service:
@@ -95,7 +111,7 @@ def _credentials(variable: str | None) -> dict[str, str]:
 
 
 def _use_credential(service: Service, credentials: dict[str, str]) -> None:
-    """It stays in memory: clients that share a home may each have their own, and none is left on disk."""
+    """Keeps the credential in memory, so that none is left on disk and clients that share a home can differ."""
 
     async def rotate(name: str, value: str) -> None:
         credentials[name] = value
@@ -107,31 +123,61 @@ async def _load(service: Service, documents: Documents) -> None:
     await service.feed.keep_up()
     async for line in seed(service, documents.paths, mock=documents.mock):
         say(line, err=True)
-    await _drop_the_rest(service, documents.paths)
+    downloads = _downloads(documents)
+    for url, upload in downloads.items():
+        say(f"{url}: {await _download(service, upload, Origin(url))}", err=True)
+    await _drop_the_rest(service, _ids_of(documents.paths) | {upload.collection_id for upload in downloads.values()})
     loaded = list(service.catalog.specs.values())
     if not loaded:
         raise invalid("No document could be loaded. `specbridge validate PATH` shows what is wrong.")
     if documents.secret_env and not documents.base_url and len(loaded) > 1:
         raise invalid("--secret-env would send one credential to several APIs. Run one `specbridge mcp` for each.")
-    if documents.base_url or documents.secret_env:
-        for spec in loaded:
-            await configure(service, spec, None, await _settings_of(service, spec, documents), may_bind=True)
+    for spec in loaded:
+        if patch := await _settings_of(service, spec, documents):
+            await configure(service, spec, None, patch, may_bind=True)
     await _warn_of_failing_calls(service)
+
+
+def _downloads(documents: Documents) -> dict[str, Upload]:
+    """Names each URL's collection. One whose name is taken gets a suffix."""
+    taken, uploads = _ids_of(documents.paths), {}
+    for url in sorted(documents.urls):
+        [document] = documents_in(url)
+        upload = Upload(domain=document.domain, name=document.domain, author="mcp", origin=Origin(url))
+        while upload.collection_id in taken:
+            upload = replace(upload, name=f"{upload.name}-2")
+        taken.add(upload.collection_id)
+        uploads[url] = upload
+    return uploads
+
+
+async def _download(service: Service, upload: Upload, origin: Origin) -> str:
+    """Loads a URL, and says how it went. After a failure, the copy from an earlier start is still served."""
+    try:
+        report = await publish(service, upload, await download(service, upload, origin), Conditions())
+    except BridgeError as error:
+        is_kept = upload.collection_id in service.catalog.collections
+        return f"{'serving the earlier copy' if is_kept else 'not loaded'}. {error}"
+    return f"{counted(report.count_methods, 'endpoint')} at /{report.path}"
 
 
 async def _warn_of_failing_calls(service: Service) -> None:
     for info in await collection_infos(service, list(service.catalog.collections.values())):
-        messages = [problem.message for problem in info.problems or ()]
-        if any(message.startswith(NO_SERVER) for message in messages):
+        details = {problem.reason: problem.details for problem in reversed(info.problems or [])}
+        if "no_server" in details or "address_blocked" in details:
             note(f"{info.name} names no public server. To call it, add --base-url or set SPECBRIDGE_ALLOW_HOSTS.")
-        if any(message.startswith(NO_CREDENTIAL) for message in messages):
-            note(f"{info.name} asks for a credential. Put it in a variable, and name that with --secret-env.")
+        if "no_credential" in details:
+            options = shlex.join(["--secret-env", "VARIABLE", *binding_options(details["no_credential"])])
+            note(f"{info.name} asks for a credential. Put it in a variable, and add `{options}`.")
 
 
-async def _drop_the_rest(service: Service, paths: list[Path]) -> None:
-    """Whatever came from a file that has since left its folder."""
+def _ids_of(paths: list[Path]) -> set[str]:
     present = [document for path in paths for document in documents_at(path)]
-    wanted = {ids.collection_id(ids.spec_id(document.domain), document.file.name) for document in present}
+    return {ids.collection_id(ids.spec_id(document.domain), document.file.name) for document in present}
+
+
+async def _drop_the_rest(service: Service, wanted: set[str]) -> None:
+    """Removes the collections of files that have since left their folder."""
     for spec in list(service.catalog.specs.values()):
         gone = [collection for collection in spec.collections.values() if collection.id not in wanted]
         if len(gone) == len(spec.collections):
@@ -142,9 +188,12 @@ async def _drop_the_rest(service: Service, paths: list[Path]) -> None:
 
 
 async def _settings_of(service: Service, spec: Spec, documents: Documents) -> dict[str, Any]:
-    patch: dict[str, Any] = {"baseUrl": documents.base_url}
+    patch: dict[str, Any] = {"baseUrl": documents.base_url} if documents.base_url else {}
+    if documents.mock and not spec.settings.mock:
+        patch["mock"] = True
     if documents.secret_env:
         facts = [await service.database.read(contents.facts, each.id) for each in spec.collections.values()]
         types = {name: scheme.type for each in facts for name, scheme in each.outline.security_schemes.items()}
-        patch["auth"] = dict.fromkeys(spec.settings.auth) | auth_patch(documents.secret_env, documents.secret_as, types)
+        binding = auth_patch(documents.secret_env, documents.secret_as, documents.prefix, types)
+        patch["auth"] = dict.fromkeys(spec.settings.auth) | binding
     return patch

@@ -27,12 +27,16 @@ class Target(Struct):
     collections: list[dict[str, Any]]
 
     @property
+    def domain(self) -> str:
+        return self.name.partition("/")[0]
+
+    @property
     def route(self) -> str:
         return f"/admin/specs/{self.name}"
 
 
 def find_target(client: "Client", given: str) -> Target:
-    """A collection may be named by its path segment, its name or its id."""
+    """Looks up SPEC or SPEC/COLLECTION. A collection may be given by its path segment, its name or its id."""
     domain, _, name = given.strip("/").removeprefix("apis/").partition("/")
     if not domain:
         raise invalid("Name a spec. `specbridge ls` lists them.")

@@ -7,7 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
+from app.cli.advice import on_error
 from app.cli.failures import explained, print_error, stops_everything
+from app.cli.inputs import URL
 from app.cli.invocation import common, connect, show
 from app.cli.output import command, counted, print_json, progress, say, suggest
 from app.cli.reports import print_report
@@ -23,7 +25,7 @@ RefuseBreaking = Annotated[bool, typer.Option("--refuse-breaking", help="Refuse 
 
 
 class Batch:
-    """The reports of several documents, of which one that fails never stops the rest."""
+    """Collects and prints the reports of several documents. One that fails never stops the rest."""
 
     def __init__(self, context: typer.Context) -> None:
         self._as_json = common(context).as_json
@@ -45,7 +47,7 @@ class Batch:
             if stops_everything(error):
                 raise
             if not self._as_json:
-                print_error(f"{source}: {error}")
+                print_error(on_error(error.body), source)
             self._results.append({"source": str(source), "error": error.body})
 
     def finish(self) -> None:
@@ -80,7 +82,7 @@ def upload(
     ] = None,
 ) -> None:
     """Add API descriptions, or replace earlier versions."""
-    from app.cli.documents import URL, documents_in, mocked, send
+    from app.cli.documents import documents_in, mocked, send
 
     if secret and not all(map(URL.match, sources)):
         raise invalid("--secret is for downloading a URL. For calls, use `specbridge set SPEC --secret NAME`.")

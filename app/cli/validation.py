@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
+from app.cli.advice import on_problem
 from app.cli.documents import documents_in
 from app.cli.failures import explained
 from app.cli.output import counted, one_line, say, styled
@@ -48,13 +49,13 @@ def _problems(root: Path | str, entry: str | None) -> list[LocatedProblem]:
     problems = validate(
         replace(source, entry=source.entry or entry), Settings.from_environment(os.environ).ingest_limits
     )
-    # Where the names in the ZIP start from: a folder on disk if it was packed just now, else the ZIP itself.
+    # Problems name files by their paths in the ZIP. If it was packed just now, those start from a folder on disk.
     top = root.joinpath(*[".."] * len(PurePosixPath(source.entry).parts)) if source.entry else root
     return [replace(problem, file=os.path.normpath(top / problem.file)) for problem in problems]
 
 
 def _unread(file: str, error: BridgeError) -> LocatedProblem:
-    return LocatedProblem("error", file, 1, "#", str(error))
+    return LocatedProblem("error", file, 1, "#", str(error), error.body.reason, error.body.details)
 
 
 def print_verdicts(verdicts: list[Verdict]) -> None:
@@ -62,7 +63,8 @@ def print_verdicts(verdicts: list[Verdict]) -> None:
         for problem in verdict.problems:
             where = styled(f"({problem.pointer})", dim=True) if problem.pointer != "#" else ""
             place = styled(f"{problem.file}:{problem.line}:", bold=True)
-            say(place, " ", severity(problem.severity), ": ", one_line(problem.message), where and " ", where)
+            text = one_line(on_problem(asdict(problem)).text)
+            say(place, " ", severity(problem.severity), ": ", text, where and " ", where)
         counts = Counter(problem.severity for problem in verdict.problems)
         found = ", ".join(counted(counts[kind], kind) for kind in ("error", "warning") if counts[kind])
         outcome = styled("valid", fg="green") if verdict.valid else styled("not valid", fg="red")

@@ -6,7 +6,7 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
 from tests.cli.shell import Shell
-from tests.support.api import PETS, document
+from tests.support.api import PETS, Answer, document
 from tests.support.server import COMMAND, Server, ok, scope
 
 PROTOCOLS = {"auto": "2026-07-28", "legacy": "2025-11-25"}
@@ -109,3 +109,26 @@ def test_with_the_service_stopped_its_catalog_is_served_within_the_keys_scopes(t
     # The stopped service's port is anyone's now, and the test must not knock on it.
     (server.home / "address").unlink(missing_ok=True)
     assert asyncio.run(session()) == ["open"]
+
+
+def test_a_url_is_served_with_its_credential_and_kept_for_when_it_cannot_be_fetched(alone, api):
+    async def session():
+        words = f"{api.url}/pets.json", "--secret-env", "TOKEN", "--prefix", "Token"
+        async with connected(alone.using(TOKEN="s3cret"), *words) as client:
+            assert not (await client.call_tool("list_pets", {})).is_error
+
+    for download in Answer(document(PETS, servers=[{"url": "/v1"}])), Answer({}, 404):
+        api.answer = lambda request, download=download: download if request.target == "/pets.json" else Answer([])
+        asyncio.run(session())
+    sent = [(request.target, request.headers["Authorization"]) for request in api.received]
+    assert sent == [("/pets.json", None), ("/v1/pets", "Token s3cret")] * 2
+
+
+def test_urls_of_one_name_are_all_served_and_can_be_mocked(alone, api):
+    async def session():
+        async with connected(alone, f"{api.url}/a/pets.json", f"{api.url}/b/pets.json", "--mock") as client:
+            return [(await client.call_tool(name, {})).structured_content["mock"] for name in "ab"]
+
+    api.answer = lambda request: Answer(document({"GET /it": {"operationId": request.target[1]}}))
+    assert asyncio.run(session()) == [True, True]
+    assert "not a file, a folder or an http(s) URL" in alone.error("mcp", "absent.json", status=2)

@@ -97,7 +97,7 @@ class TextLoader(yaml.SafeLoader):
 
 
 def read_config(file: Path) -> tuple[Config, list[Note]]:
-    """With a note for each setting that was left behind."""
+    """Reads the file, and returns it with a note for each setting that has no counterpart here."""
     try:
         written = _tidied(yaml.load(file.read_bytes(), TextLoader))
         config = msgspec.convert(written, Config, strict=False)
@@ -111,7 +111,7 @@ def read_config(file: Path) -> tuple[Config, list[Note]]:
 
 
 def _tidied(value: Any, key: object = None) -> Any:
-    """An empty setting is an absent one, and a flag may be written in any of YAML's ways."""
+    """Tidies the settings: an empty one counts as absent, and a flag may be written in any of YAML's ways."""
     if isinstance(value, dict):
         return {name: _tidied(item, name) for name, item in value.items() if item is not None}
     if isinstance(value, list):

@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.request import url2pathname
 
+from app.cli.advice import Advice, on_error
 from app.cli.client import Client
-from app.cli.documents import URL, Document, send
+from app.cli.documents import Document, send
 from app.cli.failures import explained, print_error, stops_everything
+from app.cli.inputs import URL
 from app.cli.output import counted, say, styled, suggest, table
 from app.cli.swag2mcp.config import Note, Spec, read_config
 from app.cli.swag2mcp.translation import Translation
@@ -92,7 +94,7 @@ def _attempt(failures: list[Note], subject: str) -> Iterator[None]:
     except BridgeError as error:
         if stops_everything(error):
             raise
-        failures.append(Note(subject, str(error)))
+        failures.append(Note(subject, on_error(error.body).text))
 
 
 def print_outcome(outcome: Outcome) -> None:
@@ -109,6 +111,6 @@ def print_outcome(outcome: Outcome) -> None:
         say("\n", styled("Not carried over", bold=True))
         table([(note.setting, note.message) for note in outcome.not_carried_over], indent="  ")
     for failure in outcome.failures:
-        print_error(f"{failure.setting}: {failure.message}")
+        print_error(Advice(failure.message), failure.setting)
     if rows:
         suggest("specbridge ls", "specbridge key create")

@@ -45,7 +45,7 @@ class Unset(Exception):
 
 
 class Translation:
-    """`secrets` and `notes` fill up as the settings are asked for."""
+    """Translates one spec's settings, and collects `secrets` and `notes` on the way."""
 
     def __init__(self, spec: Spec, shared: HttpClient, environment: Mapping[str, str]) -> None:
         self.secrets: dict[str, str] = {}
@@ -57,7 +57,7 @@ class Translation:
         self._bound: set[str] = set()
 
     def spec_settings(self) -> Patch:
-        """First, since a collection's header must be a secret wherever the spec's is."""
+        """Translates the spec's own settings. Call it first: a header that is secret here must be so in collections."""
         levels = [("http_client", self._shared), (f"{self._at}.http_client", self._spec.http_client)]
         settings = _plain(self._spec) | self._client_settings(levels, "")
         if binding := self._credential():
@@ -76,7 +76,7 @@ class Translation:
         return _without_empty(settings)
 
     def _client_settings(self, levels: list[tuple[str, HttpClient]], suffix: str) -> Patch:
-        """The last level wins."""
+        """Merges the `http_client` settings of several levels. The last level wins."""
         settings: Patch = {"headers": {}, "cookies": {}, "auth": {}}
         fixed: dict[tuple[str, str], tuple[str, str]] = {}
         for at, client in levels:
@@ -144,7 +144,7 @@ class Translation:
         return _binding(self._store(at, "auth", parts), our_type) | details
 
     def _details(self, our_type: str, config: dict[str, Any]) -> Patch:
-        """Takes from `config` what it uses."""
+        """Translates the fields of a binding, and removes from `config` those that it used."""
         details: Patch = {
             ours: self._value(str(config.pop(theirs))) or None
             for theirs, ours in BINDING_FIELDS.items()
@@ -198,5 +198,5 @@ def _binding(secret: str, kind: str) -> Patch:
 
 
 def _without_empty(settings: Patch) -> Patch:
-    """`disabled` stays, so that importing again can also enable."""
+    """Drops empty settings, except `disabled`, so that importing again can also enable a spec."""
     return {name: value for name, value in settings.items() if value or name == "disabled"}
