@@ -75,16 +75,14 @@ def environment(home, **settings):
 class Server:
     """`with Server(home, "--workers", "2", max_nesting=8) as server:` serves until the block ends."""
 
-    def __init__(self, home, *arguments, launcher=(), **settings):
+    def __init__(self, home, *arguments, launcher=(), command=COMMAND, **settings):
         self.home = Path(home)
         self.environment = environment(home, **settings)
         self.log_file = self.home.with_name(f"{self.home.name}-{time.monotonic_ns()}.log")
         self.log_file.parent.mkdir(parents=True, exist_ok=True)
         with self.log_file.open("wb") as log:
-            command = [*launcher, *COMMAND, "serve", "--port", "0", *map(str, arguments)]
-            self.process = subprocess.Popen(
-                command, env=self.environment, stdout=log, stderr=log, start_new_session=True
-            )
+            words = [*launcher, *command, "serve", "--port", "0", *map(str, arguments)]
+            self.process = subprocess.Popen(words, env=self.environment, stdout=log, stderr=log, start_new_session=True)
 
     @property
     def log(self):
