@@ -53,6 +53,8 @@ class UpstreamSettings(Struct, rename="camel", omit_defaults=True, forbid_unknow
     cookies: dict[str, str] = {}
     network: Network | None = None
     timeout: float | None = None
+    keep_cookies: bool | None = None
+    """Keep the cookies that the API sets, for each caller, and send them with later calls."""
 
     def secret_names(self) -> list[str]:
         """The stored secrets that these settings use."""

@@ -17,19 +17,23 @@ from app.upstream.auth.masking import Mask
 from app.upstream.auth.secrets import Secret, SecretReader, proxy_login, read_secret
 from app.upstream.auth.tokens import RotationHandler, Tokens
 from app.upstream.call import Call, add_fixed_values
-from app.upstream.decoding import as_binary, classify, decode_body, decode_headers, is_text
-from app.upstream.error_replies import refusal_details, upstream_answer
-from app.upstream.messages import Preview, Reply, Request
+from app.upstream.cookies import CookieStore, Jar
+from app.upstream.decoding import as_binary, decode, decode_headers, is_text, json_of, whole_part
+from app.upstream.error_replies import may_pass, refusal_details, upstream_answer
+from app.upstream.messages import NOTICE_HEADER, Preview, Reply, Request
 from app.upstream.net.addresses import AllowedHosts, has_login, origin_of, origins_of, web_url
 from app.upstream.net.connection_errors import Blocked, TooLarge, Unfinished
-from app.upstream.net.outgoing import IDEMPOTENT_METHODS, Answer, Budget, Outgoing
+from app.upstream.net.outgoing import SAFE_METHODS, Answer, Budget, Outgoing
 from app.upstream.net.sockets import SocketTransport
 from app.upstream.net.transport import Transport
 from app.upstream.routing import Route
+from ingest.common import media
 
 _DOCUMENT_TYPES = "application/json, application/yaml, */*;q=0.8"
 # Masking a large reply can take seconds, during which other calls must go on.
 _LARGEST_DECODED_INLINE = 1024 * 1024
+# A reply that echoes a credential is gone through value by value, at a hundred times the cost.
+_LARGEST_MASKED_INLINE = 64 * 1024
 
 Offload = Callable[..., Awaitable[Any]]
 """Runs `function(*arguments)` away from the event loop. Both, and the result, can be pickled."""
@@ -58,34 +62,51 @@ class Upstreams:
         *,
         transport: Transport | None = None,
         offload: Offload = asyncio.to_thread,
+        cookies: CookieStore | None = None,
     ) -> None:
         """`on_rotate` is given a secret's name and new value when an OAuth2 server replaces its refresh token.
 
         `transport` replaces the network, and with it the address guard. `offload` decodes large replies.
+        `cookies` holds the jars of specs that have `keepCookies`.
         """
         self._settings = settings
         self._secrets = secrets
         self._offload = offload
+        self._cookies = cookies
         self._transport = transport or SocketTransport(settings, secrets)
         self._tokens = Tokens(settings, self._transport, secrets, on_rotate)
         self.allowed_hosts = AllowedHosts(settings.allow_hosts)
 
     async def send(self, request: Request, route: Route, key_id: str) -> Reply:
         """The upstream's reply, whatever its status."""
-        outgoing = _outgoing(request)
+        outgoing = _outgoing(request, route)
         secrets = self._secrets_for(outgoing.url, route, key_id)
         call = self._call(route, secrets, Budget.starting_now(self._settings, route.timeout, key_id))
+        call.jar = await self._kept_cookies(route, key_id)
         try:
             answer, _ = await call.run(outgoing)
         except Unfinished as error:
-            await self._add_what_arrived(error, call.mask)
+            self._add_what_arrived(error, call.mask)
             raise
-        reply = await self._reply(answer, call.mask)
-        reply.sent_credential = call.sent_credential
+        finally:
+            if call.jar and call.jar.has_news:
+                await self._keep_cookies(route, key_id, call.jar)
+        reply = await self._reply(answer, call.mask, route)
+        reply.repeatable = outgoing.repeatable
+        if call.notice:
+            reply.notice = reply.headers[NOTICE_HEADER] = call.notice
+        if reply.status == 401:
+            reply.sent_credential, reply.missing_prefix = call.sent_credential, call.missing_prefix(answer)
         return reply
 
-    def preview(self, request: Request, route: Route, key_id: str) -> Preview:
-        outgoing = _outgoing(request)
+    async def dry_run(self, request: Request, route: Route, key_id: str) -> Preview:
+        """A `preview` that also shows the caller's kept cookies, which takes a look at the database."""
+        return self.preview(request, route, key_id, await self._kept_cookies(route, key_id))
+
+    def preview(self, request: Request, route: Route, key_id: str, jar: Jar | None = None) -> Preview:
+        outgoing = _outgoing(request, route)
+        if jar:
+            jar.put_into(outgoing, masked=True)
         add_fixed_values(outgoing, route, masked=True)
         for credential, _ in self._secrets_for(outgoing.url, route, key_id):
             apply_masked(outgoing, credential)
@@ -153,23 +174,47 @@ class Upstreams:
     def _call(self, route: Route, secrets: list[tuple[Credential, Secret]], budget: Budget) -> Call:
         return Call(self._transport, self._tokens, route, secrets, budget, proxy_login(self._secrets, route.network))
 
-    async def _reply(self, answer: Answer, mask: Mask) -> Reply:
-        arguments = answer.content, answer.headers.get("Content-Type", ""), mask, self._settings.max_nesting
-        is_large = len(answer.content) > _LARGEST_DECODED_INLINE
-        body = await self._offload(decode_body, *arguments) if is_large else decode_body(*arguments)
-        return Reply(answer.status, decode_headers(answer.headers, mask), body)
+    async def _kept_cookies(self, route: Route, key_id: str) -> Jar | None:
+        if not (self._cookies and route.cookie_scope):
+            return None
+        return Jar(await self._cookies.load(route.cookie_scope, key_id))
 
-    async def _add_what_arrived(self, error: Unfinished, mask: Mask) -> None:
-        """The whole lines of an event stream are of use even though it never ended."""
-        answer = error.answer
-        if classify(answer.headers.get("Content-Type", ""))[0] == "stream":
-            answer.content = answer.content[: answer.content.rfind(b"\n") + 1]
-            error.body.upstream = upstream_answer(await self._reply(answer, mask))
+    async def _keep_cookies(self, route: Route, key_id: str, jar: Jar) -> None:
+        if self._cookies and route.cookie_scope:
+            await self._cookies.change(route.cookie_scope, key_id, jar.applied_to)
+
+    async def _reply(self, answer: Answer, mask: Mask, route: Route) -> Reply:
+        content, max_nesting = answer.content, self._settings.max_nesting
+        arguments = content, answer.headers.get("Content-Type", ""), mask, max_nesting, route.expects_json
+        size = len(content)
+        if size <= _LARGEST_MASKED_INLINE or (size <= _LARGEST_DECODED_INLINE and not mask.suspects(content)):
+            result = decode(*arguments)
+        else:
+            try:
+                result = await self._offload(decode, *arguments)
+            except BridgeError:
+                # The upstream has answered, so a busy or broken pool must not lose the reply.
+                result = await asyncio.to_thread(decode, *arguments)
+        reply = Reply(answer.status, decode_headers(answer.headers, mask), json_of(result, content, max_nesting))
+        if result.is_binary:
+            reply.binary_type = media.essence(reply.headers.get("content-type", "")) or media.BYTES
+        return reply
+
+    def _add_what_arrived(self, error: Unfinished, mask: Mask) -> None:
+        """The whole lines and values of a stream are of use even though it never ended."""
+        answer, longest = error.answer, self._settings.inline_reply_bytes
+        content_type = answer.headers.get("Content-Type", "")
+        content = whole_part(answer.content[:longest], content_type)
+        result = decode(content, content_type, mask, self._settings.max_nesting)
+        if content and not result.too_deep:
+            error.body.upstream = upstream_answer(Reply(answer.status, {}, result.json or content), longest)
+            error.body.details["bytesRead"] = len(answer.content)
 
 
-def _outgoing(request: Request) -> Outgoing:
+def _outgoing(request: Request, route: Route) -> Outgoing:
     url, headers = URL(request.url, encoded=True), CIMultiDict(request.headers)
-    return Outgoing(request.method, url, headers, request.body, repeatable=request.method in IDEMPOTENT_METHODS)
+    repeatable = request.method in SAFE_METHODS if route.only_reads is None else route.only_reads
+    return Outgoing(request.method, url, headers, request.body, repeatable)
 
 
 def _unbound(field: str, origin: str) -> BridgeError:
@@ -182,7 +227,7 @@ def _unbound(field: str, origin: str) -> BridgeError:
 
 
 def _refused_download(url: URL, status: int, sent_credential: bool) -> DownloadError:
-    passing = status >= 500 or status in (408, 429)
+    passing = may_pass(status)
     advice = "Try again later." if passing else "Check the URL, and whether it needs a credential."
     message = f"{url} answered {status}. {advice}"
     error = BridgeError(
@@ -192,4 +237,4 @@ def _refused_download(url: URL, status: int, sent_credential: bool) -> DownloadE
         details=refusal_details(status, sent_credential) | {"url": str(url)},
         retryable=passing,
     )
-    return DownloadError(error, lasting=not passing)
+    return DownloadError(error, lasting=status < 500 and not passing)

@@ -1,6 +1,5 @@
 """From the bytes of any reply to JSON that a caller can be given."""
 
-import codecs
 import re
 from array import array
 from email.message import Message
@@ -9,22 +8,26 @@ from itertools import accumulate
 from typing import Literal
 
 import msgspec
+from msgspec import Struct
 from multidict import MultiMapping
 
 from app.core.errors import BridgeError, limit_error
-from app.upstream.auth.masking import Mask, substitute
+from app.upstream.auth.masking import Mask
+from app.upstream.charsets import as_utf8, codec_for, is_utf8
+from app.upstream.pieces import PIECE, decoded, pieces_of, quoted, substitute
 from ingest.common import media
 
 Kind = Literal["json", "stream", "text", "binary", "unknown"]
 
 _STREAM = re.compile(r"event-stream|ndjson|jsonl|json-seq|stream\+json")
 _TEXT = re.compile(r"^(text|message)/|[/+-](xml|yaml|toml|csv|javascript|ecmascript|graphql|sql|jwt|urlencoded)$")
-# Codecs that Python knows and no server means. Some are very slow, or yield text that cannot be encoded again.
-_NOT_CHARSETS = frozenset({"idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7", "undefined"})
+# What a server says when its author set no type.
+_DEFAULT_LABELS = frozenset({"text/plain", "text/html", "text/javascript", "application/javascript", media.BYTES})
+_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[]")
+_SURROGATE = re.compile(rb"\\u[dD]")
 _ESCAPE = re.compile(rb"\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})|\\.", re.I)
 _BRACKETS_AS_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
-_SLICE = 64 * 1024
 
 _skim = msgspec.json.Decoder(msgspec.Raw).decode
 _encode = msgspec.json.Encoder().encode
@@ -44,16 +47,53 @@ def decode_headers(received: MultiMapping[str], mask: Mask) -> dict[str, str]:
     return {mask.in_text(name): mask.in_text(value) for name, value in headers.items()}
 
 
-def decode_body(content: bytes, content_type: str, mask: Mask, max_nesting: int) -> bytes:
+class Decoded(Struct):
+    json: bytes | None
+    """None if the content is fit as it is, so that a child process need not send it back."""
+    is_binary: bool = False
+    too_deep: bool = False
+
+
+def decode(content: bytes, content_type: str, mask: Mask, max_nesting: int, expects_json: bool = False) -> Decoded:
+    """Takes and gives only what can be pickled. `expects_json` says that the document promises JSON."""
     if not content:
-        return b'""'
+        return Decoded(b'""')
     kind, charset = classify(content_type)
-    if kind == "binary" or (kind == "unknown" and not is_text(content)):
-        return _encode(as_binary(mask.in_bytes(content), mask.in_text(content_type)))
-    content = _as_utf8(content, charset)
-    if kind in ("json", "unknown") and (valid := _valid_json(content, max_nesting)):
-        return mask.in_json(valid)
-    return _encode(mask.in_bytes(content).decode())
+    mislabelled = bool(expects_json and media.essence(content_type) in _DEFAULT_LABELS and _OPENING.match(content))
+    text = None
+    if mislabelled or kind == "json" or (kind == "unknown" and is_text(content)):
+        text = as_utf8(content, charset, is_json=True)
+        try:
+            if valid := _valid_json(text, max_nesting):
+                del text
+                masked = mask.in_json(valid)
+                return Decoded(None if masked is content else masked)
+        except RecursionError:
+            return Decoded(None, too_deep=True)
+    if kind == "binary" or (kind == "unknown" and text is None):
+        label = _encode(mask.in_text(content_type) or media.BYTES)
+        opening = b'{"contentType":%b,"base64":' % label
+        return Decoded(quoted(pieces_of(mask.in_bytes(content)), opening, b"}"), is_binary=True)
+    if text is None or mislabelled:
+        text = as_utf8(content, charset, is_json=kind == "stream")
+    text = mask.in_bytes(text)
+    return Decoded(quoted(decoded(text)))
+
+
+def json_of(result: Decoded, content: bytes, max_nesting: int) -> bytes:
+    if result.too_deep:
+        over = limit_error("The nesting of the upstream's reply", "max_nesting", max_nesting).body
+        raise BridgeError("unavailable", over.message, reason="reply_too_deep", details=over.details)
+    return result.json or content
+
+
+def whole_part(content: bytes, content_type: str) -> bytes:
+    """An unfinished body up to its last whole line or JSON value. The rest may be half a credential."""
+    kind, _ = classify(content_type)
+    if kind == "binary":
+        return b""
+    ends = (b"\n", b"}", b"]") if kind in ("json", "unknown") else (b"\n",)
+    return content[: max(map(content.rfind, ends)) + 1]
 
 
 def as_binary(content: bytes, content_type: str) -> dict[str, str]:
@@ -61,16 +101,16 @@ def as_binary(content: bytes, content_type: str) -> dict[str, str]:
 
 
 def is_text(content: bytes) -> bool:
-    return b"\0" not in content and content.decode(errors="replace").encode() == content
+    return b"\0" not in content and is_utf8(content)
 
 
 @lru_cache(maxsize=256)
-def classify(content_type: str) -> tuple[Kind, str]:
-    """What a Content-Type header announces, and the codec of its text."""
+def classify(content_type: str) -> tuple[Kind, str | None]:
+    """What a Content-Type header announces, and the codec of its text if it names one."""
     header = Message()
     header["Content-Type"] = content_type
     media_type = media.essence(content_type)
-    charset = _codec(header.get_content_charset("utf-8"))
+    charset = codec_for(header.get_content_charset(""))
     if "/" not in media_type or "*" in media_type or media_type.startswith("multipart/"):
         return "unknown", charset
     if _STREAM.search(media_type):
@@ -80,30 +120,11 @@ def classify(content_type: str) -> tuple[Kind, str]:
     return "text" if _TEXT.search(media_type) else "binary", charset
 
 
-def _codec(charset: str) -> str:
-    try:
-        name = codecs.lookup(charset).name
-        "".encode(name)  # Refuses codecs that are not for text, such as zlib.
-    except (LookupError, ValueError):
-        return "utf-8"
-    return "utf-8" if name in _NOT_CHARSETS else name
-
-
-def _as_utf8(content: bytes, charset: str) -> bytes:
-    if charset == "utf-8" and content.isascii():
-        return content
-    if charset == "utf-8" and content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        charset = "utf-16"
-    return content.decode(charset, "replace").removeprefix("\ufeff").encode()
-
-
 def _valid_json(content: bytes, max_nesting: int) -> bytes | None:
-    try:
-        valid = content if _parses(content) else _without_half_characters(content)
-    except RecursionError:
-        raise _too_deep(max_nesting) from None
+    """Raises `RecursionError` for JSON that nests beyond the limit, as the parser does beyond its own."""
+    valid = content if _parses(content) else _without_half_characters(content)
     if valid and len(valid) > 2 * max_nesting and _nests_beyond(valid, max_nesting):
-        raise _too_deep(max_nesting)
+        raise RecursionError
     return valid
 
 
@@ -117,29 +138,27 @@ def _parses(content: bytes) -> bool:
 
 def _without_half_characters(content: bytes) -> bytes | None:
     """A server that cuts a string inside an emoji leaves half a surrogate pair, which strict parsers refuse."""
-    if b"\\ud" not in content.lower():
+    if not _SURROGATE.search(content):
         return None
-    mended = substitute(_ESCAPE, content, lambda escape: rb"\ufffd" if escape[1] else escape[0])
+    mended = substitute(_ESCAPE, content, lambda escape: rb"\ufffd" if escape[1] else None)
     return mended if _parses(mended) else None
 
 
 def _nests_beyond(valid_json: bytes, limit: int) -> bool:
     """Measured on the bytes, at a fraction of the cost of building the values."""
-    if b"\\" in valid_json:
-        valid_json = valid_json.replace(b"\\\\", b"").replace(b'\\"', b"")
-    structure = valid_json.translate(_BRACKETS_AS_STEPS, _NOT_STRUCTURE).replace(b'""', b"")
-    if len(structure) <= 2 * limit:
-        return False
     depth = in_string = 0
-    for start in range(0, len(structure), _SLICE):
-        pieces = structure[start : start + _SLICE].split(b'"')
-        depths = list(accumulate(array("b", b"".join(pieces[in_string::2])), initial=depth))
+    unfinished_escape = b""
+    for piece in pieces_of(valid_json):
+        if unfinished_escape or b"\\" in piece:
+            piece = (unfinished_escape + piece).replace(b"\\\\", b"")
+            unfinished_escape = b"\\" if piece.endswith(b"\\") else b""
+            piece = piece.replace(b'\\"', b"")
+        structure = piece.translate(_BRACKETS_AS_STEPS, _NOT_STRUCTURE).replace(b'""', b"")
+        if len(valid_json) <= PIECE and len(structure) <= 2 * limit:
+            return False
+        stretches = structure.split(b'"')
+        depths = list(accumulate(array("b", b"".join(stretches[in_string::2])), initial=depth))
         if max(depths) > limit:
             return True
-        depth, in_string = depths[-1], (in_string + len(pieces) - 1) % 2
+        depth, in_string = depths[-1], (in_string + len(stretches) - 1) % 2
     return False
-
-
-def _too_deep(limit: int) -> BridgeError:
-    over = limit_error("The nesting of the upstream's reply", "max_nesting", limit).body
-    return BridgeError("unavailable", over.message, reason="reply_too_deep", details=over.details)

@@ -4,6 +4,9 @@ from typing import Any
 
 from msgspec import Struct
 
+NOTICE_HEADER = "x-specbridge-notice"
+"""Holds `Reply.notice` among the reply's headers."""
+
 
 class Request(Struct):
     method: str
@@ -19,7 +22,20 @@ class Reply(Struct):
     """With lower-case names, credentials masked and no `set-cookie`."""
     json: bytes
     """The body as valid JSON: itself, a string for text or an empty body, `{contentType, base64}` for binary."""
+    binary_type: str | None = None
+    """The media type of a binary body, without parameters: `image/png`. None for JSON and text."""
+    notice: str | None = None
+    """What the caller must be told beside the body: that a write was redirected, and this answers a GET."""
+    repeatable: bool | None = None
+    """Whether the call only reads. None leaves that to its method."""
     sent_credential: bool = False
+    missing_prefix: tuple[str, str] | None = None
+    """With a 401: a binding's `prefix` field, and the word that the API seems to want there."""
+
+    @property
+    def base64(self) -> str:
+        """A binary body's bytes, taken out of `json` without parsing it."""
+        return str(memoryview(self.json)[self.json.rindex(b'"', 0, -2) + 1 : -2], "ascii")
 
 
 class Preview(Struct, omit_defaults=True):

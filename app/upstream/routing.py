@@ -10,10 +10,12 @@ from app.core.errors import BridgeError, invalid
 from app.core.upstream_settings import DEFAULT_BINDING, Binding, Network, UpstreamSettings
 from app.upstream.auth.bindings import OAUTH_TYPES, Credential, bound_alternatives, complete, document_token_urls
 from app.upstream.auth.masking import is_credential_name
+from app.upstream.decoding import classify
 from app.upstream.net.addresses import has_login, origin_of, origins_of, web_url
 from app.upstream.net.outgoing import can_carry, split_cookies
+from app.upstream.net.tls import trust
 from ingest.common.arguments import HEADER_NAME, TRANSPORT_HEADERS
-from ingest.model import Operation, Outline, SecurityScheme
+from ingest.model import Effect, Operation, Outline, SecurityScheme
 from ingest.rows import Usage
 
 # An admin may turn compression off for a server that gets it wrong.
@@ -34,6 +36,12 @@ class Route(Struct, frozen=True, kw_only=True):
     cookies: Mapping[str, str] = {}
     network: Network | None = None
     timeout: float | None = None
+    expects_json: bool = False
+    """The document promises a JSON reply."""
+    only_reads: bool | None = None
+    """By the tool's effect. None leaves it to the method."""
+    cookie_scope: str | None = None
+    """The id of the spec whose cookie jar is used, if it keeps cookies."""
 
     def credentials(self, key_id: str) -> list[Credential]:
         """The first alternative that is wholly bound for this key, and whatever goes with every call."""
@@ -44,7 +52,15 @@ class Route(Struct, frozen=True, kw_only=True):
         return chosen
 
 
-def plan_route(operation: Operation, outline: Outline, settings: UpstreamSettings, source_url: str | None) -> Route:
+def plan_route(
+    operation: Operation,
+    outline: Outline,
+    settings: UpstreamSettings,
+    source_url: str | None,
+    *,
+    spec_id: str | None = None,
+    effect: Effect | None = None,
+) -> Route:
     base_url = choose_base_url(operation.servers, outline, settings, source_url)
 
     def credential(name: str, scopes: Iterable[str] = ()) -> Credential:
@@ -55,6 +71,7 @@ def plan_route(operation: Operation, outline: Outline, settings: UpstreamSetting
     # A body's type is part of the body: a fixed one would break forms and uploads.
     callers = {"content-type", *(each.name.lower() for each in operation.parameters if each.location == "header")}
     defaults = {name for name in headers if name.lower() in callers and not is_credential_name(name)}
+    success = operation.success
     return Route(
         base_url=base_url,
         trusted=trusted_origins(settings, source_url),
@@ -68,6 +85,9 @@ def plan_route(operation: Operation, outline: Outline, settings: UpstreamSetting
         cookies=split_cookies(cookie_header) | settings.cookies,
         network=settings.network,
         timeout=settings.timeout,
+        expects_json=bool(success and classify(success.media_type or "")[0] == "json"),
+        only_reads=None if effect is None else effect == "read",
+        cookie_scope=spec_id if settings.keep_cookies else None,
     )
 
 
@@ -184,7 +204,7 @@ def _check_network(network: Network) -> None:
     _check_origins("network.origins", network.origins)
     if network.ca is not None:
         try:
-            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=network.ca)
+            trust(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), network.ca)
         except (ssl.SSLError, ValueError, TypeError):
             raise _bad("network.ca", "must be PEM text, from `-----BEGIN CERTIFICATE-----` on.") from None
         if "PRIVATE KEY" in network.ca:

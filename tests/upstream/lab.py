@@ -1,10 +1,14 @@
 """Loopback servers, and a client that is set up as the catalog would set it up."""
 
 import asyncio
+import gzip
 import json
 import socket
+import sys
+import zlib
 from contextlib import AsyncExitStack
 
+import brotli
 import msgspec
 import pytest
 from aiohttp import web
@@ -18,6 +22,18 @@ from app.upstream.messages import Request
 from app.upstream.routing import base_origins, check_settings, pin_binding, plan_route
 from ingest.model import Operation, Outline, SecurityScheme
 from ingest.rows import Usage
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+COMPRESSORS = {
+    "gzip": lambda data: gzip.compress(data, 1),
+    "deflate": lambda data: zlib.compress(data, 1),
+    "br": lambda data: brotli.compress(data, quality=1),
+    "zstd": zstd.compress,
+}
 
 
 class Seen(Struct):
@@ -56,11 +72,11 @@ def pinned(outline, **fields):
     return settings
 
 
-def route_to(server=None, *, schemes=None, security=None, parameters=(), **fields):
+def route_to(server=None, *, schemes=None, security=None, parameters=(), responses=(), effect=None, **fields):
     """`server` is named by the document, and so is guarded. A `baseUrl` is the admin's."""
     outline = outline_of(*filter(None, [server]), **(schemes or {}))
-    operation = Operation("GET", "/", security=security, parameters=list(parameters))
-    return plan_route(operation, outline, pinned(outline, **fields), None)
+    operation = Operation("GET", "/", security=security, parameters=list(parameters), responses=list(responses))
+    return plan_route(operation, outline, pinned(outline, **fields), None, spec_id="spec", effect=effect)
 
 
 def body_of(reply):
@@ -118,7 +134,7 @@ class Lab:
         port = runner.addresses[0][1]
         return Server(f"{'https' if tls else 'http'}://127.0.0.1:{port}", port, seen)
 
-    async def serve_raw(self, handler):
+    async def serve_raw(self, handler, tls=None):
         """`handler(head, reader, writer)` gets each connection once its first request's head has come."""
         seen = []
 
@@ -129,10 +145,10 @@ class Lab:
             finally:
                 writer.close()
 
-        server = await asyncio.start_server(connected, "127.0.0.1", 0)
+        server = await asyncio.start_server(connected, "127.0.0.1", 0, ssl=tls)
         self._stack.callback(server.close)
         port = server.sockets[0].getsockname()[1]
-        return Server(f"http://127.0.0.1:{port}", port, seen)
+        return Server(f"{'https' if tls else 'http'}://127.0.0.1:{port}", port, seen)
 
     def closed_port(self):
         """The URL of a port that is ours, and refuses connections."""

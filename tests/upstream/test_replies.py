@@ -1,14 +1,10 @@
 import asyncio
-import gzip
 import html
 import json
-import sys
 import tracemalloc
-import zlib
 from base64 import b64decode, b64encode
 from urllib.parse import quote, quote_plus
 
-import brotli
 import msgspec
 import pytest
 from aiohttp import web
@@ -17,25 +13,15 @@ from hypothesis import strategies as st
 
 from app.core.errors import BridgeError
 from app.upstream.auth.masking import Mask
-from app.upstream.decoding import decode_body
+from app.upstream.decoding import decode, json_of
 from app.upstream.error_replies import failure
 from app.upstream.messages import Reply
-from tests.upstream.lab import answering, body_of, refusal, route_to
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from ingest.model import Response
+from tests.upstream.lab import COMPRESSORS, answering, body_of, refusal, route_to
 
 pytestmark = pytest.mark.anyio
 
 JSON = "application/json"
-COMPRESSORS = {
-    "gzip": lambda data: gzip.compress(data, 1),
-    "deflate": lambda data: zlib.compress(data, 1),
-    "br": lambda data: brotli.compress(data, quality=1),
-    "zstd": zstd.compress,
-}
 SECRET = 'sk/live+9 "é"=&😀\\x'
 
 seeded = settings(derandomize=True, database=None, deadline=None)
@@ -43,6 +29,10 @@ values = st.recursive(
     st.none() | st.integers() | st.text('[]{}"\\a'),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text('[{"\\'), inner, max_size=3),
 )
+
+
+def decode_body(content, content_type, mask, max_nesting):
+    return json_of(decode(content, content_type, mask, max_nesting), content, max_nesting)
 
 
 async def fetch(lab, handler, method="GET", **fields):
@@ -64,6 +54,20 @@ async def fetch(lab, handler, method="GET", **fields):
         (JSON, b"[NaN]", "[NaN]"),
         ("text/plain", b"[1]", "[1]"),
         ("text/csv; charset=shift_jis", "名前".encode("shift_jis"), "名前"),
+        ("text/plain; charset=Windows-31J", "①名前".encode("cp932"), "①名前"),
+        ("text/plain; charset=Shift_JIS", "①".encode("cp932"), "①"),
+        ("text/plain; charset=windows-874", "ไทย".encode("cp874"), "ไทย"),
+        ("text/plain; charset=x-mac-cyrillic", "да".encode("mac-cyrillic"), "да"),
+        ("text/plain; charset=gb2312", "镕".encode("gbk"), "镕"),
+        ("text/plain; charset=iso-8859-1", b"\x80 \xe9", "€ é"),
+        ("text/plain; charset=iso-8859-1", "\ufeffé".encode(), "é"),
+        ("text/plain; charset=utf-16", "é".encode("utf-16-le"), "é"),
+        (f"{JSON}; charset=ISO-8859-1", '["é名"]'.encode(), ["é名"]),
+        (f"{JSON}; charset=utf-16be", '["a"]'.encode("utf-16-be"), ["a"]),
+        ("application/xml", '<?xml encoding="koi8-r"?>да'.encode("koi8-r"), '<?xml encoding="koi8-r"?>да'),
+        ("text/xml; charset=utf-8", '<?xml encoding="koi8-r"?>да'.encode(), '<?xml encoding="koi8-r"?>да'),
+        ("text/xml", '<?xml encoding="utf-16"?>да'.encode(), '<?xml encoding="utf-16"?>да'),
+        ("text/html", "<meta charset=koi8-r>да".encode("koi8-r"), "<meta charset=koi8-r>да"),
         ("text/plain; charset=nonsense", "é".encode(), "é"),
         ("text/plain; charset=zlib", b"a", "a"),
         ("text/plain; charset=unicode_escape", rb"\ud800", r"\ud800"),
@@ -82,6 +86,36 @@ async def fetch(lab, handler, method="GET", **fields):
 async def test_any_body_becomes_json(lab, content_type, content, expected):
     reply = await fetch(lab, answering(content, Content_Type=content_type))
     assert msgspec.json.decode(reply.json) == expected
+
+
+@pytest.mark.parametrize(
+    ("declared", "label", "content", "expected"),
+    [
+        (JSON, "text/plain; charset=iso-8859-1", '{"a": "é"}'.encode(), {"a": "é"}),
+        (JSON, "application/octet-stream", b" [1]", [1]),
+        (JSON, "text/html", b"[not JSON]", "[not JSON]"),
+        (JSON, "text/plain", b"007", "007"),
+        (JSON, "text/csv", b"[1]", "[1]"),
+        ("text/plain", "text/plain", b"[1]", "[1]"),
+    ],
+)
+async def test_json_under_a_default_label_is_json_if_the_document_promises_it(lab, declared, label, content, expected):
+    server = await lab.serve(answering(content, Content_Type=label))
+    route = route_to(baseUrl=server.url, responses=[Response("200", media_type=declared)])
+    assert body_of(await lab.send(route)) == expected
+
+
+@pytest.mark.parametrize(
+    ("label", "expected"), [("Image/PNG; a=b", "image/png"), ("image/svg+xml", None), (JSON, None)]
+)
+async def test_a_binary_reply_tells_its_type(lab, label, expected):
+    assert (await fetch(lab, answering(b"[1]", Content_Type=label))).binary_type == expected
+
+
+@pytest.mark.parametrize(("count", "fits"), [(140, True), (1100, False)])
+async def test_many_headers_are_read_up_to_a_named_limit(lab, count, fits):
+    call = fetch(lab, answering(**{f"X_{number}": "a" for number in range(count)}))
+    assert "x-139" in (await call).headers if fits else "more than 1024 headers" in (await refusal(call)).message
 
 
 async def test_valid_json_keeps_its_bytes(lab):
@@ -152,6 +186,16 @@ async def test_an_event_stream_that_never_ends_is_an_error_with_its_whole_lines(
     error = await refusal(fetch(lab, handler, cookies={"sid": "hunter22"}))
     assert (error.code, error.upstream.body) == ("unavailable", "data: ***\n\n")
     assert "SPECBRIDGE_UPSTREAM_TIMEOUT is 0.3 s" in error.message
+
+
+@pytest.mark.parametrize(
+    ("chunk", "kept"),
+    [(b'{"a": 1}\n{"a": 2}\n{"a": "hunt', '{"a": 1}\n{"a": 2}\n'), (b'{"a": "hunter22"}{"a', {"a": "***"})],
+)
+async def test_a_timeout_keeps_the_json_values_already_read(lab, chunk, kept):
+    handler = streaming(JSON, chunk, forever=False)
+    error = await refusal(fetch(lab, handler, "POST", cookies={"sid": "hunter22"}, timeout=0.3))
+    assert (error.reason, error.retryable, error.upstream.body) == ("upstream_timeout", False, kept)
 
 
 @pytest.mark.parametrize("depth", [257, 100_000])
@@ -244,7 +288,10 @@ async def test_headers_text_and_bytes_are_masked_too(lab, content_type):
         (412, "PUT", "conflict", False),
         (422, "POST", "invalid_argument", False),
         (429, "POST", "rate_limited", True),
-        (500, "DELETE", "unavailable", True),
+        (408, "POST", "unavailable", True),
+        (500, "GET", "unavailable", True),
+        (500, "DELETE", "unavailable", False),
+        (501, "GET", "unavailable", False),
         (503, "POST", "unavailable", False),
     ],
 )

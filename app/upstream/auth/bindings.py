@@ -37,6 +37,7 @@ class Credential(Struct, frozen=True, kw_only=True):
     scopes: tuple[str, ...] = ()
     token_urls: Mapping[str, str] = {}
     """The document's, by flow. `refresh` and `discovery` are among them."""
+    described_prefix: str | None = None
 
     def secret_name(self, key_id: str) -> str | None:
         return self.binding.keys.get(key_id, self.binding.secret)
@@ -72,6 +73,7 @@ def complete(
         origins=frozenset(origins_of(*binding.origins)),
         scopes=tuple(sorted(scopes) if binding.scopes is None else binding.scopes),
         token_urls={flow: locate(url) for flow, url in document_token_urls(scheme).items()},
+        described_prefix=described_prefix(scheme),
     )
 
 

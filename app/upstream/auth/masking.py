@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
+
+from app.upstream.pieces import decoded, joined, quoted, substitute, unquoted
 
 MASK = "***"
 
@@ -27,6 +29,8 @@ class Mask:
 
     def __init__(self, values: Iterable[str]) -> None:
         self._values = {value for value in values if len(value) >= SHORTEST_MASKED}
+        # Most servers read a header's UTF-8 as Latin-1, and echo that.
+        self._values |= {value.encode().decode("latin-1") for value in self._values}
         # Encodings leave letters and digits alone, so one substring search clears nearly every reply.
         self._clues = [max(_LETTERS_AND_DIGITS.findall(value.encode()), key=len, default=b"") for value in self._values]
 
@@ -45,13 +49,16 @@ class Mask:
             return substitute(_JSON_SCALAR, content, self._in_scalar)
         return content
 
-    def _in_scalar(self, match: re.Match[bytes]) -> bytes:
-        scalar = match[0]
-        if not self._clue_pattern.search(scalar):
-            return scalar
-        text = json.loads(scalar) if scalar.startswith(b'"') else scalar.decode()
-        masked = self.in_text(text)
-        return scalar if masked == text else json.dumps(masked, ensure_ascii=False).encode()
+    def _in_scalar(self, match: re.Match[bytes]) -> bytes | None:
+        content, (start, end) = match.string, match.span()
+        if not self._clue_pattern.search(content, start, end):
+            return None
+        text = joined(map(str.encode, unquoted(content, start, end))) if content[start] == ord('"') else match[0]
+        masked = self.in_bytes(text)
+        if masked is text:
+            return None
+        del text
+        return quoted(decoded(masked))
 
     @cached_property
     def _clue_pattern(self) -> re.Pattern[bytes]:
@@ -67,16 +74,6 @@ class Mask:
 def mask_of(*values: str) -> Mask:
     """Most calls carry the same credentials as an earlier one."""
     return Mask(values)
-
-
-def substitute(pattern: re.Pattern[bytes], content: bytes, replace: Callable[[re.Match[bytes]], bytes]) -> bytes:
-    """Like `pattern.sub`, which holds over 100 bytes a match: a gigabyte for a large reply."""
-    result, copied = bytearray(), 0
-    for match in pattern.finditer(content):
-        if (replacement := replace(match)) != match[0]:
-            result += content[copied : match.start()] + replacement
-            copied = match.end()
-    return bytes(result) + content[copied:]
 
 
 def _value_pattern(value: str) -> str:

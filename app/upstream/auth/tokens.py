@@ -18,7 +18,7 @@ from app.upstream.auth.bindings import Credential
 from app.upstream.auth.grants import Grant, client_auth_styles, token_request
 from app.upstream.auth.masking import Mask
 from app.upstream.auth.secrets import Secret, SecretReader, fold
-from app.upstream.error_replies import one_line
+from app.upstream.error_replies import may_pass, one_line
 from app.upstream.net.addresses import origin_of, web_url
 from app.upstream.net.outgoing import Answer, Budget, Outgoing
 from app.upstream.net.transport import Transport
@@ -133,7 +133,7 @@ class Tokens:
                 f"{message} Check the binding's `issuer`.",
                 reason="no_token_url",
                 details={"origin": origin_of(url), "status": status},
-                retryable=status >= 500,
+                retryable=may_pass(status),
             )
         return endpoint
 
@@ -163,7 +163,7 @@ def _refusal(url: URL, answer: Answer, issued: dict[str, Any], grant: Grant, cre
         f"({one_line(Mask(grant.hidden).in_text(reason)) or 'no access_token'})."
     )
     details = {"field": f"auth.{credential.label}", "origin": origin_of(url), "status": status}
-    if status >= 500 or status == 429:
+    if may_pass(status):
         return BridgeError("unavailable", message, reason="token_refused", details=details, retryable=True)
     return BridgeError(
         "permission_denied",

@@ -10,22 +10,35 @@ from yarl import URL
 
 from app.core.errors import BridgeError, limit_error
 from app.upstream.net.addresses import origin_of
+from app.upstream.net.compression import BadCompression
 from app.upstream.net.outgoing import Answer, Budget, Outgoing
+
+# Real servers send Link and Content-Security-Policy headers beyond aiohttp's 8 KB, and more than its 128 headers.
+LONGEST_HEADER = 64 * 1024
+MOST_HEADERS = 1024
+MAY_HAVE_ACTED = "The request may have taken effect: check before repeating it."
 
 
 class Unfinished(BridgeError):
-    """The deadline passed in the middle of the body."""
+    """The body did not arrive whole. `answer` holds as much as did."""
 
-    def __init__(self, message: str, origin: str, answer: Answer, *, retryable: bool) -> None:
+    def __init__(self, cause: Exception, request: Outgoing, budget: Budget, answer: Answer) -> None:
+        origin = origin_of(request.url)
+        if isinstance(cause, TimeoutError):
+            reason, fault = "upstream_timeout", f"did not end in time. {budget.time_limit}"
+        else:
+            reason, fault = "reply_broken", str(cause) if isinstance(cause, BadCompression) else "was cut short"
+        message = f"The reply from {origin} {fault}." + ("" if request.repeatable else f" {MAY_HAVE_ACTED}")
         details = {"origin": origin, "status": answer.status}
-        super().__init__("unavailable", message, reason="upstream_timeout", details=details, retryable=retryable)
+        super().__init__("unavailable", message, reason=reason, details=details, retryable=request.repeatable)
         self.answer = answer
 
 
 class TooLarge(BridgeError):
-    def __init__(self, origin: str, budget: Budget) -> None:
-        limit = limit_error(f"The reply from {origin}", "max_reply_bytes", budget.size).body
+    def __init__(self, request: Outgoing, budget: Budget) -> None:
+        limit = limit_error(f"The reply from {origin_of(request.url)}", "max_reply_bytes", budget.size).body
         message = f"{limit.message} Ask for less, or have the limit raised."
+        message += "" if request.repeatable else f" {MAY_HAVE_ACTED}"
         super().__init__("unavailable", message, reason="reply_too_large", details=limit.details)
 
 
@@ -89,11 +102,15 @@ def explain(error: Exception, request: Outgoing, budget: Budget) -> BridgeError:
             reason, message = "reply_broken", f"The reply from {origin} was cut short, or is not encoded as it says."
         case aiohttp.ClientConnectionError() | OSError():
             reason, message = "connection_lost", f"{origin} closed the connection without an answer."
+        case aiohttp.ClientResponseError() if "Too many headers" in error.message or "Got more than" in error.message:
+            limits = f"{MOST_HEADERS} headers, or one longer than {LONGEST_HEADER} bytes"
+            message = f"The reply from {origin} has more than {limits}."
+            return failed("reply_too_large", message if request.repeatable else f"{message} {MAY_HAVE_ACTED}")
         case _:
             reason, message = "reply_broken", f"The reply from {origin} is not valid HTTP."
     if request.repeatable:
         return failed(reason, message, retryable=True)
-    return failed(reason, f"{message} The request may have taken effect: check before repeating it.")
+    return failed(reason, f"{message} {MAY_HAVE_ACTED}")
 
 
 def _reason(error: aiohttp.ClientConnectorError) -> str:

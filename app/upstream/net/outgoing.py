@@ -12,7 +12,7 @@ from app.core.upstream_settings import Network
 from app.settings import Settings
 from app.upstream.request.headers import CONTROL
 
-IDEMPOTENT_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "QUERY", "PUT", "DELETE"})
+SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"})
 
 
 class Outgoing(Struct):
@@ -21,7 +21,7 @@ class Outgoing(Struct):
     headers: CIMultiDict[str]
     body: bytes | None = None
     repeatable: bool = True
-    """Whether the call that this belongs to does no harm if it is made twice."""
+    """Whether the call that this belongs to only reads."""
     redirected: bool = False
     network: Network | None = None
     trusted: bool = False

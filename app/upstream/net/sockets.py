@@ -6,11 +6,13 @@ import socket
 import ssl
 from functools import lru_cache
 from importlib.metadata import version
+from io import BytesIO
 from ipaddress import ip_address
-from tempfile import NamedTemporaryFile
 from typing import Any
 
 import aiohttp
+from aiohttp.client_proto import ResponseHandler
+from aiohttp.client_reqrep import ConnectionKey
 from aiohttp.http_exceptions import HttpProcessingError
 from yarl import URL
 
@@ -19,11 +21,20 @@ from app.core.upstream_settings import Network
 from app.settings import Settings
 from app.upstream.auth.secrets import SecretReader, proxy_login, read_secret
 from app.upstream.net.addresses import AllowedHosts, literal_address, origin_of, origins_of
-from app.upstream.net.connection_errors import Blocked, PrivateAddress, TooLarge, Unfinished, explain
+from app.upstream.net.compression import BadCompression, Decompressor, Overflow
+from app.upstream.net.connection_errors import (
+    LONGEST_HEADER,
+    MOST_HEADERS,
+    Blocked,
+    PrivateAddress,
+    TooLarge,
+    Unfinished,
+    explain,
+)
 from app.upstream.net.outgoing import Answer, Budget, Outgoing
+from app.upstream.net.shares import ConnectionShares
+from app.upstream.net.tls import client_context, tls_context, without_certificate
 
-# Real servers send Link and Content-Security-Policy headers beyond aiohttp's 8 KB.
-_LONGEST_HEADER = 64 * 1024
 # Connecting gives up a little before the deadline, which tells "nothing was sent" from "no answer".
 _CONNECT_SHARE = 0.95
 
@@ -31,13 +42,18 @@ _CONNECT_SHARE = 0.95
 class SocketTransport:
     def __init__(self, settings: Settings, secrets: SecretReader) -> None:
         self.allowed_hosts = AllowedHosts(settings.allow_hosts)
-        self._settings = settings
+        self._shares = ConnectionShares(settings.upstream_connections)
         self._secrets = secrets
         # Two pools, so that a connection opened on an admin's word never carries a guarded request.
         self._sessions: dict[bool, aiohttp.ClientSession] = {}
 
     async def exchange(self, request: Outgoing, budget: Budget) -> Answer:
         """Sends the request once and reads the whole reply. Errors drop their cause, which quotes the URL's query."""
+        origin = origin_of(request.url)
+        try:
+            await self._shares.take(origin, budget.caller, budget.deadline)
+        except TimeoutError:
+            raise explain(aiohttp.ConnectionTimeoutError(), request, budget) from None
         try:
             async with await self._open(request, budget) as response:
                 return await self._read(request, response, budget)
@@ -47,6 +63,8 @@ class SocketTransport:
             raise invalid(
                 "Not sent: the method or a header holds a character that HTTP does not allow.", "bad_header"
             ) from None
+        finally:
+            self._shares.give_back(origin, budget.caller)
 
     async def close(self) -> None:
         while self._sessions:
@@ -79,39 +97,42 @@ class SocketTransport:
     async def _read(self, request: Outgoing, response: aiohttp.ClientResponse, budget: Budget) -> Answer:
         stream = response.content
         if not stream.is_eof() and (response.content_length or 0) > budget.size:
-            raise TooLarge(origin_of(request.url), budget)
-        content = bytearray()
+            raise TooLarge(request, budget)
+        # Unlike a bytearray, it hands over its bytes without a copy.
+        content = BytesIO()
         try:
-            # aiohttp inflates only as far as is read, so a compressed bomb stops at the limit.
-            while not stream.at_eof():
-                content += await stream.readany()
-                if len(content) > budget.size:
-                    raise TooLarge(origin_of(request.url), budget)
-        except TimeoutError:
-            message = f"The reply from {origin_of(request.url)} did not end in time. {budget.time_limit}."
-            raise Unfinished(
-                message,
-                origin_of(request.url),
-                Answer(response.status, response.headers, bytes(content)),
-                retryable=request.repeatable,
-            ) from None
-        if error := stream.exception():
-            raise error
-        return Answer(response.status, response.headers, bytes(content))
+            decompressor = None
+            while chunk := await stream.readany():
+                decompressor = decompressor or Decompressor.of(response.headers, budget.size)
+                for count, piece in enumerate(decompressor.feed(chunk)):
+                    content.write(piece)
+                    if content.tell() > budget.size:
+                        raise Overflow
+                    if count:
+                        await asyncio.sleep(0)
+            if decompressor:
+                decompressor.finish()
+        except Overflow:
+            raise TooLarge(request, budget) from None
+        except (aiohttp.ClientError, HttpProcessingError, OSError, BadCompression) as error:
+            arrived = Answer(response.status, response.headers, content.getvalue())
+            raise Unfinished(error, request, budget, arrived) from None
+        return Answer(response.status, response.headers, content.getvalue())
 
     def _session(self, guarded: bool) -> aiohttp.ClientSession:
         if guarded not in self._sessions:
             self._sessions[guarded] = aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(
+                connector=_Connector(
                     limit=0,
-                    limit_per_host=self._settings.upstream_connections,
                     socket_factory=self._guarded_socket if guarded else None,
                     timeout_ceil_threshold=math.inf,
                 ),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 headers={"User-Agent": f"specbridge/{version('specbridge')}"},
-                max_line_size=_LONGEST_HEADER,
-                max_field_size=_LONGEST_HEADER,
+                auto_decompress=False,
+                max_headers=MOST_HEADERS,
+                max_line_size=LONGEST_HEADER,
+                max_field_size=LONGEST_HEADER,
             )
         return self._sessions[guarded]
 
@@ -147,13 +168,9 @@ class SocketTransport:
             if login := proxy_login(self._secrets, network):
                 options["proxy"] = proxy.with_user(login[0]).with_password(login[1])
         if network.client_certificate and origin_of(url) in origins_of(*network.origins):
-            secret = read_secret(self._secrets, network.client_certificate)
-            try:
-                options["ssl"] = _tls_context(network.ca, secret.value)
-            except ssl.SSLError:
-                raise secret.unusable("a certificate and its unencrypted key, as PEM") from None
+            options["ssl"] = client_context(network.ca, read_secret(self._secrets, network.client_certificate))
         elif network.ca:
-            options["ssl"] = _tls_context(network.ca, None)
+            options["ssl"] = tls_context(network.ca)
         return options
 
 
@@ -162,16 +179,18 @@ def _client_timeout(seconds: float) -> aiohttp.ClientTimeout:
     return aiohttp.ClientTimeout(total=seconds, connect=seconds * _CONNECT_SHARE, ceil_threshold=math.inf)
 
 
-@lru_cache(maxsize=64)
-def _tls_context(ca: str | None, certificate: str | None) -> ssl.SSLContext:
-    """Cached also because connections are pooled by context."""
-    context = ssl.create_default_context()
-    if ca:
-        context.load_verify_locations(cadata=ca)
-    if certificate is not None:
-        # The ssl module reads keys only from files. An empty password keeps OpenSSL from prompting for one.
-        with NamedTemporaryFile("w", encoding="utf-8") as file:
-            file.write(certificate)
-            file.flush()
-            context.load_cert_chain(file.name, password="")
-    return context
+class _Connector(aiohttp.TCPConnector):
+    """Changes two things for which aiohttp has no setting. Tests notice if these private methods go."""
+
+    def _release(self, key: ConnectionKey, protocol: ResponseHandler, *, should_close: bool = False) -> None:
+        # A polite close waits for a hung peer to take the unsent body, or to answer TLS's goodbye.
+        if should_close or protocol.should_close:
+            protocol.abort()
+        super()._release(key, protocol, should_close=should_close)
+
+    def _update_proxy_auth_header_and_build_proxy_req(self, req: aiohttp.ClientRequest) -> aiohttp.ClientRequest:
+        # An HTTPS proxy would be dialled with the server's context, and so be shown the client certificate.
+        to_proxy = super()._update_proxy_auth_header_and_build_proxy_req(req)
+        if isinstance(req.ssl, ssl.SSLContext):
+            to_proxy._ssl = without_certificate(req.ssl)
+        return to_proxy

@@ -5,11 +5,13 @@ import ssl
 import traceback
 from base64 import b64encode
 
+import psutil
 import pytest
 import trustme
 from aiohttp import web
 
 from app.core.errors import BridgeError
+from app.upstream.error_replies import failure
 from tests.upstream.lab import answering, body_of, hang, ok, refusal, route_to
 
 pytestmark = pytest.mark.anyio
@@ -88,7 +90,7 @@ async def test_a_redirect_elsewhere_with_a_credential_in_its_path_is_not_followe
 
 @pytest.mark.parametrize(
     ("status", "method", "then"),
-    [(301, "POST", "GET"), (302, "PUT", "PUT"), (303, "PUT", "GET"), (307, "POST", "POST"), (308, "PATCH", "PATCH")],
+    [(302, "POST", "GET"), (302, "PUT", "PUT"), (303, "PUT", "GET"), (307, "POST", "POST"), (308, "PATCH", "PATCH")],
 )
 async def test_a_redirect_at_home_keeps_the_credential_and_changes_method_as_browsers_do(lab, status, method, then):
     server = await lab.serve(redirecting(status, "next page"))
@@ -97,6 +99,34 @@ async def test_a_redirect_at_home_keeps_the_credential_and_changes_method_as_bro
     seen = server.seen[1]
     assert (seen.method, seen.target) == (then, "/next%20page?key=hunter2")
     assert (seen.body, seen.headers.get("Content-Type")) == ((b"", None) if then == "GET" else (b"data", "a/b"))
+
+
+@pytest.mark.parametrize(("status", "location"), [(301, "/new"), (301, "/orders/"), (302, "/orders/")])
+async def test_a_post_whose_address_has_moved_is_not_turned_into_a_get(lab, status, location):
+    server = await lab.serve(answering(status=status, Location=location))
+    reply = await lab.send(route_to(baseUrl=server.url), "/orders", "POST", body=b"data")
+    error = failure(reply, "POST").body
+    assert (error.details, len(server.seen)) == ({"status": status, "location": location}, 1)
+    assert "drop its body" in error.message
+
+
+@pytest.mark.parametrize(("status", "method"), [(302, "POST"), (303, "POST"), (303, "DELETE")])
+async def test_the_get_that_follows_a_write_says_so_and_is_never_retryable(lab, status, method):
+    async def handler(request):
+        return web.Response(status=429 if request.method == "GET" else status, headers={"Location": "/result"})
+
+    reply = await lab.send(route_to(baseUrl=(await lab.serve(handler)).url), method=method)
+    assert f"The {method} was answered {status}" in reply.notice
+    assert reply.headers["x-specbridge-notice"] == reply.notice
+    assert not failure(reply, method).body.retryable
+
+
+@pytest.mark.parametrize(("method", "effect"), [("GET", "write"), ("POST", "read"), ("PUT", None)])
+async def test_only_a_tool_that_reads_is_retryable_once_it_has_reached_the_server(lab, method, effect):
+    failing, hung = await lab.serve(answering(status=502)), await lab.serve(hang)
+    refused = failure(await lab.send(route_to(baseUrl=failing.url, effect=effect), method=method), method).body
+    late = await refusal(lab.send(route_to(baseUrl=hung.url, effect=effect, timeout=0.2), method=method))
+    assert refused.retryable == late.retryable == (effect == "read")
 
 
 async def test_a_redirect_loop_ends_after_five(lab):
@@ -185,6 +215,55 @@ async def test_a_private_ca_is_trusted_only_by_the_spec_that_has_it(lab, authori
     assert "network.ca" in (await refusal(lab.send(route_to(baseUrl=server.url)))).message
 
 
+async def test_a_ca_bundle_may_have_comments_in_any_script(lab, authority):
+    server = await lab.serve(tls=server_tls(authority))
+    bundle = f"\ufeff# Főtanúsítvány\n{authority.cert_pem.bytes().decode()}# 終\n".replace("\n", "\r\n")
+    assert (await lab.send(route_to(baseUrl=server.url, network={"ca": bundle}))).status == 200
+
+
+@pytest.mark.parametrize("secure", [False, True])
+async def test_a_cancelled_call_closes_its_socket_though_the_server_reads_nothing(lab, authority, secure):
+    arrived, done = asyncio.Event(), asyncio.Event()
+
+    async def deaf(head, reader, writer):
+        writer.transport.pause_reading()
+        arrived.set()
+        await done.wait()
+        writer.transport.abort()
+
+    def open_sockets():
+        return [each for each in psutil.Process().net_connections() if each.raddr and each.raddr.port == server.port]
+
+    server = await lab.serve_raw(deaf, server_tls(authority) if secure else None)
+    route = route_to(baseUrl=server.url, network={"ca": authority.cert_pem.bytes().decode()})
+    call = asyncio.create_task(lab.send(route, method="POST", body=bytes(1_000_000 if secure else 20_000_000)))
+    await arrived.wait()
+    assert len(open_sockets()) == 1
+    call.cancel()
+    await asyncio.wait([call])
+    await asyncio.sleep(0.05)
+    assert open_sockets() == []
+    done.set()
+
+
+async def test_an_https_proxy_is_not_shown_the_client_certificate(lab, authority):
+    shown = []
+
+    async def tunnel(head, reader, writer):
+        shown.append(writer.get_extra_info("peercert"))
+        await relay(reader, writer, server)
+
+    async def who(request):
+        return web.json_response(request.get_extra_info("peercert")["subjectAltName"])
+
+    server = await lab.serve(who, server_tls(authority, ask_client=True))
+    proxy = await lab.serve_raw(tunnel, server_tls(authority, ask_client=True))
+    lab.secrets["pem"] = authority.issue_cert("agent.example").private_key_and_cert_chain_pem.bytes().decode()
+    network = {"ca": authority.cert_pem.bytes().decode(), "clientCertificate": "pem", "origins": [server.url]}
+    reply = await lab.send(route_to(baseUrl=server.url, network=network | {"proxy": proxy.url}))
+    assert (body_of(reply), shown) == ([["DNS", "agent.example"]], [None])
+
+
 async def test_a_client_certificate_is_shown_only_to_its_origins(lab, authority):
     async def who(request):
         if "to" in request.query:
@@ -203,21 +282,25 @@ async def test_a_client_certificate_is_shown_only_to_its_origins(lab, authority)
     assert "`pem` must hold a certificate" in (await refusal(lab.send(route))).message
 
 
-async def start_proxy(lab, behind):
-    """Wants a login, tunnels to one server only, and answers plain requests with what it was sent."""
-
+async def relay(reader, writer, behind):
     async def pipe(reader, writer):
         while data := await reader.read(65536):
             writer.write(data)
         writer.close()
 
+    far_reader, far_writer = await asyncio.open_connection("127.0.0.1", behind.port)
+    writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+    await asyncio.gather(pipe(reader, far_writer), pipe(far_reader, writer), return_exceptions=True)
+
+
+async def start_proxy(lab, behind):
+    """Wants a login, tunnels to one server only, and answers plain requests with what it was sent."""
+
     async def handler(head, reader, writer):
         if b"Proxy-Authorization: Basic " + PROXY_LOGIN not in head:
             writer.write(b"HTTP/1.1 407 Login\r\nContent-Length: 0\r\n\r\n")
         elif head.startswith(b"CONNECT"):
-            far_reader, far_writer = await asyncio.open_connection("127.0.0.1", behind.port)
-            writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
-            await asyncio.gather(pipe(reader, far_writer), pipe(far_reader, writer), return_exceptions=True)
+            await relay(reader, writer, behind)
         else:
             writer.write(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n" + head)
 
