@@ -44,6 +44,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     upstream_timeout: Seconds = 30
     upstream_connections: Count = 64
     ingest_timeout: Seconds = 300
+    work_seconds: Seconds = 10
+    work_bytes: Count = 600 * MEGABYTE
+    caller_requests: Count = 512
+    caller_bytes: Count = 32 * MEGABYTE
 
     inline_reply_bytes: Count = 32 * 1024
     stored_reply_seconds: Seconds = 3600

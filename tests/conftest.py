@@ -6,7 +6,8 @@ pytest.register_assert_rewrite("tests.support", "benchmarks.harness")
 
 from benchmarks.harness.programs import Postgres  # noqa: E402
 from tests.support.api import PETS, Api, document  # noqa: E402
-from tests.support.server import Server, ok  # noqa: E402
+from tests.support.hosted import Hosted  # noqa: E402
+from tests.support.server import ok  # noqa: E402
 
 DATABASES = ["sqlite", "postgresql"]
 _domains = itertools.count()
@@ -42,7 +43,7 @@ def server(request, _servers, tmp_path_factory):
     """A service on each database that many tests share. Each keeps to a `domain` of its own."""
     if request.param not in _servers:
         home = tmp_path_factory.mktemp(request.param) / "home"
-        _servers[request.param] = Server(home, database_url=new_database_url(request)).__enter__()
+        _servers[request.param] = Hosted(home, database_url=new_database_url(request)).__enter__()
     return _servers[request.param]
 
 

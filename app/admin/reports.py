@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from app.catalog.overrides import idle_settings
-from app.catalog.view import View
-from app.core.access import Scope, endpoint_rules
+from app.catalog.view import View, rules_in
+from app.core.access import Scope
+from app.core.principal import rules_of
 from app.core.rules import Rules
 from app.core.spec_settings import SpecSettings, Virtualize, combine
 from app.core.wire import Output, now
@@ -79,25 +80,23 @@ def _newly_idle_settings(service: Service, collection: Collection, plan: Plan) -
 
 
 def _idle_denies(denies: Iterable[Scope], collection: Collection, plan: Plan) -> Iterator[Problem]:
-    narrowed = {
-        scope.pattern: rules
+    narrowed = [
+        (scope, rules)
         for scope in denies
-        if (rules := Rules((), tuple(endpoint_rules(scope))).within(collection.domain, collection.slug)).deny
-    }
+        if (rules := rules_in(collection, Rules.of((), rules_of([scope], for_tools=True)))).deny
+    ]
     if not narrowed:
         return
     before, after = (_unhidden(collection, listing) for listing in (plan.before, plan.after))
-    for pattern, rules in narrowed.items():
-        is_aimed_here = any(rule.domain and rule.collection for rule in rules.deny)
+    for scope, rules in narrowed:
+        pattern, is_aimed_here = scope.pattern, scope.segments[1:3] == (collection.domain, collection.slug)
         if not _denies_any(rules, after) and (is_aimed_here or _denies_any(rules, before)):
             message = f"A key denies {pattern!r}, which no longer matches any tool here. Check that key's scopes."
-            yield Problem("warning", "", message)
+            yield Problem("warning", "", message, "idle_deny", {"pattern": pattern})
 
 
 def _denies_any(rules: Rules, view: View) -> bool:
-    return any(
-        rule.matches(e.nodes, (e.name, e.original_name), e.effect) for rule in rules.deny for e in view.endpoints
-    )
+    return any(rule.matches(place, e.effect) for e in view.endpoints for place in e.places for rule in rules.deny)
 
 
 def _unhidden(collection: Collection, listing: Listing) -> View:

@@ -68,8 +68,17 @@ class Catalog:
     async def tool(self, endpoint: Endpoint) -> Tool:
         return self._cached_tool(endpoint) or await self._load_tool(endpoint)
 
+    async def endpoint(self, endpoint_id: str) -> Endpoint | None:
+        view = await self._view_if_enabled(await self.collection_of("endpoint", endpoint_id))
+        return view.by_id.get(endpoint_id) if view else None
+
+    async def endpoint_at(self, domain: str, slug: str, node: str, name: str) -> Endpoint | None:
+        spec = self.specs.get(domain)
+        view = await self._view_if_enabled(spec.collections.get(slug) if spec else None)
+        return view.by_place.get((node, name)) if view else None
+
     async def counts(self, collection: Collection, rules: Rules) -> Counts:
-        """How much of a collection passes the rules. Kept apart from views, since listing specs needs only this."""
+        """Counts what passes the rules in a collection. Kept apart from views, since listing specs needs only this."""
         virtualize = collection.settings.virtualize
         if rules.pass_all and not (virtualize and virtualize.hide):
             return Counts(collection.count_tags, collection.count_methods)
@@ -80,12 +89,15 @@ class Catalog:
         return known[1]
 
     async def collection_of(self, kind: str, row_id: str) -> Collection | None:
-        """Of a `tag` or an `endpoint`. Its id is made from its collection's, so the answer never changes."""
+        """Finds the collection of a `tag` or an `endpoint`. Their ids are made from it, so the answer never changes."""
         collection_id = self._owners.get(row_id) or await self._database.read(contents.collection_of, kind, row_id)
         if collection_id is None:
             return None
         self._owners[row_id] = collection_id
         return self.collections.get(collection_id)
+
+    async def _view_if_enabled(self, collection: Collection | None) -> View | None:
+        return await self.view(collection) if collection and not collection.settings.disabled else None
 
     def _cached_view(self, collection: Collection) -> View | None:
         view = self._views.get(collection.id)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from app.catalog.view import Endpoint, View
 from app.core.errors import BridgeError
-from app.search.entries import Entry, Hit
+from app.search.entries import Entry, Group, Hit
 from app.search.index import SearchIndex
 from app.state.change_feed import ChangeFeed
 from app.storage import changes, contents, feedback, specs
@@ -83,6 +83,7 @@ class Indexer:
             self._index = SearchIndex(directory, changes.installation_id(connection), StoredEntries(database))
         self._directory = directory
         self._database = database
+        self._groups: dict[str, Group] = {}
         self._needed = 0
         self._needed_at_last_look = -1
         self._looks = 0
@@ -90,18 +91,23 @@ class Indexer:
         feed.listen("collection", self._note_change)
 
     async def open(self) -> None:
-        """Before any change: an index left ahead of a restored database shows it only until the numbers meet again."""
+        """Checks the index before any change, which would hide that it is ahead of a restored database."""
         if any(self._directory.glob("*")):
             with suppress(BridgeError):  # Calls can be served without it.
                 await self.index()
 
     async def index(self) -> SearchIndex:
-        """The index, once it reflects all that this process knows of the catalog."""
-        needed = self._needed
-        if not self._index.is_current(needed):
+        """Returns the index, once it reflects all that this process knows of the catalog."""
+        needed, groups = self._needed, self._groups
+        if not self._index.is_current(needed, groups):
             async with self._turn:
-                await asyncio.to_thread(self._index.catch_up, needed)
+                await asyncio.to_thread(self._index.catch_up, needed, groups)
         return self._index
+
+    def feed(self, group_id: str, entries: list[Entry]) -> None:
+        """Replaces a group of entries that the database does not hold. With none, it removes the group."""
+        others = {name: group for name, group in self._groups.items() if name != group_id}
+        self._groups = others | {group_id: Group.of(entries)} if entries else others
 
     async def index_in_good_time(self) -> None:
         """Spares the first search its wait. A run of uploads is indexed in batches, since each commit has a cost."""

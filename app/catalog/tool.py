@@ -7,10 +7,11 @@ from msgspec.structs import replace
 from app.catalog.overrides import corrected, override_of
 from app.catalog.view import Endpoint
 from app.core.prose import with_summary
-from app.schemas.check.arguments import ArgumentChecker
+from app.schemas.check.arguments import ArgumentChecker, reached_schemas
 from app.schemas.views.portable import portable_schema
 from app.storage.contents import Detail
 from app.upstream.routing import plan_route
+from ingest.model import Schemas
 
 
 class Tool:
@@ -29,6 +30,11 @@ class Tool:
     @cached_property
     def checker(self) -> ArgumentChecker:
         return ArgumentChecker(self.operation, self.schemas)
+
+    @cached_property
+    def reached_schemas(self) -> Schemas:
+        """The few that a child process is sent to check a call."""
+        return reached_schemas(self.operation, self.schemas)
 
     @cached_property
     def aliases(self) -> dict[str, str]:

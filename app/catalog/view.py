@@ -1,12 +1,14 @@
 """A collection's tags and endpoints as agents see them, after `virtualize` and `overrides`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import product
 
 from cachetools import LRUCache
 from msgspec import Struct
 
 from app.catalog.overrides import override_of
+from app.core.access import APIS
 from app.core.prose import headline
 from app.core.rules import Rules
 from app.core.spec_settings import Virtualize
@@ -45,14 +47,23 @@ class Endpoint(Struct, frozen=True, gc=False):
         return [self.node, *(tag.slug for tag in self.tags if tag.slug != self.node)]
 
     def passes(self, rules: Rules) -> bool:
-        """For rules already narrowed to its collection."""
-        return rules.pass_all or rules.passes(self.nodes, (self.name, self.original_name), self.effect)
+        """Applies rules that were narrowed to its collection."""
+        return rules.pass_all or rules.permit((self.node, self.name), self.effect, self.places)
+
+    @property
+    def places(self) -> Iterator[tuple[str, str]]:
+        """Each node and name by which a deny can reach it."""
+        return product(self.nodes, (self.name, self.original_name))
 
 
 class View:
-    def __init__(self, collection: Collection, endpoints: list[Endpoint]) -> None:
+    def __init__(
+        self, collection: Collection, endpoints: list[Endpoint], hidden: Sequence[StoredEndpoint] = ()
+    ) -> None:
         self.collection = collection
         self.endpoints = endpoints
+        self.hidden = hidden
+        """Those that `virtualize` hides from everyone."""
         self._restrictions: LRUCache[Rules, View] = LRUCache(CACHED_RESTRICTIONS)
 
     @classmethod
@@ -77,7 +88,7 @@ class View:
             )
             for row, name in zip(rows, _shown_names(rows, virtualize), strict=True)
         ]
-        return cls(collection, endpoints)
+        return cls(collection, endpoints, [row for row in listing.endpoints if row.name in hidden])
 
     def restricted(self, rules: Rules) -> "View":
         if rules.pass_all:
@@ -115,6 +126,11 @@ class View:
         """Those that have an endpoint here, by id, in name order."""
         used = {tag.id: tag for endpoint in self.endpoints for tag in endpoint.tags}
         return {tag.id: tag for tag in sorted(used.values(), key=lambda tag: (tag.title.casefold(), tag.title))}
+
+
+def rules_in(collection: Collection, rules: Rules) -> Rules:
+    """Narrows rules for tools to a collection's `<tag>/<tool>`."""
+    return rules.below((APIS, collection.domain, collection.slug), 2)
 
 
 def _shown_names(rows: list[StoredEndpoint], virtualize: Virtualize) -> Iterator[str]:

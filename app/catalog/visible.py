@@ -1,13 +1,14 @@
-"""The catalog as one key sees it. Every entrance reads through this, so none can show more than another."""
+"""The catalog as one principal sees it."""
 
 from collections.abc import AsyncIterator, Iterable
 
 from app.catalog.catalog import Catalog, Counts
-from app.catalog.view import Endpoint, View
-from app.core.access import Key
+from app.catalog.view import Endpoint, View, rules_in
 from app.core.errors import not_found
+from app.core.principal import Principal
 from app.core.rules import Rules
 from app.storage.specs import Collection, Spec
+from ingest.rows import TagRow
 
 NOTHING = Rules(allow=())
 
@@ -15,12 +16,24 @@ NOTHING = Rules(allow=())
 class VisibleCatalog:
     """Its lookups raise the same `not_found` for what is absent and what is hidden."""
 
-    def __init__(self, catalog: Catalog, key: Key) -> None:
+    def __init__(self, catalog: Catalog, principal: Principal) -> None:
         self._catalog = catalog
-        self._key = key
+        self._principal = principal
 
     async def specs(self) -> list[Spec]:
         return [spec for spec in self._catalog.specs.values() if await self.shows_any([spec])]
+
+    async def spec_by_id(self, spec_id: str) -> Spec:
+        return await self.spec(self._catalog.specs_by_id.get(spec_id))
+
+    async def collection_by_id(self, collection_id: str) -> View:
+        return await self.view(self._catalog.collections.get(collection_id))
+
+    async def tag_by_id(self, tag_id: str) -> tuple[View, TagRow]:
+        view = await self.view(await self._catalog.collection_of("tag", tag_id))
+        if tag_id not in view.tags:
+            raise not_found()
+        return view, view.tags[tag_id]
 
     async def spec(self, spec: Spec | None) -> Spec:
         if spec is None or not await self.shows_any([spec]):
@@ -47,38 +60,16 @@ class VisibleCatalog:
             yield await self.view(collection)
 
     async def endpoint(self, endpoint_id: str) -> Endpoint:
-        view = await self._whole_view(await self._catalog.collection_of("endpoint", endpoint_id))
-        return self._seen(view.by_id.get(endpoint_id))
-
-    async def endpoint_at(self, domain: str, slug: str, node: str, name: str) -> Endpoint:
-        spec = self._catalog.specs.get(domain)
-        view = await self._whole_view(spec.collections.get(slug) if spec else None)
-        return self._seen(view.by_place.get((node, name)))
-
-    def sees(self, endpoint: Endpoint) -> bool:
-        return endpoint.passes(self._reading(endpoint.collection))
-
-    def may_call(self, endpoint: Endpoint) -> bool:
-        """For an endpoint that it sees."""
-        return endpoint.passes(self.calling(endpoint.collection))
-
-    def calling(self, collection: Collection) -> Rules:
-        return self._key.calling.within(collection.domain, collection.slug)
-
-    def _reading(self, collection: Collection) -> Rules:
-        if collection.settings.disabled:
-            return NOTHING
-        return self._key.reading.within(collection.domain, collection.slug)
-
-    def _seen(self, endpoint: Endpoint | None) -> Endpoint:
+        endpoint = await self._catalog.endpoint(endpoint_id)
         if endpoint is None or not self.sees(endpoint):
             raise not_found()
         return endpoint
 
-    async def _whole_view(self, collection: Collection | None) -> View:
-        if collection is None:
-            raise not_found()
-        return await self._catalog.view(collection)
+    def sees(self, endpoint: Endpoint) -> bool:
+        return endpoint.passes(self._reading(endpoint.collection))
+
+    def _reading(self, collection: Collection) -> Rules:
+        return NOTHING if collection.settings.disabled else rules_in(collection, self._principal.tool_rules("read"))
 
     async def _counts(self, collection: Collection) -> Counts | None:
         """None if the collection is hidden. An empty one shows to keys that could see whatever it held."""

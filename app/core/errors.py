@@ -55,16 +55,25 @@ class BridgeError(Exception):
         self.status = status or STATUS[code]
         self.headers = headers or {}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Lets it come back from a child process, whatever its class's constructor takes."""
+        return _rebuilt, (type(self), self.args), vars(self)
+
+
+def _rebuilt(kind: type[BridgeError], args: tuple[Any, ...]) -> BridgeError:
+    return kind.__new__(kind, *args)
+
 
 def invalid(message: str, reason: str | None = None, **details: Any) -> BridgeError:
     return BridgeError("invalid_argument", message, reason=reason, details=details)
 
 
 def not_found() -> BridgeError:
-    """One answer for what is absent and what is forbidden, so that a key learns nothing of what it may not see."""
+    """Refuses what is absent and what is forbidden alike, so that a caller learns nothing of what it may not see."""
     return BridgeError(
         "not_found",
         "Not found, or not open to this key. Read /~help, or find endpoints with the catalog's search.",
+        reason="absent_or_hidden",
     )
 
 

@@ -1,5 +1,6 @@
 """Conventions of the JSON that callers send and receive."""
 
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
@@ -48,13 +49,13 @@ def now() -> datetime:
 
 
 def decode_object(content: bytes | str, max_nesting: int) -> dict[str, Any]:
-    """A request's body. No body is an empty object."""
+    """Decodes a request's body. No body is an empty object."""
     try:
         value = msgspec.json.decode(content or b"{}")
     except RecursionError:
         raise too_deep(max_nesting) from None
     except (msgspec.DecodeError, UnicodeError) as error:
-        raise invalid(f"The body must be a JSON object: {error}.") from None
+        raise invalid(f"The body must be a JSON object: {error}.", "not_json") from None
     if not isinstance(value, dict):
         raise invalid('The body must be a JSON object, such as {"name": "value"}.')
     # Each level takes two characters, so short input needs no walk.
@@ -87,15 +88,18 @@ def convert(value: dict[str, Any], shape: type[Shape], *, strict: bool = True) -
     try:
         return msgspec.convert(value, shape, strict=strict)
     except msgspec.ValidationError as error:
-        message = str(error).replace("`$.", "`")
+        message = str(error).replace("`$.", "`").replace("`msgspec.Raw`", "a very large value")
         for pattern, words in PATTERNS_IN_WORDS.items():
             message = message.replace(f"`str` matching regex {pattern!r}", words)
         raise invalid(f"{message[:500]}.") from None
 
 
 def check_names(value: dict[str, Any], shape: type[Struct]) -> None:
-    known = shape.__struct_encode_fields__
-    for name in value:
+    check_known(value, shape.__struct_encode_fields__)
+
+
+def check_known(names: Iterable[str], known: Sequence[str]) -> None:
+    for name in names:
         if name not in known:
             listed = f" Known fields: {', '.join(known)}." if known else " It takes none."
             raise invalid(f"Unknown field `{name[:100]}`.{suggestion(name, known) or listed}")

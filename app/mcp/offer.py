@@ -1,20 +1,18 @@
 """Which tools an MCP client is offered, and under which names."""
 
+import asyncio
 import re
 from collections import Counter
-from collections.abc import AsyncIterator, Hashable
-from typing import Literal
+from collections.abc import Hashable
+from typing import Any, Literal
 
 from cachetools import LRUCache
 from msgspec import Struct
 
-from app.catalog.view import Endpoint
-from app.core.access import APIS
 from app.runtime.context import RequestContext
-from app.storage.specs import Collection, Spec
-from app.tools.builtin import Builtin
+from app.runtime.mounts import Mounts
+from app.runtime.places import Place, Target
 from app.tools.modules import CATALOG_TOOLS
-from app.tree.places import ROOT, Directory, Place, TagNode, lasting_path
 
 Mode = Literal["auto", "lean", "all"]
 
@@ -23,90 +21,82 @@ LEAN = ("search", "inspect", "invoke", "response_outline", "response_slice", "re
 NAME_LENGTH = 48
 UNSAFE = re.compile("[^A-Za-z0-9_-]+")
 CACHED_NAMES = 300_000
+# Listing a large catalog lets other requests run after this many tools.
+TOOLS_PER_TURN = 200
 
 
-class ClientScope(Struct):
+class Client(Struct):
+    """Who is asking, at which place of the tree, and for which set of tools."""
+
     context: RequestContext
     place: Place
-    mode: Mode
+    mode: Mode = "auto"
+    strict: bool = False
+    """Whether schemas keep to what the strictest model APIs accept."""
+    arguments: dict[str, Any] | None = None
+    """A large call's arguments, which were decoded apart from its message."""
 
 
 class Offers:
-    def __init__(self) -> None:
-        self._known: LRUCache[Hashable, dict[str, Endpoint]] = LRUCache(
+    """Lists tools as MCP names, each with its path in the tree."""
+
+    def __init__(self, mounts: Mounts, most_at_root: int) -> None:
+        self._mounts = mounts
+        self._most_at_root = most_at_root
+        self._known: LRUCache[Hashable, dict[str, str]] = LRUCache(
             CACHED_NAMES, lambda names: min(len(names) + 100, CACHED_NAMES)
         )
         self._generation = 0
 
-    def builtins(self, audience: ClientScope) -> dict[str, Builtin]:
-        if lasting_path(audience.place) not in ("", "catalog"):
-            return {name: tool for name, tool in sorted(CATALOG_TOOLS.items()) if name.startswith("response_")}
-        return {name: CATALOG_TOOLS[name] for name in (LEAN if audience.mode == "lean" else sorted(CATALOG_TOOLS))}
+    def builtins(self, client: Client) -> dict[str, str]:
+        if client.place.path not in ("", "catalog"):
+            names = [name for name in sorted(CATALOG_TOOLS) if name.startswith("response_")]
+        else:
+            names = list(LEAN) if client.mode == "lean" else sorted(CATALOG_TOOLS)
+        return {name: CATALOG_TOOLS[name].path for name in names}
 
-    async def endpoints(self, audience: ClientScope) -> dict[str, Endpoint]:
-        context, place = audience.context, audience.place
-        if place is ROOT and audience.mode == "lean":
+    async def external(self, client: Client) -> dict[str, str]:
+        principal, place = client.context.principal, client.place
+        if not place.path and client.mode == "lean":
             return {}
-        if self._generation != context.service.catalog.generation:
-            self._generation = context.service.catalog.generation
+        if self._generation != self._mounts.generation:
+            self._generation = self._mounts.generation
             self._known.clear()
-        most = context.service.settings.mcp_endpoint_tools if place is ROOT and audience.mode == "auto" else None
-        asked = self._generation, context.key.reading, context.key.calling, lasting_path(place), most
+        most = self._most_at_root if not place.path and client.mode == "auto" else None
+        asked = self._generation, principal.tool_rules("read"), principal.tool_rules("call"), place.path, most
         names = self._known.get(asked)
         if names is None:
-            names = self._known[asked] = named(await _callable(context, place, most))
+            names = self._known[asked] = named(await self._callable(client, most))
         return names
 
-
-def named(endpoints: list[Endpoint]) -> dict[str, Endpoint]:
-    """A name that two would share goes to neither, so that a saved call never reaches the wrong endpoint."""
-    names = [endpoint.name for endpoint in endpoints]
-    for longer in (_with_domain, _with_id):
-        uses = Counter([*names, *CATALOG_TOOLS])
-        names = [
-            name if uses[name] == 1 and len(name) <= NAME_LENGTH and not UNSAFE.search(name) else longer(endpoint)
-            for name, endpoint in zip(names, endpoints, strict=True)
-        ]
-    return dict(zip(names, endpoints, strict=True))
-
-
-def _with_domain(endpoint: Endpoint) -> str:
-    return f"{endpoint.collection.domain}_{endpoint.name}"
-
-
-def _with_id(endpoint: Endpoint) -> str:
-    readable = UNSAFE.sub("_", endpoint.name).strip("_") or endpoint.method.lower()
-    return f"{readable[: NAME_LENGTH - 13]}_{endpoint.id[:12]}"
-
-
-async def _callable(context: RequestContext, place: Place, most: int | None) -> list[Endpoint]:
-    """Nothing at all if there are more than `most`."""
-    found = []
-    async for endpoint in _below(context, place):
-        if context.visible.may_call(endpoint):
-            found.append(endpoint)
+    async def _callable(self, client: Client, most: int | None) -> list[Target]:
+        """Lists the tools that the client may call, or none at all if there are more than `most`."""
+        found = []
+        async for tool in self._mounts.external_tools(client.context.principal, client.place):
+            found.append(tool)
             if most is not None and len(found) > most:
                 return []
-    return found
+            if not len(found) % TOOLS_PER_TURN:
+                await asyncio.sleep(0)
+        return found
 
 
-async def _below(context: RequestContext, place: Place) -> AsyncIterator[Endpoint]:
-    if isinstance(place, Endpoint):
-        yield place
-    elif isinstance(place, TagNode):
-        for endpoint in place.endpoints:
-            yield endpoint
-    elif isinstance(place, Directory):
-        for collection in await _collections(context, place):
-            if not context.visible.calling(collection).pass_none:
-                for endpoint in (await context.visible.view(collection)).endpoints:
-                    yield endpoint
+def named(tools: list[Target]) -> dict[str, str]:
+    """Names tools. A name that two would share goes to neither, so that a saved call never reaches the wrong one."""
+    names = [tool.name for tool in tools]
+    for longer in (_with_family, _with_id):
+        uses = Counter([*names, *CATALOG_TOOLS])
+        names = [
+            name if uses[name] == 1 and len(name) <= NAME_LENGTH and not UNSAFE.search(name) else longer(tool)
+            for name, tool in zip(names, tools, strict=True)
+        ]
+    return {name: tool.path for name, tool in zip(names, tools, strict=True)}
 
 
-async def _collections(context: RequestContext, directory: Directory) -> list[Collection]:
-    if isinstance(directory.subject, Collection):
-        return [directory.subject]
-    specs: list[Spec] = [directory.subject] if directory.subject else []
-    if directory.path in ("", APIS):
-        specs = await context.visible.specs()
-    return [collection for spec in specs for collection, _ in await context.visible.collections(spec)]
+def _with_family(tool: Target) -> str:
+    return f"{tool.family}_{tool.name}"
+
+
+def _with_id(tool: Target) -> str:
+    readable = UNSAFE.sub("_", tool.name).strip("_") or tool.method.lower()
+    return f"{readable[: NAME_LENGTH - 13]}_{tool.id[:12]}"

@@ -1,7 +1,8 @@
 """`tools/list` and `tools/call`, on the same call path as the tree."""
 
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from itertools import islice
 from typing import Any
 
@@ -9,20 +10,21 @@ import msgspec
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
-from app.catalog.view import Endpoint
-from app.core.errors import BridgeError, invalid, suggestion
+from app.core.errors import BridgeError, invalid, not_found, suggestion
 from app.core.wire import nests_deeper, too_deep
-from app.mcp.offer import ClientScope, Offers
-from app.runtime.context import RequestContext
-from app.runtime.pipeline import call, callable_tool, succeeded, take_controls
-from app.schemas.views.portable import portable_schema
-from app.tools.builtin import Builtin
-from app.tools.calling import invocation
+from app.mcp.offer import Client, Offers
+from app.runtime.descriptions import Description
+from app.runtime.heavy_work import HeavyWork
+from app.runtime.mounts import Mounts
+from app.runtime.pipeline import Pipeline
+from app.runtime.places import Target
+from app.runtime.service import Service
+from app.runtime.shaping import Result
+from app.settings import Settings
+from app.state.audit import AuditLog, note_failure
 from app.tools.info import VERSION
 from app.tools.paging import cursor_at, position
-from app.upstream.error_replies import failure
-from app.upstream.messages import Preview
-from ingest.model import Effect
+from ingest.common.excerpts import clip
 
 Incoming = ServerRequestContext[Any, Any]
 
@@ -35,22 +37,26 @@ IDEMPOTENT = ("GET", "HEAD", "OPTIONS", "QUERY", "PUT", "DELETE")
 INSTRUCTIONS = "A catalog of HTTP APIs. For a task: search for the endpoint, inspect it, then invoke it."
 
 
-def create_server(audience_of: Callable[[Incoming], Awaitable[ClientScope]]) -> Server[Any]:
-    offers = Offers()
+def create_server(
+    service: Service, client_of: Callable[[Incoming], AbstractAsyncContextManager[Client]]
+) -> Server[Any]:
+    tools = Tools(service.settings, service.mounts, service.pipeline, service.work, service.audit)
 
     async def list_tools(message: Incoming, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         try:
-            return await _list_tools(offers, await audience_of(message), params.cursor if params else None)
+            async with client_of(message) as client:
+                return await tools.list(client, params.cursor if params else None)
         except BridgeError as error:
             code = types.INVALID_PARAMS if error.body.code == "invalid_argument" else types.INTERNAL_ERROR
             raise MCPError(code, error.body.message) from error
 
     async def call_tool(message: Incoming, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            value = await _call_tool(offers, await audience_of(message), params.name, dict(params.arguments or {}))
+            async with client_of(message) as client:
+                result = await tools.call(client, params.name, dict(client.arguments or params.arguments or {}))
         except BridgeError as error:
             return _result(error.body, is_error=True)
-        return _result(value, is_error=False)
+        return _result(result.value, is_error=False)
 
     server = Server(
         "specbridge",
@@ -66,44 +72,71 @@ def create_server(audience_of: Callable[[Incoming], Awaitable[ClientScope]]) -> 
     return server
 
 
-async def _list_tools(offers: Offers, audience: ClientScope, cursor: str | None) -> types.ListToolsResult:
-    start = position(cursor)
-    endpoints = await offers.endpoints(audience)
-    tools = [] if start else [_builtin_entry(tool) for tool in offers.builtins(audience).values()]
-    for name, endpoint in islice(endpoints.items(), start, start + PAGE):
-        tools.append(await _endpoint_entry(audience.context, name, endpoint))
-    more = cursor_at(start + PAGE) if start + PAGE < len(endpoints) else None
-    return types.ListToolsResult(tools=tools, next_cursor=more, cache_scope="private")
+class Tools:
+    def __init__(
+        self, settings: Settings, mounts: Mounts, pipeline: Pipeline, work: HeavyWork, audit: AuditLog
+    ) -> None:
+        self._max_nesting = settings.max_nesting
+        self._mounts = mounts
+        self._pipeline = pipeline
+        self._work = work
+        self._audit = audit
+        self._offers = Offers(mounts, settings.mcp_endpoint_tools)
+
+    async def list(self, client: Client, cursor: str | None) -> types.ListToolsResult:
+        start = position(cursor)
+        external = await self._offers.external(client)
+        shown = [
+            *([] if start else self._offers.builtins(client).items()),
+            *islice(external.items(), start, start + PAGE),
+        ]
+        entries = [entry for name, path in shown if (entry := await self._entry(client, name, path))]
+        more = cursor_at(start + PAGE) if start + PAGE < len(external) else None
+        return types.ListToolsResult(tools=entries, next_cursor=more, cache_scope="private")
+
+    async def call(self, client: Client, name: str, given: dict[str, Any]) -> Result:
+        async def read(target: Target) -> dict[str, Any]:
+            if nests_deeper(given, self._max_nesting):
+                raise too_deep(self._max_nesting)
+            if not _is_finite(given):
+                raise invalid("A number in the arguments is out of range, or is not a number.")
+            return _without_aliases(given, (await self._mounts.describe(target)).aliases)
+
+        path = self._offers.builtins(client).get(name) or (await self._offers.external(client)).get(name)
+        if path is None:
+            raise await self._unknown(client, name)
+        return await self._pipeline.call(client.context, "mcp", path, read, "wrapped")
+
+    async def _unknown(self, client: Client, name: str) -> MCPError:
+        """Records the refusal of a name that is absent, or that the client may not call."""
+        context, route = client.context, "/" + "/".join(filter(None, [client.place.path, "~mcp", name]))
+        with self._audit.recording(context.principal, context.request_id, "mcp", route) as record:
+            note_failure(record, not_found())
+        known = [*self._offers.builtins(client), *islice(await self._offers.external(client), SUGGESTED_AMONG)]
+        nearest = await self._work.in_thread(context, suggestion, name, known)
+        return MCPError(types.INVALID_PARAMS, f"Unknown tool {name[:100]!r}.{nearest}")
+
+    async def _entry(self, client: Client, name: str, path: str) -> types.Tool | None:
+        """Describes a tool, unless it has gone since its name was listed."""
+        try:
+            tool = await self._mounts.find(client.context.principal, path.split("/"))
+            if not isinstance(tool, Target):
+                return None
+            description = await self._mounts.describe(tool)
+        except BridgeError as error:
+            if error.body.code != "not_found":
+                raise
+            return None
+        if not self._mounts.provider_of(tool).is_external:
+            return _entry(name, tool, description, client.strict)
+        return await self._work.in_thread(client.context, _entry, name, tool, description, client.strict)
 
 
-async def _call_tool(offers: Offers, audience: ClientScope, name: str, arguments: dict[str, Any]) -> Any:
-    context, builtins = audience.context, offers.builtins(audience)
-    target = builtins.get(name) or (await offers.endpoints(audience)).get(name)
-    if target is None:
-        known = [*builtins, *islice(await offers.endpoints(audience), SUGGESTED_AMONG)]
-        raise MCPError(types.INVALID_PARAMS, f"Unknown tool {name[:100]!r}.{suggestion(name, known)}")
-    with context.audited("mcp", f"/{target.path}" if isinstance(target, Builtin) else target.tool_path):
-        if nests_deeper(arguments, context.service.settings.max_nesting):
-            raise too_deep(context.service.settings.max_nesting)
-        if not _is_finite(arguments):
-            raise invalid("A number in the arguments is out of range, or is not a number.")
-        if isinstance(target, Builtin):
-            return await target.run(context, arguments)
-        return await _call_endpoint(context, target, arguments)
-
-
-async def _call_endpoint(context: RequestContext, endpoint: Endpoint, aliased: dict[str, Any]) -> Any:
-    tool = await callable_tool(context, endpoint)
-    for alias, name in tool.aliases.items():
-        if alias in aliased and name in aliased:
+def _without_aliases(given: dict[str, Any], aliases: dict[str, str]) -> dict[str, Any]:
+    for alias, name in aliases.items():
+        if alias in given and name in given:
             raise invalid(f"Invalid arguments: `{alias}` is given twice, once as `{name}`.")
-    arguments = {tool.aliases.get(name, name): value for name, value in aliased.items()}
-    reply = await call(context, tool, arguments, take_controls(arguments))
-    if isinstance(reply, Preview):
-        return reply
-    if not succeeded(reply):
-        raise failure(reply, endpoint.method)
-    return await invocation(context, reply)
+    return {aliases.get(name, name): value for name, value in given.items()}
 
 
 def _is_finite(arguments: dict[str, Any]) -> bool:
@@ -134,27 +167,15 @@ def _structured(text: bytes) -> dict[str, Any] | None:
     return None if nests_deeper(value, STRUCTURED_NESTING) else value
 
 
-def _builtin_entry(tool: Builtin) -> types.Tool:
-    hints = _hints(tool.effect, is_idempotent=False)
-    return types.Tool(name=tool.name, description=tool.description, input_schema=tool.input_schema, annotations=hints)
-
-
-async def _endpoint_entry(context: RequestContext, name: str, endpoint: Endpoint) -> types.Tool:
-    tool = await context.service.catalog.tool(endpoint)
-    text = tool.description
-    lines = [
-        text if len(text) <= DESCRIPTION_LENGTH else text[: DESCRIPTION_LENGTH - 1] + "…",
-        f"{endpoint.collection.llm_title}: {endpoint.method} {endpoint.path}",
-        tool.settings.instructions,
-    ]
-    hints = _hints(endpoint.effect, is_idempotent=endpoint.method in IDEMPOTENT)
-    schema = portable_schema(tool.operation, tool.schemas).schema
-    return types.Tool(name=name, description="\n\n".join(filter(None, lines)), input_schema=schema, annotations=hints)
-
-
-def _hints(effect: Effect, *, is_idempotent: bool) -> types.ToolAnnotations:
-    return types.ToolAnnotations(
-        read_only_hint=effect == "read",
-        destructive_hint=effect == "destructive",
-        idempotent_hint=effect == "read" or is_idempotent,
+def _entry(name: str, tool: Target, description: Description, strict: bool) -> types.Tool:
+    lines = [clip(description.text, DESCRIPTION_LENGTH - 1), description.source, description.note]
+    return types.Tool(
+        name=name,
+        description="\n\n".join(filter(None, lines)),
+        input_schema=description.portable(strict=strict).schema,
+        annotations=types.ToolAnnotations(
+            read_only_hint=tool.effect == "read",
+            destructive_hint=tool.effect == "destructive",
+            idempotent_hint=tool.effect == "read" or tool.method in IDEMPOTENT,
+        ),
     )

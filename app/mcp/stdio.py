@@ -1,35 +1,45 @@
 """The tools of `~mcp` over standard input and output, from a service in this process."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from uuid import uuid4
 
 from mcp.server.stdio import stdio_server
 
 from app.admin.chores import chores
-from app.core.access import ADMIN_KEY_ID, Key
+from app.core.access import ADMIN_KEY_ID
 from app.core.errors import not_found
-from app.mcp.offer import ClientScope, Mode
+from app.core.principal import Principal
+from app.mcp.offer import Client, Mode
 from app.mcp.server import create_server
+from app.providers.standard import mount_standard
+from app.runtime.authentication import bad_key
 from app.runtime.context import RequestContext
 from app.runtime.service import Service
 from app.storage import keys
-from app.tree.places import find
 
 
-async def serve_stdio(service: Service, secret: str | None, path: str, mode: Mode) -> None:
-    """Until standard input closes. With no key's `secret`, the caller is the admin: it can read the home anyway."""
+async def serve_stdio(service: Service, secret: str | None, path: str, mode: Mode, strict: bool = False) -> None:
+    """Serves until standard input closes. With no key's `secret`, the caller is the admin, whose home it reads."""
     record = await service.database.read(keys.by_id, ADMIN_KEY_ID)
     if record is None:
         raise not_found()
-    admin = Key(record)
+    admin = Principal.of_key(record)
     segments = path.lower().split("/")[1:]
 
-    async def audience(_: object) -> ClientScope:
+    @asynccontextmanager
+    async def client(_: object) -> AsyncIterator[Client]:
         await service.feed.keep_up()
-        context = RequestContext(service, await service.keyring.authenticate(secret) if secret else admin, uuid4().hex)
-        return ClientScope(context, await find(context, segments), mode)
+        principal = await service.keyring.principal_of(secret) if secret else admin
+        if principal is None:
+            raise bad_key()
+        async with service.allowances.for_request(principal.id) as allowance:
+            context = RequestContext(principal, uuid4().hex, allowance)
+            yield Client(context, await service.mounts.find(principal, segments), mode, strict)
 
+    await mount_standard(service)
     # A wrong key or path is reported at the start, where a client shows it.
-    await audience(None)
-    server = create_server(audience)
+    async with client(None):
+        server = create_server(service, client)
     async with chores(service), stdio_server() as (requests, answers):
         await server.run(requests, answers, server.create_initialization_options())

@@ -1,52 +1,54 @@
-"""One request by one key, whichever entrance it came through."""
+"""One request by one principal, whichever entrance it came through."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from time import perf_counter
-from typing import Any, Literal
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
-import msgspec
-
-from app.catalog.visible import VisibleCatalog
-from app.core.access import Key
 from app.core.errors import BridgeError
-from app.core.wire import now
-from app.runtime.service import Service
-from app.storage.audit import Record
-
-Entrance = Literal["http", "mcp", "admin"]
-
-RECORDED_PATH = 300
-RECORDED_ARGUMENTS = 4_000
+from app.core.principal import Principal
+from app.state.allowances import Allowance
+from app.state.audit import CANCELLED
 
 
 class RequestContext:
-    def __init__(self, service: Service, key: Key, request_id: str) -> None:
-        self.service = service
-        self.key = key
+    def __init__(self, principal: Principal, request_id: str, allowance: Allowance) -> None:
+        self.principal = principal
         self.request_id = request_id
-        self.visible = VisibleCatalog(service.catalog, key)
-        self.record = Record(now(), request_id, key.id, key.record.owner, "", "", "ok", 0)
-        """What the audit will say. The call path adds what only it knows."""
+        self.allowance = allowance
+        self.work_seconds = 0.0
+        """The time that its heavy work has taken so far."""
+        self._has_left = False
+        self._waits: list[asyncio.Timeout] = []
 
-    @contextmanager
-    def audited(self, entrance: Entrance, tool: str) -> Iterator[None]:
-        record = self.record
-        record.entrance, record.tool = entrance, tool[:RECORDED_PATH].replace("\0", "")
-        started = perf_counter()
+    def leave(self) -> None:
+        """Says that the caller has hung up or cancelled."""
+        self._has_left = True
+        for wait in self._waits:
+            if not wait.expired():
+                wait.reschedule(0)
+
+    @asynccontextmanager
+    async def while_wanted(self) -> AsyncIterator[None]:
+        """Ends the block when the caller leaves. Changes to the database stay outside it, so they always finish."""
+        if self._has_left:
+            raise _cancelled()
         try:
-            yield
-        except BaseException as error:
-            record.outcome = error.body.code if isinstance(error, BridgeError) else "internal"
+            async with asyncio.timeout(None) as wait:
+                self._waits.append(wait)
+                try:
+                    yield
+                finally:
+                    self._waits.remove(wait)
+        except TimeoutError:
+            if wait.expired():
+                raise _cancelled() from None
             raise
-        finally:
-            record.duration_ms = round((perf_counter() - started) * 1000, 2)
-            self.service.audit.add(record)
 
-    def note_subject(self, name: str) -> None:
-        """What an admin change was made to, where its path does not say."""
-        self.record.subject = name[:RECORDED_PATH]
+    async def hold(self, size: int) -> None:
+        """Counts bytes that the request keeps in memory, and waits while its caller has too many."""
+        await self.allowance.hold(size)
 
-    def note_arguments(self, arguments: dict[str, Any]) -> None:
-        if self.service.settings.audit_arguments:
-            self.record.arguments = msgspec.json.encode(arguments).decode()[:RECORDED_ARGUMENTS]
+
+def _cancelled() -> BridgeError:
+    message = "The caller left, so the call was stopped. A request that was already sent may have taken effect."
+    return BridgeError("unavailable", message, reason=CANCELLED, status=499)

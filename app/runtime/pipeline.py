@@ -1,102 +1,93 @@
-"""The one path by which an endpoint is called: authorize, validate, build, limit, send, select."""
+"""The one path of every call: find the target, authorize, validate, limit, call, shape, audit."""
 
-import asyncio
+from collections.abc import Awaitable, Callable
 from typing import Any
 
-from msgspec import Raw, Struct
-from msgspec.structs import replace
+import msgspec
 
-from app.catalog.tool import Tool
-from app.catalog.view import Endpoint
-from app.core.errors import BridgeError, UpstreamAnswer, invalid, not_found
-from app.replies.selection import compile_selection, select
+from app.core.errors import not_found
+from app.runtime.arguments import take_controls
+from app.runtime.call import Call
 from app.runtime.context import RequestContext
-from app.schemas.examples.mock import mock_reply
-from app.upstream.messages import Preview, Reply
-from app.upstream.request import build_request
+from app.runtime.heavy_work import HeavyWork
+from app.runtime.mounts import Mounts
+from app.runtime.places import Target
+from app.runtime.provider import Provider
+from app.runtime.shaping import Form, Result, Shaper
+from app.settings import Settings
+from app.state.audit import AuditLog
+from app.state.rate_limits import RateLimiter
+from app.storage.audit import Entrance, Record
+from app.upstream.messages import Reply
 
-MOCK_HEADER = "x-specbridge-mock"
-STATUS_HEADER = "x-upstream-status"
-# A mock needs no server, but its request is still built, so that it refuses what a real call would.
-MOCK_SERVER = "https://mock.invalid"
+ReadArguments = Callable[[Target], Awaitable[dict[str, Any]]]
+"""Gives the arguments in the tool's own form. It is called only once the call is authorized."""
 
-
-class Controls(Struct, frozen=True):
-    dry_run: bool = False
-    select: str | None = None
-
-
-def take_controls(arguments: dict[str, Any]) -> Controls:
-    """Removes them from the arguments."""
-    dry_run, selection = arguments.pop("~dry_run", None), arguments.pop("~select", None)
-    if not isinstance(dry_run, bool | None):
-        raise invalid("`~dry_run` must be true or false.")
-    if not isinstance(selection, str | None):
-        raise invalid("`~select` must be a JMESPath expression, such as `items[].id`.")
-    return Controls(bool(dry_run), selection)
+RECORDED_ARGUMENTS = 4_000
 
 
-def succeeded(reply: Reply) -> bool:
-    """A 304 is the answer that a conditional request hoped for."""
-    return 200 <= reply.status < 300 or reply.status == 304
+class Pipeline:
+    def __init__(
+        self, settings: Settings, mounts: Mounts, limiter: RateLimiter, shaper: Shaper, work: HeavyWork, audit: AuditLog
+    ) -> None:
+        self._settings = settings
+        self._mounts = mounts
+        self._limiter = limiter
+        self._shaper = shaper
+        self._work = work
+        self._audit = audit
 
+    async def call(
+        self,
+        context: RequestContext,
+        entrance: Entrance,
+        path: str,
+        read: ReadArguments,
+        form: Form,
+        parent: Record | None = None,
+    ) -> Result:
+        """Calls the tool at a path, and records the call however it ends."""
 
-async def callable_tool(context: RequestContext, endpoint: Endpoint) -> Tool:
-    context.record.tool = endpoint.tool_path
-    if not context.visible.may_call(endpoint):
-        raise not_found()
-    return await context.service.catalog.tool(endpoint)
+        async def call_tool(path: str, arguments: dict[str, Any]) -> Any:
+            async def given(_: Target) -> dict[str, Any]:
+                return dict(arguments)
 
+            return (await self.call(context, entrance, path.strip("/").lower(), given, "bare", record)).value
 
-async def call(context: RequestContext, tool: Tool, arguments: dict[str, Any], controls: Controls) -> Reply | Preview:
-    """Returns the reply whatever its status."""
-    context.note_arguments(arguments)
-    arguments = tool.checker.check(arguments, context.service.settings.max_nesting)
-    selection = compile_selection(controls.select) if controls.select else None
-    request = build_request(tool.operation, tool.schemas, _base_url(tool), arguments)
-    if controls.dry_run:
-        context.record.outcome = "dry_run"
-        return context.service.upstreams.preview(request, tool.route, context.key.id)
-    await _spend_rate_limits(context, tool)
-    if tool.settings.mock:
-        context.record.outcome = "mock"
-        reply = mock_reply(tool.operation, tool.schemas)
-        reply = replace(reply, headers=reply.headers | {MOCK_HEADER: "true"})
-    else:
-        reply = await context.service.upstreams.send(request, tool.route, context.key.id)
-        context.record.upstream_status = reply.status
-    if selection is None or not succeeded(reply):
-        return reply
-    try:
-        return replace(reply, json=await asyncio.to_thread(select, reply.json, selection))
-    except BridgeError as error:
-        # The call may have changed something, so its caller must neither repeat it nor lose its reply.
-        fits = len(reply.json) <= context.service.settings.inline_reply_bytes
-        raise BridgeError(
-            "invalid_argument",
-            f"The call succeeded (HTTP {reply.status}), but its selection failed. {error}",
-            headers={STATUS_HEADER: str(reply.status)},
-            upstream=UpstreamAnswer(reply.status, Raw(reply.json)) if fits else None,
-        ) from error
+        with self._audit.recording(context.principal, context.request_id, entrance, f"/{path}") as record:
+            record.parent_id = parent.call_id if parent else None
+            target = await self._mounts.find(context.principal, path.split("/"))
+            if not isinstance(target, Target):
+                raise not_found()
+            return await self.run(Call(context, record, self._work, call_tool), target, read, form)
 
+    async def run(self, call: Call, target: Target, read: ReadArguments, form: Form) -> Result:
+        """Takes a call on from its target. `invoke` enters here, so that its record is that of the tool it names."""
+        call.record.tool = f"/{target.path}"
+        if not target.is_callable_by(call.principal):
+            raise not_found()
+        provider = self._mounts.provider_of(target)
+        arguments = await read(target)
+        if not provider.is_external:
+            return Result(await provider.call(call, target, await provider.validate(call, target, arguments)))
 
-def _base_url(tool: Tool) -> str:
-    if tool.route.base_url:
-        return tool.route.base_url
-    if tool.settings.mock:
-        return MOCK_SERVER
-    raise BridgeError(
-        "unavailable",
-        "The document names no server that can be called, so nothing was sent. "
-        f"An admin must set `baseUrl` on /admin/specs/{tool.endpoint.collection.domain}.",
-    )
+        controls = take_controls(arguments)
+        if self._settings.audit_arguments:
+            start = msgspec.json.encode(arguments)[: 4 * RECORDED_ARGUMENTS]
+            call.record.arguments = start.decode(errors="ignore")[:RECORDED_ARGUMENTS]
+        validated = await provider.validate(call, target, arguments)
+        selection = await self._shaper.compile(call, controls.select)
+        if controls.dry_run:
+            call.record.outcome = "dry_run"
+            return Result(await provider.preview(call, target, validated))
+        await self._spend_rate_limits(call, provider, target)
+        async with call.context.while_wanted():
+            answer = await provider.call(call, target, validated)
+        reply = answer if isinstance(answer, Reply) else Reply(200, {}, msgspec.json.encode(answer))
+        return await self._shaper.shape(call, target, reply, selection, form)
 
-
-async def _spend_rate_limits(context: RequestContext, tool: Tool) -> None:
-    limiter, collection = context.service.rate_limiter, tool.endpoint.collection
-    if limit := context.key.record.rate_limit:
-        await limiter.spend(limit, "key", context.key.id)
-    if limit := collection.own_settings.rate_limit:
-        await limiter.spend(limit, "collection", collection.id)
-    elif limit := collection.settings.rate_limit:
-        await limiter.spend(limit, "spec", collection.spec_id)
+    async def _spend_rate_limits(self, call: Call, provider: Provider[Any], target: Target) -> None:
+        if limit := call.principal.rate_limit:
+            await self._limiter.spend(limit, "key", call.principal.id)
+        for each in provider.rate_limits(target):
+            await self._limiter.spend(each.text, each.kind, each.subject)

@@ -6,7 +6,14 @@ from app.catalog.catalog import Catalog
 from app.catalog.indexer import Indexer
 from app.catalog.ingest_jobs import IngestJobs
 from app.core import home
+from app.runtime.arguments import Decoder
+from app.runtime.heavy_work import HeavyWork
+from app.runtime.mounts import Mounts
+from app.runtime.pipeline import Pipeline
+from app.runtime.shaping import Shaper
+from app.runtime.stored_replies import StoredReplies
 from app.settings import Settings
+from app.state.allowances import Allowances
 from app.state.audit import AuditLog
 from app.state.change_feed import ChangeFeed
 from app.state.feedback import Tips
@@ -15,12 +22,16 @@ from app.state.rate_limits import RateLimiter
 from app.state.vault import Cipher, Vault
 from app.storage.database import Database, database_url
 from app.upstream.client import Upstreams
+from app.upstream.net.transport import Transport
 
 
 class Service:
-    """Needs an installation that `app.runtime.installation.prepare` has set up."""
+    """Needs an installation that `app.runtime.installation.prepare` has set up.
 
-    def __init__(self, settings: Settings, *, has_siblings: bool = False) -> None:
+    Builtin tools and admin routes are given the parts that they name, so each attribute has a type of its own.
+    """
+
+    def __init__(self, settings: Settings, *, has_siblings: bool = False, transport: Transport | None = None) -> None:
         self.settings = settings
         self.database = Database(database_url(settings))
         self.feed = ChangeFeed(self.database, has_siblings=has_siblings)
@@ -30,9 +41,15 @@ class Service:
         self.indexer = Indexer(settings.home_path / home.INDEX, self.database, self.feed)
         self.tips = Tips(self.database, self.feed)
         self.ingest_jobs = IngestJobs(settings)
-        self.upstreams = Upstreams(settings, self.vault.get, on_rotate=self.vault.set)
-        self.rate_limiter = RateLimiter(settings.redis_url)
+        self.upstreams = Upstreams(settings, self.vault.get, on_rotate=self.vault.set, transport=transport)
         self.audit = AuditLog(self.database)
+        self.allowances = Allowances(settings)
+        self.work = HeavyWork(settings)
+        self.decoder = Decoder(self.work, settings.max_nesting)
+        self.stored_replies = StoredReplies(settings, self.database, self.work)
+        self.mounts = Mounts(self.indexer)
+        shaper = Shaper(self.stored_replies, settings.inline_reply_bytes)
+        self.pipeline = Pipeline(settings, self.mounts, RateLimiter(settings.redis_url), shaper, self.work, self.audit)
 
     async def __aenter__(self) -> "Service":
         await self.feed.catch_up(monotonic())
@@ -42,6 +59,7 @@ class Service:
     async def __aexit__(self, *_: object) -> None:
         await self.upstreams.close()
         self.ingest_jobs.close()
+        self.work.close()
         await self.audit.close()
         self.indexer.close()
         self.database.close()

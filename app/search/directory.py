@@ -3,6 +3,8 @@
 import logging
 import shutil
 import zlib
+from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 
 from filelock import FileLock
@@ -10,7 +12,7 @@ from msgspec import DecodeError, json, msgpack
 from tantivy import Index
 
 from app.search.documents import FORMAT, SCHEMA
-from app.search.entries import EntrySource
+from app.search.entries import EntrySource, Group, digests
 from app.search.filters import has
 from app.search.snapshot import Marker, Snapshot
 from app.search.writer import write
@@ -30,30 +32,35 @@ class IndexDirectory:
         self._source = source
         self._intact: set[tuple[str, int]] = set()
 
-    def synchronize(self) -> Snapshot:
-        """The index as of the catalog's present state."""
+    def synchronize(self, groups: Mapping[str, Group]) -> Snapshot:
+        """Brings the index to the catalog's present state and to these groups."""
         with FileLock(self._lock_file):
             index, indexed = self._open()
-            sequence, changed = self._source.changed_since(indexed or 0)
-            if indexed is not None and indexed > sequence:
+            sequence, changed = self._source.changed_since(indexed.sequence if indexed else 0)
+            if indexed and indexed.sequence > sequence:
                 logger.warning("The search index is ahead of the database, and will be rebuilt.")
                 index, indexed = self._create(), None
                 sequence, changed = self._source.changed_since(0)
-            marker = Marker(FORMAT, self._installation, sequence)
-            if indexed != sequence:
-                write(self._path, ((each, self._source.entries(each)) for each in changed), marker)
+            marker = Marker(FORMAT, self._installation, sequence, digests(groups))
+            if indexed != marker:
+                stale = {
+                    group_id for group_id, _ in marker.groups.items() ^ (indexed.groups if indexed else {}).items()
+                }
+                collections = ((each, self._source.entries(each)) for each in changed)
+                mounts = ((each, groups[each].entries if each in groups else []) for each in stale)
+                write(self._path, chain(collections, mounts), marker)
                 index.reload()
             return Snapshot(index.searcher(), marker)
 
-    def _open(self) -> tuple[Index, int | None]:
-        """The index and its sequence number, or else an empty one and None."""
+    def _open(self) -> tuple[Index, Marker | None]:
+        """Opens the index and reads its marker, or else makes an empty one, which has none."""
         if self._path.exists():
             try:
                 self._verify_files()
                 index = self._load()
                 marker = _read_marker(index)
-                if marker == Marker(FORMAT, self._installation, marker.sequence):
-                    return index, marker.sequence
+                if (marker.format, marker.installation) == (FORMAT, self._installation):
+                    return index, marker
                 logger.warning("The search index is of another installation or format, and will be rebuilt.")
             except (OSError, ValueError, LookupError, TypeError, DecodeError) as error:
                 logger.warning("The search index is incomplete or damaged, and will be rebuilt: %r", error)

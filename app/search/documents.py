@@ -13,7 +13,7 @@ from app.search.entries import Entry, Hit
 from app.search.text import Terms, analyze, trigrams
 from ingest.model import Effect
 
-FORMAT = 1
+FORMAT = 2
 """Raise it with any change to what is indexed, or to how text is analyzed. Older indexes then rebuild themselves."""
 
 ORDINAL_BITS = 24
@@ -160,7 +160,7 @@ def _suppliers(entry: Entry) -> list[list[str]]:
 
 def _facts(entry: Entry) -> set[str]:
     hit = entry.hit
-    _, domain, collection, tag, tool = hit.tool_path.strip("/").split("/")
+    segments = hit.tool_path.strip("/").split("/")
     values: dict[str, list[str]] = {
         "kind": ["endpoint"],
         "id": [hit.id],
@@ -170,11 +170,9 @@ def _facts(entry: Entry) -> set[str]:
         "path": [hit.path],
         "effect": [entry.effect],
         "tag": [hit.tag_id, hit.tag_name, *entry.tag_ids, *entry.tag_titles, *entry.tag_slugs],
-        "domain": [domain],
-        "collection": [collection],
-        "node": [tag],
-        "tool": [tool],
-        "any_node": [tag, *entry.tag_slugs],
-        "any_tool": [tool, entry.original_name],
+        "depth": [str(len(segments))],
+        **{f"segment_{number}": [segment] for number, segment in enumerate(segments)},
+        "any_node": [segments[-2], *entry.tag_slugs],
+        "any_tool": [segments[-1], entry.original_name],
     }
     return {fact(name, value) for name, each in values.items() for value in each}

@@ -1,8 +1,10 @@
 """What the index is told about the catalog."""
 
+from collections.abc import Mapping
+from hashlib import blake2b
 from typing import Protocol
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from ingest.model import Effect
 from ingest.rows import Keywords, Supplier
@@ -27,7 +29,7 @@ class Entry(Struct):
     effect: Effect
     tag_titles: list[str]
     tag_slugs: list[str]
-    """Of all its tags, for deny rules. The one in its tool path is among them."""
+    """Every node that lists it, for deny rules. The one in its tool path is among them."""
     original_name: str
     """Its tool name before `virtualize`, for deny rules."""
     keywords: Keywords
@@ -35,7 +37,22 @@ class Entry(Struct):
     feedback: str = ""
     """The titles of the best feedback on its node."""
     tag_ids: list[str] = []
-    """Of all its tags, so that a search can be narrowed by any of them."""
+    """The ids of all its tags, so that a search can be narrowed by any of them."""
+
+
+class Group(Struct):
+    """The entries of one mount. They all have its id as their `collection_id`."""
+
+    entries: list[Entry]
+    digest: str
+
+    @classmethod
+    def of(cls, entries: list[Entry]) -> "Group":
+        return cls(entries, blake2b(msgpack.encode(entries), digest_size=16).hexdigest())
+
+
+def digests(groups: Mapping[str, Group]) -> dict[str, str]:
+    return {group_id: group.digest for group_id, group in groups.items()}
 
 
 class EntrySource(Protocol):

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from msgspec import Struct
 from tantivy import Occur, Query
 
-from app.core.rules import Rule, Rules
+from app.core.rules import ANY, Rule, Rules
 from app.search.documents import SCHEMA, fact
+from app.search.snapshot import Snapshot
 
 
 class Narrow(Struct, frozen=True):
@@ -49,9 +50,13 @@ def starts_with(field: str, prefix: str) -> Query:
 ENDPOINTS = has("kind", "endpoint")
 
 
-def visible(rules: Rules) -> Scope:
-    allowed = [] if Rule() in rules.allow else [any_of(matching(rule) for rule in rules.allow)]
-    return Scope(allowed, [matching(rule, under_any_name=True) for rule in rules.deny])
+def visible(snapshot: Snapshot, rules: Rules) -> Scope:
+    """Turns a principal's rules for tools into a filter."""
+    by_depth = [rules.below((), depth) for depth in snapshot.depths]
+    allowed = [_conditions(snapshot, rule) for each in by_depth for rule in each.allow]
+    denied = [_conditions(snapshot, rule, under_any_name=True) for each in by_depth for rule in each.deny]
+    allows_all = [] in allowed or any(rule == Rule() for rule in rules.allow)
+    return Scope([] if allows_all else [any_of(map(_all_of, allowed))], list(map(_all_of, denied)))
 
 
 def narrowed(narrow: Narrow) -> Scope:
@@ -59,10 +64,20 @@ def narrowed(narrow: Narrow) -> Scope:
     return Scope([has(name, value) for name, value in values.items() if value])
 
 
-def matching(rule: Rule, *, under_any_name: bool = False) -> Query:
-    node, tool = ("any_node", "any_tool") if under_any_name else ("node", "tool")
-    segments = {"domain": rule.domain, "collection": rule.collection, node: rule.tag, tool: rule.tool}
-    parts = [has(name, value) for name, value in segments.items() if value is not None]
+def _conditions(snapshot: Snapshot, rule: Rule, *, under_any_name: bool = False) -> list[Query]:
+    """What a tool must have to match a rule whose pattern has no `**`."""
+    names = [f"segment_{number}" for number in range(len(rule.pattern))]
+    if under_any_name:
+        names[-2:] = "any_node", "any_tool"
+    facts = [
+        ("depth", str(len(rule.pattern))),
+        *(pair for pair in zip(names, rule.pattern, strict=True) if pair[1] != ANY),
+    ]
+    parts = [has(name, value) for name, value in facts if not snapshot.all_have(name, value)]
     if rule.effects is not None:
         parts.append(any_of(has("effect", effect) for effect in rule.effects))
+    return parts
+
+
+def _all_of(parts: list[Query]) -> Query:
     return Query.boolean_query([(Occur.Must, part) for part in parts]) if parts else ENDPOINTS

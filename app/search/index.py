@@ -1,19 +1,22 @@
 """The search index of one process. It is derived from the catalog, and can always be made again."""
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 from threading import Lock
 
 from app.core.errors import BridgeError
 from app.core.rules import Rules
 from app.search.directory import IndexDirectory
-from app.search.entries import EntrySource, Hit
+from app.search.entries import EntrySource, Group, Hit, digests
 from app.search.filters import Narrow, narrowed, visible
 from app.search.ranking import rank
 from app.search.snapshot import Snapshot
 from app.search.syntax import parse
 
 __all__ = ["Narrow", "SearchIndex"]
+
+NO_GROUPS: Mapping[str, Group] = {}
 
 logger = logging.getLogger(__name__)
 
@@ -27,22 +30,22 @@ class SearchIndex:
         self._snapshot: Snapshot | None = None
         self._current = range(0)
 
-    def is_current(self, sequence: int) -> bool:
+    def is_current(self, sequence: int, groups: Mapping[str, Group] = NO_GROUPS) -> bool:
         # A number lower than one seen before may mean a restored database, so that is checked too.
-        return sequence in self._current
+        return sequence in self._current and self.snapshot().marker.groups == digests(groups)
 
-    def catch_up(self, sequence: int) -> None:
-        """Makes searches reflect at least this sequence number of the catalog."""
-        if self.is_current(sequence):
+    def catch_up(self, sequence: int, groups: Mapping[str, Group] = NO_GROUPS) -> None:
+        """Makes searches reflect at least this sequence number of the catalog, and just these groups."""
+        if self.is_current(sequence, groups):
             return
         with self._lock:
-            if not self.is_current(sequence):
-                self._snapshot = self._synchronize()
+            if not self.is_current(sequence, groups):
+                self._snapshot = self._synchronize(groups)
                 self._current = range(sequence, self._snapshot.marker.sequence + 1)
 
-    def _synchronize(self) -> Snapshot:
+    def _synchronize(self, groups: Mapping[str, Group]) -> Snapshot:
         try:
-            return self._directory.synchronize()
+            return self._directory.synchronize(groups)
         except (OSError, ValueError) as error:  # Tantivy reports a full disk as a ValueError.
             logger.exception("The search index could not be written.")
             message = "The search index could not be written. The service's log has the cause; check its disk."
@@ -54,7 +57,8 @@ class SearchIndex:
         return snapshot
 
     def search(self, query: str, rules: Rules, narrow: Narrow, limit: int, offset: int = 0) -> list[Hit]:
-        return rank(self.snapshot(), parse(query), visible(rules) + narrowed(narrow), offset + limit)[offset:]
+        snapshot = self.snapshot()
+        return rank(snapshot, parse(query), visible(snapshot, rules) + narrowed(narrow), offset + limit)[offset:]
 
     def close(self) -> None:
         with self._lock:

@@ -5,6 +5,7 @@ from math import log
 from msgspec import Struct, msgpack
 from tantivy import DocAddress, Order, Query, Searcher
 
+from app.core.rules import MAX_DEPTH
 from app.search.documents import SCHEMA, Card, fact
 
 _TIE_ALLOWANCE = 100
@@ -17,6 +18,8 @@ class Marker(Struct, frozen=True):
     format: int
     installation: str
     sequence: int
+    groups: dict[str, str] = {}
+    """The digest of each mount's entries."""
 
 
 class Match(Struct, gc=False):
@@ -31,6 +34,16 @@ class Snapshot:
         self._size_with_deleted = sum(searcher.doc_freq("facts", fact("kind", kind)) for kind in ("endpoint", "marker"))
         self.size = searcher.num_docs - 1  # The other one is the marker.
         self.marker = marker
+        self.depths = [
+            depth for depth in range(1, MAX_DEPTH + 1) if searcher.doc_freq("facts", fact("depth", str(depth)))
+        ]
+        """The lengths that tool paths have here."""
+
+    def all_have(self, name: str, value: str) -> bool:
+        """Whether a fact is true of every tool, so that filtering by it would only cost time."""
+        return self._searcher.doc_freq("facts", fact(name, value)) == self._searcher.doc_freq(
+            "facts", fact("kind", "endpoint")
+        )
 
     def weighted(self, field: str, term: str, weight: float) -> Query:
         """A term that scores by BM25, with `weight` in place of the rarity that tantivy would give it."""

@@ -9,9 +9,9 @@ from msgspec import Meta, Struct, json
 from tantivy import Occur, Query
 
 from app.core.errors import invalid
-from app.core.rules import Rule, Rules
+from app.core.rules import ANY, ANY_NUMBER, Rule, Rules
 from app.search.documents import ORDINAL_BITS, SCHEMA, TREE_FIELDS, Card
-from app.search.filters import Scope, matching, starts_with, visible
+from app.search.filters import Scope, starts_with, visible
 from app.search.index import SearchIndex
 from app.search.snapshot import Match, Snapshot
 from app.search.syntax import MAX_CHARACTERS
@@ -79,7 +79,7 @@ def search_tree(index: SearchIndex, request: TreeQuery, rules: Rules) -> TreePag
     search = _fingerprint(snapshot, terms, options, rules)
     start = _offset(options.cursor, search)
     limit = min(options.limit, _MAX_LIMIT)
-    query = (visible(rules) + _narrowed(options)).apply(_query(terms, options))
+    query = (visible(snapshot, rules) + _narrowed(snapshot, options)).apply(_query(terms, options))
     following = _in_tree_order(snapshot, snapshot.leaders(query, start + limit + 1))[start:]
     page = list(takewhile(lambda match: _matched(match) == _matched(following[0]), following[:limit]))
     items = [_item(snapshot.card(match), _matched(match), len(terms)) for match in page]
@@ -118,13 +118,12 @@ def _contains(field: str, term: str) -> Query:
     return Query.phrase_query(SCHEMA, field, list(trigrams(term).split()[:-2]))
 
 
-def _narrowed(options: TreeOptions) -> Scope:
-    root, *segments = ((options.path_prefix or "").strip("/").lower() or "apis").split("/")
-    if root != "apis" or len(segments) > 3:
+def _narrowed(snapshot: Snapshot, options: TreeOptions) -> Scope:
+    prefix = (options.path_prefix or "").strip("/").lower()
+    if ANY in prefix or len(prefix) > MAX_CHARACTERS:
         return Scope([Query.empty_query()])
-    effects = frozenset(options.effects) if options.effects else None
-    rule = Rule(**dict(zip(("domain", "collection", "tag"), segments, strict=False)), effects=effects)
-    return Scope([matching(rule)])
+    pattern = (*prefix.split("/"), ANY, ANY_NUMBER) if prefix else (ANY_NUMBER,)
+    return visible(snapshot, Rules((Rule(pattern, tuple(options.effects) if options.effects else None),)))
 
 
 def _in_tree_order(snapshot: Snapshot, matches: list[Match]) -> list[Match]:

@@ -1,17 +1,25 @@
 """Collects a record of each call and admin change, and writes them in batches, off the callers' path."""
 
 import asyncio
+import itertools
 import logging
-from contextlib import suppress
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from time import perf_counter
 
 from app.core import metrics
 from app.core.errors import BridgeError
+from app.core.principal import Principal
+from app.core.wire import now
 from app.storage import audit
-from app.storage.audit import Record
+from app.storage.audit import Entrance, Record
 from app.storage.database import Database
 
 MAX_WAITING = 100_000
 BATCH = 1_000
+RECORDED_TEXT = 300
+CANCELLED = "cancelled"
 ROUTINE = ("ok", "dry_run", "mock")
 AREAS = ("apis", "catalog", "system")
 
@@ -23,6 +31,25 @@ class AuditLog:
         self._database = database
         self._waiting: list[Record] = []
         self._turn = asyncio.Lock()
+        self._prefix = secrets.token_hex(6)
+        self._numbers = itertools.count(1)
+
+    @contextmanager
+    def recording(self, principal: Principal, request_id: str, entrance: Entrance, tool: str) -> Iterator[Record]:
+        """Times the block and records how it ended. The block adds to the record what only it knows."""
+        call_id = f"{self._prefix}-{next(self._numbers):x}"
+        record = Record(now(), request_id, principal.id, principal.owner, entrance, tool, "ok", 0, call_id=call_id)
+        started = perf_counter()
+        try:
+            yield record
+        except BaseException as error:
+            note_failure(record, error)
+            raise
+        finally:
+            record.duration_ms = round((perf_counter() - started) * 1000, 2)
+            record.tool = _storable(record.tool)
+            record.subject = record.subject and _storable(record.subject)
+            self.add(record)
 
     def add(self, record: Record) -> None:
         if len(self._waiting) < MAX_WAITING:
@@ -36,7 +63,7 @@ class AuditLog:
             log.log(level, "call", extra={"fields": {name: getattr(record, name) for name in shown}})
 
     async def flush(self) -> None:
-        """Records stay waiting if the database is away."""
+        """Writes the waiting records. They stay waiting if the database is away."""
         # A write goes on in its thread when its caller is cancelled, and its records must then not be written again.
         await asyncio.shield(self._flush())
 
@@ -67,6 +94,20 @@ class AuditLog:
             fields = {"request_id": self._waiting[0].request_id}
             log.exception("The database rejects an audit record, which is dropped.", extra={"fields": fields})
         del self._waiting[:count]
+
+
+def note_failure(record: Record, error: BaseException) -> None:
+    if isinstance(error, BridgeError):
+        code, reason = error.body.code, error.body.reason
+        record.outcome = CANCELLED if reason == CANCELLED else code
+        record.reason = None if reason == record.outcome else reason
+    else:
+        record.outcome = CANCELLED if isinstance(error, asyncio.CancelledError) else "internal"
+
+
+def _storable(text: str) -> str:
+    """Cuts a caller's text short, and drops the NUL that PostgreSQL would refuse."""
+    return text[:RECORDED_TEXT].replace("\0", "")
 
 
 def _area(record: Record) -> str:

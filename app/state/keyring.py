@@ -1,14 +1,20 @@
-"""Turns a Bearer secret into its key."""
+"""Finds who holds a key, from its secret."""
 
 from cachetools import LRUCache
+from msgspec import Struct
 
-from app.core.access import Key, digest
-from app.core.errors import BridgeError
+from app.core.access import KeyRecord, digest
+from app.core.principal import Principal
 from app.state.change_feed import ChangeFeed
 from app.storage import keys
 from app.storage.database import Database
 
 CACHED_KEYS = 10_000
+
+
+class Key(Struct):
+    record: KeyRecord
+    principal: Principal
 
 
 class Keyring:
@@ -18,12 +24,10 @@ class Keyring:
         self._known: LRUCache[str, Key] = LRUCache(CACHED_KEYS)
         feed.listen("keys", self._forget)
 
-    async def authenticate(self, secret: str) -> Key:
-        key = await self._find(digest(secret)) if secret else None
-        if key is None or not key.is_valid:
-            message = "The key is missing, unknown, expired or disabled. Send `Authorization: Bearer <key>`."
-            raise BridgeError("permission_denied", message, status=401, headers={"www-authenticate": "Bearer"})
-        return key
+    async def principal_of(self, secret: str) -> Principal | None:
+        """The holder of a valid key."""
+        key = await self._find(digest(secret))
+        return key.principal if key and key.record.is_valid else None
 
     async def _find(self, secret_digest: str) -> Key | None:
         await self._feed.keep_up()
@@ -31,7 +35,7 @@ class Keyring:
         known = self._known
         key = known.get(secret_digest)
         if key is None and (record := await self._database.read(keys.by_digest, secret_digest)):
-            key = known[secret_digest] = Key(record)
+            key = known[secret_digest] = Key(record, Principal.of_key(record))
         return key
 
     async def _forget(self, _: list[str] | None) -> None:

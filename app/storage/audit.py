@@ -11,6 +11,8 @@ from app.storage.tables import audit
 
 Tool = Annotated[Text, Meta(description="Such as `/apis/meteo` or `DELETE /admin/specs`, with all that is below it.")]
 
+Entrance = Literal["http", "mcp", "admin"]
+
 REMOVED_AT_ONCE = 10_000
 
 
@@ -23,7 +25,7 @@ class Record(Output, gc=False):
     tool: str
     """A tree path, or the method and path of an admin request."""
     outcome: str
-    """`ok`, `dry_run`, `mock` or an error code."""
+    """`ok`, `dry_run`, `mock`, `cancelled` or an error code."""
     duration_ms: float
     upstream_status: int | None = None
     subject: str | None = None
@@ -37,10 +39,11 @@ class Record(Output, gc=False):
 
 class Filter(Input):
     key_id: Text | None = None
-    entrance: Literal["http", "mcp", "admin"] | None = None
+    entrance: Entrance | None = None
     tool: Tool | None = None
-    outcome: Annotated[Text, Meta(description="`ok`, `dry_run`, `mock` or an error code.")] | None = None
+    outcome: Annotated[Text, Meta(description="`ok`, `dry_run`, `mock`, `cancelled` or an error code.")] | None = None
     request_id: Text | None = None
+    parent_id: Annotated[Text, Meta(description="The `callId` of the call that made them.")] | None = None
     since: Annotated[datetime, Meta(tz=True)] | None = None
 
     def __post_init__(self) -> None:
@@ -55,7 +58,7 @@ def add(connection: Connection, records: list[Record]) -> None:
 def newest_first(connection: Connection, wanted: Filter, before: int | None, limit: int) -> list[tuple[int, Record]]:
     """Records with their numbers, from just below `before`."""
     query = select(audit.c.id, *audit.c[Record.__struct_fields__]).order_by(audit.c.id.desc()).limit(limit)
-    for name in ("key_id", "entrance", "outcome", "request_id"):
+    for name in ("key_id", "entrance", "outcome", "request_id", "parent_id"):
         if value := getattr(wanted, name):
             query = query.where(audit.c[name] == value)
     if wanted.tool:

@@ -1,28 +1,53 @@
 """Replies too large to hand to a model, kept for a while for the key that got them."""
 
-import zlib
 from datetime import datetime
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
 from app.core.wire import now
 from app.storage.tables import replies
 
 
-def add(connection: Connection, handle: str, key_id: str, content: bytes, expires_at: datetime, cap: int) -> None:
-    """The oldest replies make room, so that all of them together stay within `cap` bytes."""
-    kept_so_far = func.sum(replies.c.size).over(order_by=(replies.c.expires_at.desc(), replies.c.handle))
-    newest_first = select(replies.c.handle, kept_so_far.label("total")).subquery()
-    overflow = select(newest_first.c.handle).where(newest_first.c.total > cap - len(content))
-    connection.execute(delete(replies).where(replies.c.handle.in_(overflow)))
-    row = {"handle": handle, "key_id": key_id, "size": len(content), "expires_at": expires_at}
-    connection.execute(insert(replies), row | {"content": zlib.compress(content, level=1)})
+def add(connection: Connection, handle: str, key_id: str, packed: bytes, size: int, expiry: datetime, cap: int) -> None:
+    """Stores a compressed reply of `size` bytes, and keeps all replies together within `cap` bytes."""
+    excess = (connection.scalar(select(func.sum(replies.c.size))) or 0) + size - cap
+    if excess > 0:
+        _make_room(connection, key_id, size, excess)
+    connection.execute(
+        insert(replies).values(handle=handle, key_id=key_id, size=size, expires_at=expiry, content=packed)
+    )
+
+
+def _make_room(connection: Connection, key_id: str, size: int, excess: int) -> None:
+    """Drops the oldest replies of whoever holds the most, so that a flood of them costs only its own caller."""
+    by_caller = select(replies.c.key_id, func.sum(replies.c.size)).group_by(replies.c.key_id)
+    held: dict[str, int] = {row[0]: row[1] for row in connection.execute(by_caller)}
+    if key_id in held:
+        held[key_id] += size
+    while excess > 0 and held:
+        largest = max(held, key=held.__getitem__)
+        theirs = select(replies.c.handle, replies.c.size).where(replies.c.key_id == largest)
+        if oldest := connection.execute(theirs.order_by(replies.c.expires_at).limit(1)).first():
+            connection.execute(delete(replies).where(replies.c.handle == oldest.handle))
+            held[largest] -= oldest.size
+            excess -= oldest.size
+        else:
+            del held[largest]
+
+
+def size_of(connection: Connection, handle: str, key_id: str) -> int | None:
+    size: int | None = connection.scalar(select(replies.c.size).where(*_this(handle, key_id)))
+    return size
 
 
 def read(connection: Connection, handle: str, key_id: str) -> bytes | None:
-    query = select(replies.c.content).where(replies.c.handle == handle, replies.c.key_id == key_id)
-    content = connection.scalar(query.where(replies.c.expires_at > now()))
-    return None if content is None else zlib.decompress(content)
+    """Returns the reply as it was stored: compressed with zlib."""
+    packed: bytes | None = connection.scalar(select(replies.c.content).where(*_this(handle, key_id)))
+    return packed
+
+
+def _this(handle: str, key_id: str) -> tuple[ColumnElement[bool], ...]:
+    return replies.c.handle == handle, replies.c.key_id == key_id, replies.c.expires_at > now()
 
 
 def remove_expired(connection: Connection) -> None:

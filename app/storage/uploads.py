@@ -56,12 +56,18 @@ def plan(connection: Connection, upload: Upload, rows: CollectionRows, source: P
     stored = connection.execute(select(collections).where(collections.c.id == upload.collection_id)).first()
     revision = stored.revision if stored else 0
     if upload.replaces_revision not in (None, revision):
-        raise BridgeError("conflict", "The collection changed while this upload was being read. Send it again.")
+        raise BridgeError(
+            "conflict",
+            "The collection changed while this upload was being read. Send it again.",
+            reason="revision_changed",
+        )
     if stored and upload.same_title_only and stored.title != rows.outline.title:
         raise BridgeError(
             "conflict",
             f"`{upload.domain}` already holds {stored.title!r}, and this document is {rows.outline.title!r}. "
             f"Pass another `name` to add it, or `name={stored.name}` to replace the one that is there.",
+            reason="title_differs",
+            details={"name": stored.name, "storedTitle": stored.title, "title": rows.outline.title},
         )
     slug = stored.slug if stored else _free_slug(connection, upload)
     is_new = not stored or revisions.digest(connection, upload.collection_id, revision) != source.digest

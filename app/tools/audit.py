@@ -1,9 +1,10 @@
 """`system/audit`: who called or changed what."""
 
 from app.core.wire import Output
-from app.runtime.context import RequestContext
+from app.state.audit import AuditLog
 from app.storage import audit
 from app.storage.audit import Filter, Record
+from app.storage.database import Database
 from app.tools.builtin import Module
 from app.tools.paging import Options, Paged, cursor_at, position
 
@@ -20,11 +21,11 @@ class AuditPage(Output):
 
 
 @audit_module.tool("list", action="admin")
-async def list_records(context: RequestContext, arguments: AuditQuery) -> AuditPage:
+async def list_records(arguments: AuditQuery, database: Database, log: AuditLog) -> AuditPage:
     """List calls and admin changes, newest first."""
     paging = Options(opts=arguments.opts)
-    await context.service.audit.flush()
+    await log.flush()
     before = position(paging.cursor) or None
-    rows = await context.service.database.read(audit.newest_first, arguments, before, paging.limit + 1)
+    rows = await database.read(audit.newest_first, arguments, before, paging.limit + 1)
     shown = rows[: paging.limit]
     return AuditPage([record for _, record in shown], cursor_at(shown[-1][0]) if len(rows) > len(shown) else None)

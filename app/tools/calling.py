@@ -1,49 +1,22 @@
 """The catalog's tools that read and call one endpoint."""
 
-import asyncio
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
-from msgspec import UNSET, Meta, Raw, UnsetType
+from msgspec import UNSET, Meta, UnsetType
 
+from app.core.errors import not_found
 from app.core.wire import Input, Output
-from app.replies.file_ref import FileRef
-from app.replies.outline import ReplyOutline, outline
-from app.runtime.context import RequestContext
-from app.runtime.pipeline import MOCK_HEADER, Controls, call, callable_tool, succeeded
-from app.schemas.check.arguments import from_invoke
-from app.schemas.views.inspection import describe_operation
-from app.schemas.views.parts import describe_part
-from app.state.feedback import CAUTION, Tip
+from app.runtime.call import Call
+from app.runtime.descriptions import Prerequisite, ToolInspection
+from app.runtime.mounts import Mounts
+from app.runtime.pipeline import Pipeline
+from app.runtime.places import Target
+from app.runtime.shaping import Invocation
+from app.state.feedback import Tip
 from app.tools.builtin import catalog
-from app.tools.prerequisites import Prerequisite, prerequisites
-from app.tools.responses import keep
-from app.tools.shapes import find_endpoint
-from app.upstream.error_replies import failure
-from app.upstream.messages import Preview, Reply
+from app.tools.shapes import checked_endpoint_id
+from app.upstream.messages import Preview
 from ingest.model import Effect
-
-# These speak to browsers and proxies, or describe bytes that were since decoded. A model would only pay for them.
-NOISY_HEADERS = (
-    "access-control-",
-    "alt-svc",
-    "connection",
-    "content-encoding",
-    "content-length",
-    "content-security-policy",
-    "cross-origin-",
-    "keep-alive",
-    "nel",
-    "permissions-policy",
-    "referrer-policy",
-    "report-to",
-    "reporting-endpoints",
-    "strict-transport-security",
-    "transfer-encoding",
-    "vary",
-    "x-content-type-options",
-    "x-frame-options",
-    "x-xss-protection",
-)
 
 
 class Inspect(Input):
@@ -91,66 +64,26 @@ class Invoke(Input):
     select: Annotated[str, Meta(description="JMESPath to keep only part of the body: items[].id")] | None = None
 
 
-class Invocation(Output):
-    status_code: int
-    headers: dict[str, str]
-    body: Any
-    mock: bool = False
-    outline: ReplyOutline | None = None
-    file_ref: FileRef | None = None
-
-
 @catalog.tool()
-async def inspect(context: RequestContext, arguments: Inspect) -> Inspection | Part:
+async def inspect(arguments: Inspect, call: Call, mounts: Mounts) -> Inspection | Part | ToolInspection:
     """Show what an endpoint takes and returns, and which endpoints supply its ids. Use it before calling one.
     Next: invoke."""
-    endpoint = await find_endpoint(context, arguments.endpoint_id)
-    tool = await context.service.catalog.tool(endpoint)
-    if arguments.part:
-        return Part(endpoint.id, arguments.part, describe_part(tool.operation, tool.schemas, arguments.part))
-    tips = await context.service.tips.at(endpoint.lasting_path)
-    base_url = tool.route.base_url or ""
-    return Inspection(
-        id=endpoint.id,
-        method=endpoint.method,
-        path=endpoint.path,
-        effect=endpoint.effect,
-        instructions=tool.settings.instructions,
-        operation=describe_operation(tool.operation, tool.schemas),
-        prerequisites=await prerequisites(context, tool, by_path=False),
-        feedback=Feedback(CAUTION, tips) if tips else None,
-        mock=bool(tool.settings.mock),
-        tool_path=endpoint.tool_path,
-        base_url=base_url,
-        full_url=base_url.rstrip("/") + endpoint.path.partition("#")[0],
-        tag_id=endpoint.tags[0].id,
-        collection_id=endpoint.collection.id,
-        spec_id=endpoint.collection.spec_id,
-        spec_domain=endpoint.collection.domain,
-    )
+    target = await mounts.by_id(checked_endpoint_id(arguments.endpoint_id))
+    if not target.is_visible_to(call.principal):
+        raise not_found()
+    inspection = await (await mounts.describe(target)).inspect(call, target, arguments.part)
+    return cast("Inspection | Part | ToolInspection", inspection)
 
 
 @catalog.tool(action="call", effect="destructive")
-async def invoke(context: RequestContext, arguments: Invoke) -> Invocation | Preview:
+async def invoke(arguments: Invoke, call: Call, mounts: Mounts, pipeline: Pipeline) -> Invocation | Preview:
     """Call an endpoint for real; credentials are added for you. Use it after inspect, and ask the user first if
     the effect is destructive. A large body comes as an outline and a fileRef. Next, for that: response_filter or
     response_slice."""
-    tool = await callable_tool(context, await find_endpoint(context, arguments.endpoint_id))
-    given = from_invoke(tool.operation, arguments.parameters, arguments.request_body)
-    reply = await call(context, tool, given, Controls(arguments.dry_run, arguments.select))
-    if isinstance(reply, Preview):
-        return reply
-    if not succeeded(reply):
-        context.record.outcome = failure(reply, tool.endpoint.method).body.code
-    return await invocation(context, reply)
 
+    async def read(target: Target) -> dict[str, Any]:
+        given = (await mounts.describe(target)).from_invoke(arguments.parameters, arguments.request_body)
+        return given | {"~dry_run": arguments.dry_run, "~select": arguments.select}
 
-async def invocation(context: RequestContext, reply: Reply) -> Invocation:
-    """A reply as a model gets it."""
-    headers = {name: value for name, value in reply.headers.items() if not name.startswith(NOISY_HEADERS)}
-    result = Invocation(reply.status, headers, Raw(reply.json), mock=MOCK_HEADER in headers)
-    if len(reply.json) > context.service.settings.inline_reply_bytes:
-        result.file_ref = await keep(context, reply.json)
-        result.outline = (await asyncio.to_thread(outline, reply.json)).outline
-        result.body = {"message": "Too large to show: see `outline`, and read it through `fileRef`."}
-    return result
+    target = await mounts.by_id(checked_endpoint_id(arguments.endpoint_id))
+    return cast("Invocation | Preview", (await pipeline.run(call, target, read, "any_status")).value)

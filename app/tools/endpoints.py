@@ -1,14 +1,15 @@
 """The catalog's tools that list and find endpoints."""
 
-import asyncio
 from typing import Annotated
 
 from msgspec import Meta
 
-from app.catalog.indexer import hit_of
+from app.catalog.indexer import Indexer, hit_of
 from app.catalog.view import Endpoint
+from app.catalog.visible import VisibleCatalog
 from app.core.wire import Input, Output
 from app.runtime.context import RequestContext
+from app.runtime.heavy_work import HeavyWork
 from app.search.entries import Hit
 from app.search.filters import Narrow
 from app.tools.builtin import catalog
@@ -93,19 +94,19 @@ class Hits(Output):
 
 
 @catalog.tool()
-async def endpoint_by_spec(context: RequestContext, arguments: BySpec) -> SpecEndpoints:
+async def endpoint_by_spec(arguments: BySpec, visible: VisibleCatalog) -> SpecEndpoints:
     """List all of a spec's endpoints, 100 at a time. Use it for a small API; else use search. Next: inspect."""
-    spec = await find_spec(context, arguments.spec_id)
-    listed = [endpoint async for view in context.visible.views(spec) for endpoint in view.endpoints]
+    spec = await find_spec(visible, arguments.spec_id)
+    listed = [endpoint async for view in visible.views(spec) for endpoint in view.endpoints]
     listed.sort(key=lambda endpoint: (endpoint.path, endpoint.method))
     shown, cursor = _page(listed, arguments)
     return SpecEndpoints([hit_of(endpoint) for endpoint in shown], len(listed), cursor)
 
 
 @catalog.tool()
-async def endpoint_by_collection(context: RequestContext, arguments: ByCollection) -> CollectionEndpoints:
+async def endpoint_by_collection(arguments: ByCollection, visible: VisibleCatalog) -> CollectionEndpoints:
     """List a collection's endpoints with their tags, 100 at a time. Use it for a small collection. Next: inspect."""
-    view = await find_collection(context, arguments.collection_id)
+    view = await find_collection(visible, arguments.collection_id)
     shown, cursor = _page(view.endpoints, arguments)
     tagged = [
         TaggedEndpoint(e.id, e.method, e.path, e.summary, e.tool_path, e.tags[0].id, e.tags[0].title) for e in shown
@@ -114,9 +115,9 @@ async def endpoint_by_collection(context: RequestContext, arguments: ByCollectio
 
 
 @catalog.tool()
-async def endpoint_by_tag(context: RequestContext, arguments: ByTag) -> TagEndpoints:
+async def endpoint_by_tag(arguments: ByTag, visible: VisibleCatalog) -> TagEndpoints:
     """List a tag's endpoints, 100 at a time. Use it after collection_by_id or tag_by_spec. Next: inspect."""
-    view, tag = await find_tag(context, arguments.tag_id)
+    view, tag = await find_tag(visible, arguments.tag_id)
     listed = view.by_tag[tag.id]
     shown, cursor = _page(listed, arguments)
     parents = spec_ref(view.collection), collection_ref(view), tag_ref(view, tag)
@@ -124,24 +125,22 @@ async def endpoint_by_tag(context: RequestContext, arguments: ByTag) -> TagEndpo
 
 
 @catalog.tool()
-async def endpoint_by_id(context: RequestContext, arguments: ById) -> OneEndpoint:
+async def endpoint_by_id(arguments: ById, visible: VisibleCatalog) -> OneEndpoint:
     """Show an endpoint's summary and where it belongs. Use it to place an id. Next: inspect, for its arguments."""
-    endpoint = await find_endpoint(context, arguments.id)
-    view = await context.visible.view(endpoint.collection)
+    endpoint = await find_endpoint(visible, arguments.id)
+    view = await visible.view(endpoint.collection)
     tag = tag_ref(view, endpoint.tags[0])
     return OneEndpoint(spec_ref(view.collection), collection_ref(view), tag, endpoint_ref(endpoint))
 
 
 @catalog.tool()
-async def search(context: RequestContext, arguments: Search) -> Hits:
+async def search(arguments: Search, context: RequestContext, indexer: Indexer, work: HeavyWork) -> Hits:
     """Find endpoints for a task, best first, with those that supply their ids. Start here. Next: inspect."""
     narrow = Narrow(spec=arguments.spec, tag=arguments.tag, method=arguments.method, effect=arguments.effect)
     start = min(position(arguments.cursor), RANKED_MOST)
     end = start + arguments.limit
-    index = await context.service.indexer.index()
-    hits = await asyncio.to_thread(
-        index.search, arguments.query, context.key.reading, narrow, arguments.limit + 1, start
-    )
+    index, rules = await indexer.index(), context.principal.tool_rules("read")
+    hits = await work.in_thread(context, index.search, arguments.query, rules, narrow, arguments.limit + 1, start)
     return Hits(hits[: arguments.limit], cursor_at(end) if len(hits) > arguments.limit and end < RANKED_MOST else None)
 
 

@@ -4,10 +4,13 @@ from importlib.metadata import version
 from time import monotonic
 from typing import get_args
 
+from app.catalog.catalog import Catalog
+from app.catalog.visible import VisibleCatalog
 from app.core.access import APIS
+from app.core.principal import Principal
 from app.core.upstream_settings import CredentialType
 from app.core.wire import Output
-from app.runtime.context import RequestContext
+from app.settings import Settings
 from app.tools.builtin import Module, NoArguments, catalog
 
 VERSION = version("specbridge")
@@ -52,10 +55,9 @@ class Status(Output):
 
 
 @catalog.tool()
-async def info(context: RequestContext, arguments: NoArguments) -> Info:
+async def info(arguments: NoArguments, settings: Settings, principal: Principal, everything: Catalog) -> Info:
     """Show the service's version, its limits and how much this key can see. Use it to choose between browsing and
     searching. Next: spec_list or search."""
-    settings = context.service.settings
     limits = CallLimits(
         settings.upstream_timeout,
         settings.max_argument_bytes,
@@ -64,23 +66,24 @@ async def info(context: RequestContext, arguments: NoArguments) -> Info:
         settings.stored_reply_seconds,
     )
     uptime = f"{monotonic() - STARTED:.0f}s"
-    return Info(VERSION, uptime, await _sizes(context), limits, Auth(list(get_args(CredentialType))))
+    return Info(VERSION, uptime, await _sizes(everything, principal), limits, Auth(list(get_args(CredentialType))))
 
 
 @status.tool("get")
-async def get_status(context: RequestContext, arguments: NoArguments) -> Status:
+async def get_status(arguments: NoArguments, principal: Principal, everything: Catalog) -> Status:
     """Show the service's version, and how many spec, collection and tag nodes this key can see."""
-    sizes = await _sizes(context)
+    sizes = await _sizes(everything, principal)
     return Status(True, VERSION, sizes.active + sizes.collections + sizes.tags)
 
 
-async def _sizes(context: RequestContext) -> Sizes:
-    specs = await context.visible.specs()
-    counts = [counts for spec in specs for _, counts in await context.visible.collections(spec)]
+async def _sizes(everything: Catalog, principal: Principal) -> Sizes:
+    visible = VisibleCatalog(everything, principal)
+    specs = await visible.specs()
+    counts = [counts for spec in specs for _, counts in await visible.collections(spec)]
     disabled = sum(
         all(collection.settings.disabled for collection in spec.collections.values())
-        and context.key.may("admin", f"{APIS}/{spec.domain}", effect="read")
-        for spec in context.service.catalog.specs.values()
+        and principal.may("admin", f"{APIS}/{spec.domain}", effect="read")
+        for spec in everything.specs.values()
     )
     return Sizes(
         total=len(specs) + disabled,

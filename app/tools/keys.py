@@ -10,9 +10,11 @@ from msgspec.structs import asdict, replace
 from app.core.access import ADMIN_KEY_ID, KeyRecord, Scope, digest, new_secret
 from app.core.errors import BridgeError, not_found
 from app.core.wire import ONE_LINE, Done, Input, Output, Text, now
-from app.runtime.context import RequestContext
 from app.state import rate_limits
+from app.state.change_feed import ChangeFeed
 from app.storage import keys
+from app.storage.audit import Record
+from app.storage.database import Database
 from app.tools.builtin import Module
 from app.tools.paging import Options, page
 
@@ -70,49 +72,49 @@ class KeyPage(Output):
 
 
 @sk.tool("write", action="admin", effect="write")
-async def write_key(context: RequestContext, arguments: NewKey) -> IssuedKey:
+async def write_key(arguments: NewKey, feed: ChangeFeed, record: Record) -> IssuedKey:
     """Create a key. Its secret is shown this once."""
     if arguments.rate_limit is not None:
         rate_limits.parse(arguments.rate_limit)
-    record, secret = KeyRecord(id=f"sk_{uuid4().hex[:16]}", created_at=now(), **asdict(arguments)), new_secret()
-    await context.service.feed.write(keys.put, record, digest(secret))
-    context.note_subject(record.id)
-    return IssuedKey(record, secret)
+    key, secret = KeyRecord(id=f"sk_{uuid4().hex[:16]}", created_at=now(), **asdict(arguments)), new_secret()
+    await feed.write(keys.put, key, digest(secret))
+    record.subject = key.id
+    return IssuedKey(key, secret)
 
 
 @sk.tool("list", action="admin")
-async def list_keys(context: RequestContext, arguments: Options) -> KeyPage:
+async def list_keys(arguments: Options, database: Database) -> KeyPage:
     """List the keys, oldest first."""
-    records = sorted(await context.service.database.read(keys.every), key=lambda key: (key.created_at, key.id))
+    records = sorted(await database.read(keys.every), key=lambda key: (key.created_at, key.id))
     return KeyPage(*page(records, arguments.limit, arguments.cursor))
 
 
 @sk.tool("get", action="admin")
-async def get_key(context: RequestContext, arguments: OneKey) -> KeyRecord:
+async def get_key(arguments: OneKey, database: Database) -> KeyRecord:
     """Show a key, without its secret."""
-    record = await context.service.database.read(keys.by_id, arguments.id)
+    record = await database.read(keys.by_id, arguments.id)
     if record is None:
         raise not_found()
     return record
 
 
 @sk.tool("update", action="admin", effect="write")
-async def update_key(context: RequestContext, arguments: KeyUpdate) -> KeyRecord:
+async def update_key(arguments: KeyUpdate, feed: ChangeFeed, record: Record) -> KeyRecord:
     """Change a key, or disable it. A null removes an optional field."""
-    context.note_subject(arguments.id)
+    record.subject = arguments.id
     _refuse_admin_key(arguments.id)
     if isinstance(arguments.patch.rate_limit, str):
         rate_limits.parse(arguments.patch.rate_limit)
     given = {name: value for name, value in asdict(arguments.patch).items() if value is not UNSET}
-    return await context.service.feed.write(keys.change, arguments.id, lambda record: replace(record, **given))
+    return await feed.write(keys.change, arguments.id, lambda key: replace(key, **given))
 
 
 @sk.tool("delete", action="admin", effect="destructive")
-async def delete_key(context: RequestContext, arguments: OneKey) -> Done:
+async def delete_key(arguments: OneKey, feed: ChangeFeed, record: Record) -> Done:
     """Revoke a key for good."""
-    context.note_subject(arguments.id)
+    record.subject = arguments.id
     _refuse_admin_key(arguments.id)
-    await context.service.feed.write(keys.remove, arguments.id)
+    await feed.write(keys.remove, arguments.id)
     return Done(True)
 
 

@@ -8,8 +8,11 @@ from msgspec import Meta
 
 from app.core.errors import not_found
 from app.core.wire import NO_COLON, Done, Input, Output
-from app.runtime.context import RequestContext
+from app.state.change_feed import ChangeFeed
+from app.state.vault import Vault
 from app.storage import secrets
+from app.storage.audit import Record
+from app.storage.database import Database
 from app.tools.builtin import Module
 from app.tools.paging import Options, page
 
@@ -39,26 +42,26 @@ class SecretPage(Output):
 
 
 @secret.tool("set", action="admin", effect="write")
-async def set_secret(context: RequestContext, arguments: NewSecret) -> Done:
+async def set_secret(arguments: NewSecret, vault: Vault, record: Record) -> Done:
     """Store or replace a secret. A spec's `auth` setting binds it to a security scheme."""
-    context.note_subject(arguments.name)
+    record.subject = arguments.name
     value = arguments.value
-    await context.service.vault.set(arguments.name, value if isinstance(value, str) else json.dumps(value))
+    await vault.set(arguments.name, value if isinstance(value, str) else json.dumps(value))
     return Done(True)
 
 
 @secret.tool("list", action="admin")
-async def list_secrets(context: RequestContext, arguments: Options) -> SecretPage:
+async def list_secrets(arguments: Options, database: Database) -> SecretPage:
     """List the secrets' names."""
-    stored = sorted(await context.service.database.read(secrets.every), key=lambda secret: secret.name)
+    stored = sorted(await database.read(secrets.every), key=lambda secret: secret.name)
     items = [SecretItem(secret.name, secret.updated_at) for secret in stored]
     return SecretPage(*page(items, arguments.limit, arguments.cursor))
 
 
 @secret.tool("delete", action="admin", effect="destructive")
-async def delete_secret(context: RequestContext, arguments: OneSecret) -> Done:
+async def delete_secret(arguments: OneSecret, feed: ChangeFeed, record: Record) -> Done:
     """Delete a secret. Calls that need it fail until it is set again."""
-    context.note_subject(arguments.name)
-    if not await context.service.feed.write(secrets.remove, arguments.name):
+    record.subject = arguments.name
+    if not await feed.write(secrets.remove, arguments.name):
         raise not_found()
     return Done(True)

@@ -3,9 +3,9 @@
 import re
 
 from app.catalog.view import Endpoint, View
-from app.core.errors import invalid, not_found
+from app.catalog.visible import VisibleCatalog
+from app.core.errors import invalid
 from app.core.wire import Output
-from app.runtime.context import RequestContext
 from app.storage.specs import Collection, Spec
 from ingest.rows import TagRow
 
@@ -59,21 +59,21 @@ def checked_id(text: str, source: str) -> str:
     return text
 
 
-async def find_spec(context: RequestContext, spec_id: str) -> Spec:
-    return await context.visible.spec(context.service.catalog.specs_by_id.get(checked_id(spec_id, "spec_list")))
+def checked_endpoint_id(text: str) -> str:
+    return checked_id(text, "search or endpoint_by_tag")
 
 
-async def find_collection(context: RequestContext, collection_id: str) -> View:
-    return await context.visible.view(context.service.catalog.collections.get(checked_id(collection_id, "spec_by_id")))
+async def find_spec(visible: VisibleCatalog, spec_id: str) -> Spec:
+    return await visible.spec_by_id(checked_id(spec_id, "spec_list"))
 
 
-async def find_tag(context: RequestContext, tag_id: str) -> tuple[View, TagRow]:
-    collection = await context.service.catalog.collection_of("tag", checked_id(tag_id, "collection_by_id"))
-    view = await context.visible.view(collection)
-    if tag_id not in view.tags:
-        raise not_found()
-    return view, view.tags[tag_id]
+async def find_collection(visible: VisibleCatalog, collection_id: str) -> View:
+    return await visible.collection_by_id(checked_id(collection_id, "spec_by_id"))
 
 
-async def find_endpoint(context: RequestContext, endpoint_id: str) -> Endpoint:
-    return await context.visible.endpoint(checked_id(endpoint_id, "search or endpoint_by_tag"))
+async def find_tag(visible: VisibleCatalog, tag_id: str) -> tuple[View, TagRow]:
+    return await visible.tag_by_id(checked_id(tag_id, "collection_by_id"))
+
+
+async def find_endpoint(visible: VisibleCatalog, endpoint_id: str) -> Endpoint:
+    return await visible.endpoint(checked_endpoint_id(endpoint_id))

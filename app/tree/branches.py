@@ -3,9 +3,10 @@
 from collections import deque
 from collections.abc import Iterator
 
+from app.core.principal import Principal
 from app.core.wire import Output
-from app.runtime.context import RequestContext
-from app.tree.places import Node, children, has_children
+from app.runtime.mounts import Mounts
+from app.runtime.places import Node
 from app.tree.text import one_line
 
 DEFAULT_DEPTH = 2
@@ -29,22 +30,22 @@ def depth_from(text: str) -> int:
     return min(depth, MAX_DEPTH) if depth >= 1 else DEFAULT_DEPTH
 
 
-async def branch_of(context: RequestContext, top: Node, depth: int) -> Branch:
-    """Breadth first, so that when room runs out it is the deepest nodes that are left out."""
+async def branch_of(mounts: Mounts, principal: Principal, top: Node, depth: int) -> Branch:
+    """Lists the nodes below one breadth first, so that when room runs out it is the deepest nodes that are left out."""
     root = Branch(top.path, top.kind, top.description)
     room = MAX_NODES - 1
     waiting = deque([(top, root, depth)])
     while waiting:
         node, branch, levels = waiting.popleft()
         if levels and room:
-            below = await children(context, node)
+            below = await mounts.children(principal, node)
             branch.truncated = len(below) > room
             for child in below[:room]:
                 branch.children.append(Branch(child.path, child.kind, child.description))
                 waiting.append((child, branch.children[-1], levels - 1))
             room -= len(branch.children)
         else:
-            branch.truncated = await has_children(context, node)
+            branch.truncated = await mounts.has_children(principal, node)
     return root
 
 

@@ -6,14 +6,15 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from app.catalog.view import Endpoint
 from app.core.errors import not_found
+from app.core.principal import Principal
 from app.core.wire import NOT_BLANK, Done, Input, Output, convert, now
-from app.runtime.context import RequestContext
+from app.runtime.places import Node, Place, Target
+from app.state.change_feed import ChangeFeed
 from app.storage import feedback
+from app.storage.database import Database
 from app.storage.feedback import Entry
-from app.tools.builtin import Builtin
-from app.tree.places import ROOT, Place, TagNode, lasting_path
+from ingest.model import Effect
 
 
 class Submission(Input):
@@ -49,60 +50,64 @@ class EntryList(Output):
 
 
 class PathFeedback:
-    """The feedback of one place, for a key that can see the place."""
+    """The feedback of one place, for a principal that can see the place."""
 
-    def __init__(self, context: RequestContext, place: Place) -> None:
-        if place is ROOT:
+    def __init__(self, database: Database, feed: ChangeFeed, principal: Principal, place: Place) -> None:
+        if not place.path:
             raise not_found()
-        self._context = context
+        self._database = database
+        self._feed = feed
+        self._principal = principal
         self._place = place
-        self._path = lasting_path(place)
-        self._shown_path = place.tool_path[1:] if isinstance(place, Endpoint) else place.path
-        self._searched_in = place.collection.id if isinstance(place, TagNode) else None
+        self._path = place.lasting_path
+        self._searched_in = place.searched_in if isinstance(place, Node) else None
 
     async def entries(self, *, hidden_too: bool) -> EntryList:
-        entries = await self._context.service.database.read(feedback.at, self._path)
+        entries = await self._database.read(feedback.at, self._path)
         return EntryList([_view(entry) for entry in entries if hidden_too or not entry.is_hidden])
 
     async def entry(self, entry_id: str) -> EntryView:
         entry = await self._find(entry_id)
         view = _view(entry)
-        view.path, view.detail = self._shown_path, entry.detail
+        view.path, view.detail = self._place.path, entry.detail
         return view
 
     async def submit(self, arguments: dict[str, Any]) -> Receipt:
         self._require("call")
         given = convert(arguments, Submission)
-        owner = self._context.key.record.owner
+        owner = self._principal.owner
         entry = Entry(f"fb_{secrets.token_hex(6)}", self._path, given.title.strip(), given.detail.strip(), owner, now())
-        await self._context.service.feed.write(feedback.add, entry, self._searched_in)
-        return Receipt(entry.id, self._shown_path, entry.title, entry.created_at)
+        await self._feed.write(feedback.add, entry, self._searched_in)
+        return Receipt(entry.id, self._place.path, entry.title, entry.created_at)
 
     async def vote(self, entry_id: str, arguments: dict[str, Any]) -> EntryView:
         self._require("call")
         up = {"up": True, "down": False, "clear": None}[convert(arguments, Vote).vote]
-        entry, owner = await self._find(entry_id), self._context.key.record.owner
-        return _view(await self._context.service.feed.write(feedback.vote, entry.id, owner, up, self._searched_in))
+        entry, owner = await self._find(entry_id), self._principal.owner
+        return _view(await self._feed.write(feedback.vote, entry.id, owner, up, self._searched_in))
 
     async def delete(self, entry_id: str) -> Done:
         self._require("admin")
         entry = await self._find(entry_id)
-        await self._context.service.feed.write(feedback.remove, entry.id, self._searched_in)
+        await self._feed.write(feedback.remove, entry.id, self._searched_in)
         return Done(True)
 
     async def _find(self, entry_id: str) -> Entry:
-        for entry in await self._context.service.database.read(feedback.at, self._path):
+        for entry in await self._database.read(feedback.at, self._path):
             if entry.id == entry_id:
                 return entry
         raise not_found()
 
     def _require(self, action: Literal["call", "admin"]) -> None:
-        if action == "call" and isinstance(self._place, Endpoint):
-            allowed = self._context.visible.may_call(self._place)
+        place = self._place
+        effect: Effect | None = "destructive" if action == "admin" else None
+        if isinstance(place, Target):
+            # Whoever may call a tool may speak of it. A tool that takes no `call` asks for it with any effect.
+            allowed = place.permits(
+                self._principal, action, effect or (place.effect if action in place.needs else None)
+            )
         else:
-            node = self._shown_path.rpartition("/")[0] if isinstance(self._place, Endpoint | Builtin) else None
-            effect: Literal["destructive"] | None = "destructive" if action == "admin" else None
-            allowed = self._context.key.may(action, self._shown_path, node or self._shown_path, effect=effect)
+            allowed = self._principal.may(action, place.path, effect)
         if not allowed:
             raise not_found()
 

@@ -2,20 +2,18 @@
 
 from typing import Any
 
-from app.catalog.view import Endpoint
 from app.core.access import Action
 from app.core.prose import headline
 from app.core.wire import Output
 from app.runtime.context import RequestContext
-from app.schemas.examples.calls import example_call
-from app.schemas.views.inputs import input_schema
-from app.schemas.views.outputs import brief_input_schema, output_schema
-from app.state.feedback import Tip
-from app.tools.builtin import Builtin
-from app.tools.prerequisites import Prerequisite, prerequisites
-from app.tree.places import Directory, ModuleNode, Node, Place, TagNode, children, lasting_path
+from app.runtime.descriptions import Description, Prerequisite
+from app.runtime.heavy_work import HeavyWork
+from app.runtime.mounts import Mounts
+from app.runtime.places import DIRECTORY, Node, Place, Target
+from app.state.feedback import Tip, Tips
 from ingest.model import Effect, Schema
 
+HTBP = "0.1"
 DIRECTORY_HINT = 'GET /<child>/~help to go down. To find a tool anywhere, POST /catalog/search {"query": "..."}.'
 INDEX_HINT = "This index leaves schemas out. GET <tool path>/~help for one tool, or add ?schemas=1 for all of these."
 
@@ -55,74 +53,63 @@ class Help(Output):
     feedback: list[Tip] = []
 
 
-async def help_of(context: RequestContext, place: Place, *, schemas: bool, for_model: bool) -> Help:
-    """`for_model` cuts large input schemas; a program that validates gets them whole."""
-    match place:
-        case Directory():
-            page = _page(_info(place), [], hint=DIRECTORY_HINT)
-            page.note = place.subject.settings.instructions if place.subject else None
-            page.children = [_info(child) for child in await children(context, place)]
-        case TagNode():
-            commands = [await _with_input(context, e, for_model) if schemas else _indexed(e) for e in place.endpoints]
-            page = _page(_info(place), commands, hint=None if schemas else INDEX_HINT)
-            page.note = place.collection.settings.instructions
-        case Endpoint():
-            page = _page(
-                NodeInfo(place.tool_path[1:], "http", place.summary), [await _whole(context, place, for_model)]
-            )
-            page.note = place.collection.settings.instructions
-        case ModuleNode():
-            page = _page(_info(place), [_builtin(tool) for tool in place.tools])
-        case Builtin():
-            page = _page(NodeInfo(place.path, "builtin", headline(place.description)), [_builtin(place)])
-            page.cmds[0].output_schema = place.output_schema
-    page.feedback = await context.service.tips.at(lasting_path(place))
-    return page
+class HelpPages:
+    def __init__(self, mounts: Mounts, tips: Tips, work: HeavyWork) -> None:
+        self._mounts = mounts
+        self._tips = tips
+        self._work = work
 
+    async def of(self, context: RequestContext, place: Place, *, schemas: bool, for_model: bool) -> Help:
+        """Makes a place's page. `for_model` cuts large input schemas; a program that validates gets them whole."""
+        if isinstance(place, Target):
+            page = await self._of_tool(context, place, for_model)
+        else:
+            page = await self._of_node(context, place, schemas or place.shows_schemas, for_model)
+        page.feedback = await self._tips.at(place.lasting_path)
+        return page
 
-def _page(node: NodeInfo, commands: list[Command], hint: str | None = None) -> Help:
-    return Help("0.1", node, commands, hint)
+    async def _of_node(self, context: RequestContext, node: Node, schemas: bool, for_model: bool) -> Help:
+        page = Help(HTBP, _info(node), [], note=node.note)
+        if node.kind == DIRECTORY:
+            page.hint = DIRECTORY_HINT
+            page.children = [_info(child) for child in await self._mounts.children(context.principal, node)]
+        elif schemas:
+            for tool in await self._mounts.tools(context.principal, node):
+                description = await self._mounts.describe(tool)
+                page.cmds.append(await self._work.in_thread(context, _with_input, tool, description, for_model))
+        else:
+            page.hint = INDEX_HINT
+            page.cmds = [_indexed(tool) for tool in await self._mounts.tools(context.principal, node)]
+        return page
+
+    async def _of_tool(self, context: RequestContext, tool: Target, for_model: bool) -> Help:
+        description = await self._mounts.describe(tool)
+        command = await self._work.in_thread(context, _whole, tool, description, for_model)
+        command.prerequisites = await description.prerequisites(context.principal, by_path=True)
+        return Help(HTBP, NodeInfo(tool.path, tool.kind, tool.summary), [command], note=description.note)
 
 
 def _info(node: Node) -> NodeInfo:
     return NodeInfo(node.path, node.kind, node.description)
 
 
-def _indexed(endpoint: Endpoint) -> Command:
-    effect = endpoint.effect
-    return Command(
-        endpoint.name, "POST", endpoint.tool_path, "call", headline(endpoint.summary), effect, effect == "destructive"
-    )
+def _indexed(tool: Target) -> Command:
+    is_destructive = tool.effect == "destructive"
+    return Command(tool.name, "POST", f"/{tool.path}", tool.action, headline(tool.summary), tool.effect, is_destructive)
 
 
-async def _with_input(context: RequestContext, endpoint: Endpoint, for_model: bool) -> Command:
-    tool = await context.service.catalog.tool(endpoint)
-    command = _indexed(endpoint)
-    command.h = tool.description
-    command.input_schema = (brief_input_schema if for_model else input_schema)(tool.operation, tool.schemas)
+def _with_input(tool: Target, description: Description, for_model: bool) -> Command:
+    command = _indexed(tool)
+    command.h, command.returns = description.text, description.returns
+    command.input_schema = description.input_schema(brief=for_model)
     return command
 
 
-async def _whole(context: RequestContext, endpoint: Endpoint, for_model: bool) -> Command:
-    tool = await context.service.catalog.tool(endpoint)
-    command = await _with_input(context, endpoint, for_model)
-    command.endpoint, command.endpoint_id = f"{endpoint.method} {endpoint.path}", endpoint.id
-    command.output_schema = output_schema(tool.operation, tool.schemas)
-    command.example = example_call(tool.operation, tool.schemas)
-    command.prerequisites = await prerequisites(context, tool, by_path=True)
-    command.mock = bool(tool.settings.mock)
+def _whole(tool: Target, description: Description, for_model: bool) -> Command:
+    command = _with_input(tool, description, for_model)
+    if description.endpoint:
+        command.endpoint, command.endpoint_id = description.endpoint, tool.id
+    command.output_schema = description.output_schema()
+    command.example = description.example()
+    command.mock = description.is_mock
     return command
-
-
-def _builtin(tool: Builtin) -> Command:
-    return Command(
-        name=tool.name,
-        method="POST",
-        path=f"/{tool.path}",
-        scope=tool.action,
-        h=tool.description,
-        effect=tool.effect,
-        confirm=tool.effect == "destructive",
-        input_schema=tool.input_schema,
-        returns=tool.returns,
-    )

@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
+from app.runtime.descriptions import Prerequisite
 from app.state.feedback import CAUTION
-from app.tools.prerequisites import Prerequisite
 from app.tree.help import Command, Help, NodeInfo
 
 CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")

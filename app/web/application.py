@@ -2,25 +2,32 @@
 
 import gc
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
 from litestar import Litestar, Response
 from litestar.datastructures import State
+from litestar.di import Provide
 from litestar.plugins import PluginProtocol
-from litestar.types import ASGIApp
+from litestar.types import ASGIApp, Scope
 
 from app.admin.chores import chores
 from app.core import logs
+from app.core.principal import Principal
+from app.providers.standard import mount_standard
+from app.runtime.authentication import Authenticator, KeyAuthenticator
+from app.runtime.installation import prepare
+from app.runtime.provider import Provider
 from app.runtime.service import Service
 from app.settings import Settings
+from app.upstream.net.transport import Transport
 from app.web import console, health
-from app.web.admin.routes import admin_router
+from app.web.admin.routes import admin_router, description
 from app.web.gate import Gate
-from app.web.http import JSON, AnyRequest, error_of
+from app.web.http import ERROR, JSON, AnyRequest, context_of, error_of
 from app.web.mcp import McpEntrance
-from app.web.tree import tree
+from app.web.tree import TreeEntrance, tree
 
 # What a multipart form may add around a file that is itself within the limit.
 FORM_OVERHEAD = 64 * 1024
@@ -34,38 +41,73 @@ class MsgspecLitestar(Litestar):
         return plugins
 
 
-def create_app(settings: Settings, *, has_siblings: bool = False) -> ASGIApp:
-    service = Service(settings, has_siblings=has_siblings)
-    mcp = McpEntrance(settings)
+def create_app(
+    settings: Settings,
+    *,
+    has_siblings: bool = False,
+    transport: Transport | None = None,
+    providers: Sequence[Provider[Any]] = (),
+    authenticators: Sequence[Authenticator] = (),
+) -> ASGIApp:
+    """Sets up the home and the database if need be, and returns the application. Serve it with lifespan events on.
+
+    `transport` stands in for the network. `providers` are mounted beside the standard ones, and `authenticators` are
+    asked after the one for keys.
+    """
+    prepare(settings)
+    return _application(Service(settings, has_siblings=has_siblings, transport=transport), providers, authenticators)
+
+
+def _application(
+    service: Service, providers: Sequence[Provider[Any]] = (), authenticators: Sequence[Authenticator] = ()
+) -> ASGIApp:
+    mcp = McpEntrance(service)
 
     @asynccontextmanager
     async def lifespan(_: Litestar) -> AsyncIterator[None]:
-        async with service, chores(service), mcp:
-            yield
+        async with service:
+            await mount_standard(service)
+            for provider in providers:
+                await service.mounts.mount(provider)
+            async with chores(service), mcp:
+                yield
 
     app = MsgspecLitestar(
         route_handlers=[tree, admin_router(), *health.ROUTES, *console.ROUTES],
         lifespan=[lifespan],
-        state=State({"service": service, "mcp": mcp}),
+        state=State({"service": service, "tree": TreeEntrance(service, mcp)}),
+        dependencies={name: _given(part) for name, part in {**vars(service), "service": service}.items()}
+        | {"principal": Provide(_principal)},
         exception_handlers={Exception: _error_reply},
-        request_max_body_size=settings.max_upload_bytes + FORM_OVERHEAD,
+        request_max_body_size=service.settings.max_upload_bytes + FORM_OVERHEAD,
         logging_config=None,
-        openapi_config=None,
+        openapi_config=description(),
     )
-    return Gate(app, service)
+    return Gate(app, [KeyAuthenticator(service.keyring), *authenticators], service.allowances)
+
+
+def _given(part: object) -> Provide:
+    async def provide() -> Any:
+        return part
+
+    return Provide(provide)
+
+
+async def _principal(scope: Scope) -> Principal:
+    return context_of(scope).principal
 
 
 def create_worker(settings: Settings, has_siblings: bool) -> ASGIApp:
-    """The application, in a process that does nothing else."""
+    """Makes the application in a process that does nothing else, once `prepare` has run."""
     logs.configure(settings)
     # While a thread stores or indexes an upload, a call waits this long each time it needs the interpreter.
     sys.setswitchinterval(THREAD_SWITCH_SECONDS)
-    app = create_app(settings, has_siblings=has_siblings)
+    app = _application(Service(settings, has_siblings=has_siblings))
     # What is imported stays for good, so the collector need never look at it again.
     gc.freeze()
     return app
 
 
 def _error_reply(request: AnyRequest, cause: Exception) -> Response[Any]:
-    error = error_of(cause, request.scope)
+    error = request.scope["state"][ERROR] = error_of(cause, request.scope)
     return Response(error.body, status_code=error.status, headers=error.headers, media_type=JSON)

@@ -1,56 +1,101 @@
-"""What every request passes before it is routed: it gets an id, and its key is checked."""
+"""What every request passes before it is routed: it gets an id, its caller is found, and it is admitted."""
 
 import itertools
 import re
 import secrets
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any, cast
 
-from litestar.enums import ScopeType
-from litestar.types import ASGIApp, Message, Receive, Scope, Send
+from litestar.types import ASGIApp, Receive, Scope, Send
 
 from app.core import metrics
-from app.core.errors import not_found
+from app.core.errors import BridgeError, not_found
+from app.runtime.authentication import Authenticator, authenticate, header
 from app.runtime.context import RequestContext
-from app.runtime.service import Service
-from app.web.http import CONTEXT, REQUEST_ID, error_of, header, json_reply
+from app.state.allowances import Allowances
+from app.web.http import CLEANUP, CONTEXT, REQUEST_ID, error_of, json_reply
 
 PUBLIC = re.compile(r"/(healthz|livez|readyz)/?|/ui(/.*)?")
 USABLE_ID = re.compile(r"[\w.:-]{1,100}", re.ASCII)
+PIECE_BYTES = 256 * 1024
+POLICY_VIOLATION = 1008
 
 
 class Gate:
     """Wraps the whole application, so that a bad key is 401 even on a path that does not exist."""
 
-    def __init__(self, app: ASGIApp, service: Service) -> None:
+    def __init__(self, app: ASGIApp, authenticators: Sequence[Authenticator], allowances: Allowances) -> None:
         self._app = app
-        self._service = service
+        self._authenticators = authenticators
+        self._allowances = allowances
         self._prefix = secrets.token_hex(6)
         self._numbers = itertools.count(1)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != ScopeType.HTTP:
+        kind: str = scope["type"]
+        # The server sends these itself. Every other type comes from a caller, whatever it is.
+        if kind == "lifespan":
             return await self._app(scope, receive, send)
         request_id = header(scope, b"x-request-id")
         if not USABLE_ID.fullmatch(request_id):
             request_id = f"{self._prefix}-{next(self._numbers):x}"
         state = scope.setdefault("state", {})
         state[REQUEST_ID] = request_id
-        added = [(b"x-request-id", request_id.encode()), (b"x-content-type-options", b"nosniff")]
-
-        async def send_marked(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *added]
-                metrics.requests.labels(message["status"]).inc()
-            await send(message)
-
+        send = _marking(send, request_id)
+        is_passed = False
         try:
-            if not PUBLIC.fullmatch(scope["path"]):
-                scheme, _, secret = header(scope, b"authorization").partition(" ")
-                key = await self._service.keyring.authenticate(secret.strip() if scheme.lower() == "bearer" else "")
-                state[CONTEXT] = RequestContext(self._service, key, request_id)
-            # Litestar would answer this itself, and to tool-bridge it is a wrong method like any other.
-            if scope["method"] == "OPTIONS":
-                raise not_found()
+            if kind == "http" and PUBLIC.fullmatch(scope["path"]):
+                _check_method(scope)
+                is_passed = True
+                return await self._app(scope, receive, send)
+            principal = await authenticate(self._authenticators, scope)
+            _check_method(scope)
+            async with self._allowances.for_request(principal.id) as allowance:
+                with ExitStack() as state[CLEANUP]:
+                    state[CONTEXT] = RequestContext(principal, request_id, allowance)
+                    is_passed = True
+                    return await self._app(scope, receive, send)
         except Exception as cause:
-            error = error_of(cause, scope)
-            return await json_reply(error.body, error.status, error.headers)(scope, receive, send_marked)
-        return await self._app(scope, receive, send_marked)
+            if is_passed:
+                raise
+            await _refuse(error_of(cause, scope), scope, receive, send)
+
+
+def _check_method(scope: Scope) -> None:
+    """Litestar would answer OPTIONS itself, and to tool-bridge it is a wrong method like any other."""
+    if scope.get("method") == "OPTIONS":
+        raise not_found()
+
+
+def _marking(send: Send, request_id: str) -> Send:
+    added = [(b"x-request-id", request_id.encode()), (b"x-content-type-options", b"nosniff")]
+
+    async def send_marked(message: Any) -> None:
+        if message["type"] == "http.response.start":
+            message["headers"] = [*message["headers"], *added]
+            metrics.requests.labels(message["status"]).inc()
+        elif len(body := message.get("body", b"")) > PIECE_BYTES:
+            # In pieces, so that a reply which its caller does not read keeps counting against that caller.
+            for start in range(0, len(body), PIECE_BYTES):
+                await send(message | {"body": body[start : start + PIECE_BYTES], "more_body": True})
+            message = message | {"body": b""}
+        await send(message)
+
+    return send_marked
+
+
+async def _refuse(error: BridgeError, scope: Scope, receive: Receive, send: Send) -> None:
+    reply, kind = json_reply(error.body, error.status, error.headers), cast("str", scope["type"])
+
+    async def send_denial(message: Any) -> None:
+        await send(message | {"type": f"websocket.{message['type']}"})
+
+    if kind == "http":
+        await reply(scope, receive, send)
+    elif kind != "websocket":
+        raise error  # ASGI has no way to answer a type that it does not define.
+    elif "websocket.http.response" in (scope.get("extensions") or {}):
+        await reply(scope, receive, send_denial)
+    else:
+        await send({"type": "websocket.close", "code": POLICY_VIOLATION, "reason": error.body.reason})

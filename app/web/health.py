@@ -3,13 +3,14 @@
 from typing import Any
 
 from litestar import Response, get
-from litestar.datastructures import State
+from litestar.di import NamedDependency
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from app.core import metrics
 from app.core.errors import BridgeError, not_found
+from app.core.principal import Principal
+from app.state.change_feed import ChangeFeed
 from app.tools.info import VERSION
-from app.web.http import AnyRequest, context_of
 
 
 @get("/healthz", include_in_schema=False)
@@ -23,9 +24,9 @@ async def livez() -> dict[str, bool]:
 
 
 @get("/readyz", include_in_schema=False)
-async def readyz(state: State) -> Response[dict[str, Any]]:
+async def readyz(feed: NamedDependency[ChangeFeed]) -> Response[dict[str, Any]]:
     try:
-        await state.service.feed.keep_up()
+        await feed.keep_up()
         ready = True
     except BridgeError:
         ready = False
@@ -33,8 +34,8 @@ async def readyz(state: State) -> Response[dict[str, Any]]:
 
 
 @get("/metrics", include_in_schema=False)
-async def prometheus(request: AnyRequest) -> Response[bytes]:
-    if not context_of(request.scope).key.may("read", "system/status", effect="read"):
+async def prometheus(principal: NamedDependency[Principal]) -> Response[bytes]:
+    if not principal.may("read", "system/status", effect="read"):
         raise not_found()
     return Response(metrics.exposition(), headers={"content-type": CONTENT_TYPE_LATEST})
 

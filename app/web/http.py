@@ -1,25 +1,34 @@
 """Reading a request and writing a reply, the same way at every entrance."""
 
+import asyncio
 import errno
 import logging
 from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import Any, cast
 
 import msgspec
 from litestar import Request
-from litestar.exceptions import HTTPException
+from litestar.exceptions import HTTPException, ValidationException
 from litestar.response.base import ASGIResponse
 from litestar.types import Scope
 
 from app.core.errors import BridgeError, invalid, limit_error, not_found
 from app.core.wire import decode_object
+from app.runtime.authentication import header
 from app.runtime.context import RequestContext
+from app.settings import Settings
 
 AnyRequest = Request[Any, Any, Any]
 
 JSON = "application/json"
+# What a request keeps in its ASGI scope's state.
 CONTEXT = "context"
 REQUEST_ID = "request_id"
+CLEANUP = "cleanup"
+ERROR = "error"
+
+UNWATCHED_SECONDS = 0.05
 
 log = logging.getLogger(__name__)
 
@@ -31,17 +40,9 @@ def context_of(scope: Scope) -> RequestContext:
     return cast("RequestContext", scope["state"][CONTEXT])
 
 
-def header(scope: Scope, name: bytes) -> str:
-    """Parses no other header, which on the call path is worth it."""
-    for given, value in scope["headers"]:
-        if given == name:
-            return value.decode("latin-1")
-    return ""
-
-
-async def read_body(request: AnyRequest, what: str, setting: str) -> bytes:
-    """Refuses as soon as it is known to be over the limit in the named setting."""
-    limit = getattr(context_of(request.scope).service.settings, setting)
+async def read_body(request: AnyRequest, what: str, setting: str, limit: int) -> bytes:
+    """Reads a body, and refuses it as soon as it is known to be over the limit in the named setting."""
+    context = context_of(request.scope)
     chunks: list[bytes] = []
     size = int(header(request.scope, b"content-length") or 0)
     received = 0
@@ -51,14 +52,35 @@ async def read_body(request: AnyRequest, what: str, setting: str) -> bytes:
             raise invalid("The connection closed before the body ended.")
         chunks.append(message.get("body", b""))
         received += len(chunks[-1])
+        await context.hold(len(chunks[-1]))
         if not message.get("more_body") and received <= limit:
+            _watch_for_hangup(request, context)
             return b"".join(chunks)
     raise limit_error(what, setting, limit)
 
 
-async def read_object(request: AnyRequest) -> dict[str, Any]:
-    content = await read_body(request, "The size of the arguments", "max_argument_bytes")
-    return decode_object(content, context_of(request.scope).service.settings.max_nesting)
+async def read_arguments(request: AnyRequest, settings: Settings) -> bytes:
+    return await read_body(request, "The size of the arguments", "max_argument_bytes", settings.max_argument_bytes)
+
+
+async def read_object(request: AnyRequest, settings: Settings) -> dict[str, Any]:
+    """Reads an admin's JSON body whole. A caller's goes through `Decoder`, which bounds its cost."""
+    return decode_object(await read_arguments(request, settings), settings.max_nesting)
+
+
+def _watch_for_hangup(request: AnyRequest, context: RequestContext) -> None:
+    """Tells the context when its caller leaves. It starts late, so that a quick call pays for a timer and no task."""
+    cleanup: ExitStack = request.scope["state"][CLEANUP]
+
+    async def watch() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        context.leave()
+
+    def start() -> None:
+        cleanup.callback(asyncio.create_task(watch()).cancel)
+
+    cleanup.callback(asyncio.get_running_loop().call_later(UNWATCHED_SECONDS, start).cancel)
 
 
 def json_reply(value: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> ASGIResponse:
@@ -67,9 +89,11 @@ def json_reply(value: Any, status: int = 200, headers: Mapping[str, str] | None 
 
 
 def error_of(error: Exception, scope: Scope) -> BridgeError:
-    """Any failure in the envelope's terms. The cause of an unexpected one goes to the log and nowhere else."""
+    """Turns any failure into our error. The cause of an unexpected one goes to the log and nowhere else."""
     if isinstance(error, BridgeError):
         return error
+    if isinstance(error, ValidationException) and isinstance(error.extra, list):
+        return invalid(" ".join(f"{fault['message'][:200]} - at `{fault.get('key')}`." for fault in error.extra))
     if isinstance(error, HTTPException) and error.status_code < 500:
         return not_found() if error.status_code in (404, 405) else invalid(error.detail)
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

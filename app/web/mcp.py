@@ -1,32 +1,39 @@
 """`~mcp`: stateless Streamable HTTP."""
 
 import asyncio
+from contextlib import AbstractAsyncContextManager, nullcontext
 from importlib import import_module
-from typing import Any, cast
+from typing import Any, Literal, cast
 
+import msgspec
 from litestar.types import ASGIApp, Receive, ReceiveMessage, Scope, Send
 
-from app.core.errors import BridgeError
+from app.core.errors import BridgeError, invalid
+from app.core.packing import is_light, is_packed
 from app.core.wire import Input, convert
-from app.mcp.offer import ClientScope, Mode
+from app.mcp.offer import Client, Mode
+from app.runtime.arguments import INLINE_BYTES
+from app.runtime.authentication import header
 from app.runtime.context import RequestContext
-from app.settings import Settings
-from app.tree.places import Place
-from app.web.http import AnyRequest, header, read_body
+from app.runtime.places import Place
+from app.runtime.service import Service
+from app.web.http import AnyRequest, read_arguments
 
-AUDIENCE = "audience"
+CLIENT = "mcp_client"
 
 
 class McpQuery(Input):
     tools: Mode = "auto"
+    schemas: Literal["plain", "strict"] = "plain"
 
 
 class McpEntrance:
     """The SDK takes a second and 40 MB to import, so a process loads it when its first MCP client comes."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._origins = {origin.strip().rstrip("/") for origin in settings.allow_origins.split(",")}
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._settings = service.settings
+        self._origins = {origin.strip().rstrip("/") for origin in self._settings.allow_origins.split(",")}
         self._transport: ASGIApp | None = None
         self._wanted, self._ready = asyncio.Event(), asyncio.Event()
 
@@ -39,14 +46,27 @@ class McpEntrance:
 
     async def entrance(self, request: AnyRequest, context: RequestContext, place: Place) -> ASGIApp:
         self._check_origin(request.scope)
-        mode = convert({"tools": request.query_params.get("tools", "auto")}, McpQuery).tools
-        request.scope["state"][AUDIENCE] = ClientScope(context, place, mode)
-        body = await read_body(request, "The size of the arguments", "max_argument_bytes")
+        given = request.query_params
+        query = convert({name: given[name] for name in McpQuery.__struct_fields__ if name in given}, McpQuery)
+        client = request.scope["state"][CLIENT] = Client(context, place, query.tools, query.schemas == "strict")
+        body = await read_arguments(request, self._settings)
+        if len(body) > INLINE_BYTES or not is_light(body):
+            body = await self._without_arguments(client, body)
         self._wanted.set()
         await self._ready.wait()
         if self._transport is None:
             raise RuntimeError("The MCP SDK did not load.") from self._running.exception()
         return _with_body(self._transport, body)
+
+    async def _without_arguments(self, client: Client, body: bytes) -> bytes:
+        """Takes a large call's arguments out of its message, since the SDK would parse them on the event loop."""
+        message = await self._service.decoder.decode(client.context, body, levels_around=2)
+        params = message.get("params")
+        if isinstance(params, dict) and isinstance(params.get("arguments"), dict):
+            client.arguments = params.pop("arguments")
+        if is_packed(message):
+            raise invalid("This message is too large. Only the values of a tool's arguments may be.", "too_many_names")
+        return msgspec.json.encode(message)
 
     def _check_origin(self, scope: Scope) -> None:
         origin = header(scope, b"origin")
@@ -63,7 +83,7 @@ class McpEntrance:
             from app.mcp.server import create_server
 
             manager = StreamableHTTPSessionManager(
-                create_server(_audience_of),
+                create_server(self._service, _client_of),
                 stateless=True,
                 json_response=True,
                 max_request_body_size=self._settings.max_argument_bytes,
@@ -76,8 +96,8 @@ class McpEntrance:
             self._ready.set()
 
 
-async def _audience_of(message: Any) -> ClientScope:
-    return cast("ClientScope", message.request.scope["state"][AUDIENCE])
+def _client_of(message: Any) -> AbstractAsyncContextManager[Client]:
+    return nullcontext(message.request.scope["state"][CLIENT])
 
 
 def _with_body(app: ASGIApp, body: bytes) -> ASGIApp:

@@ -1,6 +1,8 @@
 """The tree over HTTP: a path, then perhaps a `~word` that says what to do there."""
 
 import re
+from contextlib import nullcontext
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
@@ -8,64 +10,105 @@ import msgspec
 from litestar import route
 from litestar.response.base import ASGIResponse
 from litestar.types import ASGIApp
-from msgspec import Raw
 
-from app.catalog.view import Endpoint
 from app.core.errors import BridgeError, invalid, not_found
+from app.runtime.authentication import header
 from app.runtime.context import RequestContext
-from app.runtime.pipeline import MOCK_HEADER, STATUS_HEADER, call, callable_tool, succeeded, take_controls
-from app.tools.builtin import Builtin
+from app.runtime.places import Node, Place
+from app.runtime.service import Service
+from app.runtime.shaping import MOCK_HEADER, Result
 from app.tree import branches
 from app.tree.feedback import PathFeedback
-from app.tree.help import help_of
-from app.tree.places import ROOT, Node, Place, find
-from app.tree.search import search
+from app.tree.help import HelpPages
+from app.tree.search import TreeSearch
 from app.tree.text import MOCK_NOTE, as_dsl, as_markdown, fenced
-from app.upstream.error_replies import failure
-from app.upstream.messages import Preview
-from app.web.http import JSON, AnyRequest, context_of, header, json_reply, read_object
+from app.web.http import JSON, AnyRequest, context_of, json_reply, read_arguments
+from app.web.mcp import McpEntrance
 
 MARKDOWN = "text/markdown"
 DSL = "text/plain"
-PASSED_HEADERS = ("link", "location", "etag", "retry-after", MOCK_HEADER)
 BAD_ESCAPE = re.compile(rb"%(?![0-9a-fA-F]{2})")
 
 
 @route(["/", "/{path:path}"], http_method=["GET", "POST", "DELETE"], include_in_schema=False)
 async def tree(request: AnyRequest) -> ASGIApp:
-    context = context_of(request.scope)
-    segments = split_path(request.scope["raw_path"])
-    at = next((at for at, segment in enumerate(segments) if segment.startswith("~")), len(segments))
-    path, words = segments[:at], segments[at:]
-    if not words and request.method == "POST":
-        with context.audited("http", "/" + "/".join(path)):
-            return await _call(request, context, await find(context, path))
-    place = await find(context, path)
-    match request.method, words:
-        case "GET", ["~help"]:
-            return await _help(request, context, place)
-        case "GET", ["~tree"] if isinstance(place, Node):
-            return await _branches(request, context, place)
-        case "GET", ["~describe"] if place is ROOT:
-            return json_reply({"kind": "directory", "capabilities": ["search"]})
-        case "POST", ["~search"] if place is ROOT:
-            with context.audited("http", "/~search"):
-                return json_reply(await search(context, await read_object(request)))
-        case _, ["~mcp"]:
-            entrance: ASGIApp = await request.app.state.mcp.entrance(request, context, place)
-            return entrance
-        case "GET", ["~feedback", *rest]:
-            return json_reply(await _feedback(request, PathFeedback(context, place), rest))
-        case _, ["~feedback", *rest]:
-            with context.audited("http", "/" + "/".join(segments)):
-                return json_reply(await _feedback(request, PathFeedback(context, place), rest))
-        case _, ["~skill" | "~authorize"]:
-            raise BridgeError("unavailable", f"Specbridge does not implement {words[0]}.", status=501)
-    raise not_found()
+    entrance: TreeEntrance = request.app.state.tree
+    return await entrance.answer(request, context_of(request.scope))
+
+
+class TreeEntrance:
+    def __init__(self, service: Service, mcp: McpEntrance) -> None:
+        self._settings, self._decoder, self._work = service.settings, service.decoder, service.work
+        self._mounts, self._pipeline, self._audit = service.mounts, service.pipeline, service.audit
+        self._help_pages = HelpPages(service.mounts, service.tips, service.work)
+        self._search = TreeSearch(service.mounts, service.indexer, service.work)
+        self._feedback_at = partial(PathFeedback, service.database, service.feed)
+        self._mcp = mcp
+
+    async def answer(self, request: AnyRequest, context: RequestContext) -> ASGIApp:
+        segments = split_path(request.scope["raw_path"])
+        at = next((at for at, segment in enumerate(segments) if segment.startswith("~")), len(segments))
+        path, words = segments[:at], segments[at:]
+        if not words and request.method == "POST":
+            result = await self._pipeline.call(context, "http", "/".join(path), lambda _: self._read(request), "bare")
+            return _result(request, result)
+        place = await self._mounts.find(context.principal, path)
+        recording = self._audit.recording(context.principal, context.request_id, "http", "/" + "/".join(segments))
+        match request.method, words:
+            case "GET", ["~help"]:
+                return await self._help(request, context, place)
+            case "GET", ["~tree"] if isinstance(place, Node):
+                return await self._branches(request, context, place)
+            case "GET", ["~describe"] if not path:
+                return json_reply({"kind": "directory", "capabilities": ["search"]})
+            case "POST", ["~search"] if not path:
+                with recording:
+                    return json_reply(await self._search.search(context, await self._read(request)))
+            case _, ["~mcp"]:
+                return await self._mcp.entrance(request, context, place)
+            case method, ["~feedback", *rest]:
+                with nullcontext() if method == "GET" else recording:
+                    return json_reply(await self._feedback(request, self._feedback_at(context.principal, place), rest))
+            case _, ["~skill" | "~authorize"]:
+                raise BridgeError("unavailable", f"Specbridge does not implement {words[0]}.", status=501)
+        raise not_found()
+
+    async def _read(self, request: AnyRequest) -> dict[str, Any]:
+        return await self._decoder.decode(context_of(request.scope), await read_arguments(request, self._settings))
+
+    async def _help(self, request: AnyRequest, context: RequestContext, place: Place) -> ASGIResponse:
+        media_type, schemas = _format(request), request.query_params.get("schemas") == "1"
+        page = await self._help_pages.of(context, place, schemas=schemas, for_model=media_type != JSON)
+        if media_type == JSON:
+            return json_reply(page)
+        write = as_dsl if media_type == DSL else as_markdown
+        return _text_reply(await self._work.in_thread(context, write, page) if schemas else write(page), media_type)
+
+    async def _branches(self, request: AnyRequest, context: RequestContext, node: Node) -> ASGIResponse:
+        media_type, depth = _format(request), branches.depth_from(request.query_params.get("depth", ""))
+        branch = await branches.branch_of(self._mounts, context.principal, node, depth)
+        if media_type == JSON:
+            return json_reply(branch)
+        text = "\n".join(branches.as_lines(branch))
+        return _text_reply(text if media_type == DSL else fenced(text, "text") + "\n", media_type)
+
+    async def _feedback(self, request: AnyRequest, feedback: PathFeedback, rest: list[str]) -> Any:
+        match request.method, rest:
+            case "GET", []:
+                return await feedback.entries(hidden_too=request.query_params.get("hidden") == "1")
+            case "GET", [entry_id]:
+                return await feedback.entry(entry_id)
+            case "POST", []:
+                return await feedback.submit(await self._read(request))
+            case "POST", [entry_id]:
+                return await feedback.vote(entry_id, await self._read(request))
+            case "DELETE", [entry_id]:
+                return await feedback.delete(entry_id)
+        raise not_found()
 
 
 def split_path(raw_path: bytes) -> list[str]:
-    """Segments are decoded one by one, so that an encoded slash separates nothing."""
+    """Splits a path and decodes its segments one by one, so that an encoded slash separates nothing."""
     try:
         if BAD_ESCAPE.search(raw_path):
             raise ValueError
@@ -87,66 +130,10 @@ def _text_reply(text: str, media_type: str, headers: dict[str, str] | None = Non
     return ASGIResponse(body=text.encode(), media_type=media_type, headers=headers)
 
 
-async def _call(request: AnyRequest, context: RequestContext, place: Place) -> ASGIResponse:
-    if isinstance(place, Builtin):
-        return _result(request, await place.run(context, await read_object(request)), {})
-    if not isinstance(place, Endpoint):
-        raise not_found()
-    tool = await callable_tool(context, place)
-    arguments = await read_object(request)
-    reply = await call(context, tool, arguments, take_controls(arguments))
-    if isinstance(reply, Preview):
-        return _result(request, reply, {})
-    headers = {name: _passed_on(reply.headers[name]) for name in PASSED_HEADERS if name in reply.headers}
-    headers[STATUS_HEADER] = str(reply.status)
-    if not succeeded(reply):
-        error = failure(reply, place.method)
-        error.headers = headers
-        raise error
-    return _result(request, Raw(reply.json), headers)
-
-
-def _passed_on(value: str) -> str:
-    """Headers leave as Latin-1, so this spelling sends the upstream's UTF-8 on unchanged."""
-    return "".join(filter(str.isprintable, value)).encode().decode("latin-1")
-
-
-def _result(request: AnyRequest, value: Any, headers: dict[str, str]) -> ASGIResponse:
+def _result(request: AnyRequest, result: Result) -> ASGIResponse:
     if _format(request) == JSON:
-        return json_reply(value, headers=headers)
-    text = fenced(msgspec.json.format(msgspec.json.encode(value), indent=-1).decode())
-    return _text_reply(f"{text}\n\n{MOCK_NOTE}\n" if MOCK_HEADER in headers else f"{text}\n", MARKDOWN, headers)
-
-
-async def _help(request: AnyRequest, context: RequestContext, place: Place) -> ASGIResponse:
-    media_type = _format(request)
-    page = await help_of(
-        context, place, schemas=request.query_params.get("schemas") == "1", for_model=media_type != JSON
+        return json_reply(result.value, headers=result.headers)
+    text = fenced(msgspec.json.format(msgspec.json.encode(result.value), indent=-1).decode())
+    return _text_reply(
+        f"{text}\n\n{MOCK_NOTE}\n" if MOCK_HEADER in result.headers else f"{text}\n", MARKDOWN, result.headers
     )
-    if media_type == JSON:
-        return json_reply(page)
-    return _text_reply(as_dsl(page) if media_type == DSL else as_markdown(page), media_type)
-
-
-async def _branches(request: AnyRequest, context: RequestContext, node: Node) -> ASGIResponse:
-    media_type = _format(request)
-    branch = await branches.branch_of(context, node, branches.depth_from(request.query_params.get("depth", "")))
-    if media_type == JSON:
-        return json_reply(branch)
-    text = "\n".join(branches.as_lines(branch))
-    return _text_reply(text if media_type == DSL else fenced(text, "text") + "\n", media_type)
-
-
-async def _feedback(request: AnyRequest, board: PathFeedback, rest: list[str]) -> Any:
-    match request.method, rest:
-        case "GET", []:
-            return await board.entries(hidden_too=request.query_params.get("hidden") == "1")
-        case "GET", [entry_id]:
-            return await board.entry(entry_id)
-        case "POST", []:
-            return await board.submit(await read_object(request))
-        case "POST", [entry_id]:
-            return await board.vote(entry_id, await read_object(request))
-        case "DELETE", [entry_id]:
-            return await board.delete(entry_id)
-    raise not_found()

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from app.core.rules import Rule, Rules
 from benchmarks.harness.memory_catalog import MemoryCatalog, digest, document, found
+from tests.search.rules import rule
 
 SHOP = {
     "GET /pets": {"summary": "List pets", "tags": ["Pets"], "parameters": [{"name": "furColour", "in": "query"}]},
@@ -142,13 +143,13 @@ def test_narrowing(index, narrow, expected):
     [
         ([], [], set()),
         ([Rule()], [Rule()], set()),
-        ([Rule("shop", "main", "orders")], [], ORDERS),
-        ([Rule(tag="orders"), Rule(tool="drop_pet")], [], {*ORDERS, "DELETE /pets/{id}"}),
-        ([Rule(tag="user-admin")], [], set()),
-        ([Rule("shop", effects=frozenset({"read"}))], [], {"GET /pets", "GET /orders"}),
-        ([Rule("shop", effects=frozenset())], [], set()),
-        ([Rule(tag="pets")], [Rule(tag="user-admin")], {"GET /pets", "POST /pets"}),
-        ([Rule(tag="pets")], [Rule(effects=frozenset({"write", "destructive"}))], {"GET /pets"}),
+        ([rule("shop", "main", "orders")], [], ORDERS),
+        ([rule(tag="orders"), rule(tool="drop_pet")], [], {*ORDERS, "DELETE /pets/{id}"}),
+        ([rule(tag="user-admin")], [], set()),
+        ([rule("shop", effects=frozenset({"read"}))], [], {"GET /pets", "GET /orders"}),
+        ([rule("shop", effects=frozenset())], [], set()),
+        ([rule(tag="pets")], [rule(tag="user-admin")], {"GET /pets", "POST /pets"}),
+        ([rule(tag="pets")], [rule(effects=frozenset({"write", "destructive"}))], {"GET /pets"}),
     ],
 )
 @pytest.mark.parametrize("query", ["*", "pets orders", "pet* order*"])
@@ -162,8 +163,8 @@ def test_a_deny_matches_the_name_before_renaming(tmp_path):
     entry.hit.tool_path = "/apis/shop/main/pets/menagerie"
     index = catalog.index(tmp_path)
     assert found(index, "menagerie") == ["GET /pets"]
-    assert found(index, "pets", Rules((Rule(),), (Rule(tool="list_pets"),))) == []
-    assert found(index, "pets", Rules((Rule(tool="list_pets"),))) == []
+    assert found(index, "pets", Rules((Rule(),), (rule(tool="list_pets"),))) == []
+    assert found(index, "pets", Rules((rule(tool="list_pets"),))) == []
 
 
 @pytest.mark.parametrize("query", ["warehouse " * 100_000, "warehouse " + "*a*b?c* " * 200, "warehouse " + "*a" * 900])
@@ -177,4 +178,4 @@ PIECES = [*'+-"*?~:/\\()[]{}.,2 ', "method:", "path:", "summary:", "tag:", "pets
 @settings(derandomize=True, database=None, deadline=None, max_examples=400)
 @given(st.text() | st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_any_query_is_answered_within_the_rules(index, query):
-    assert set(found(index, query, Rules((Rule(tag="pets"),)))) <= PETS
+    assert set(found(index, query, Rules((rule(tag="pets"),)))) <= PETS

@@ -2,6 +2,7 @@ import pytest
 
 from app.core.rules import Rule, Rules
 from benchmarks.harness.memory_catalog import MemoryCatalog, document, found
+from tests.search.rules import rule
 
 TRACKER = {
     "GET /tickets": {"summary": "List tickets", "tags": ["tickets"]},
@@ -57,12 +58,12 @@ def test_a_supplier_follows_the_hit_that_it_serves(index):
 def test_suppliers_keep_to_rules_and_filters(index):
     assert found(index, "history -list") == ["GET /tickets/{id}/history", "POST /tickets"]
     assert found(index, "history path:/tickets/*") == ["GET /tickets/{id}/history"]
-    hiding = Rules((Rule(),), (Rule(tag="tickets"),))
+    hiding = Rules((Rule(),), (rule(tag="tickets"),))
     assert found(index, "history", hiding, method="GET") == ["GET /tickets/{id}/history"]
 
 
 def test_a_narrow_key_gets_a_full_page(index):
-    assert len(found(index, "count goats tickets", Rules((Rule("shop"),)), limit=8)) == 8
+    assert len(found(index, "count goats tickets", Rules((rule("shop"),)), limit=8)) == 8
 
 
 @pytest.mark.parametrize("query", ["goats", "count goats, list tickets", "goa*", "method:GET"])
@@ -88,5 +89,5 @@ def test_order_does_not_depend_on_history(index, tmp_path):
 def test_order_does_not_depend_on_what_is_hidden(index, tmp_path):
     catalog = MemoryCatalog()
     catalog.put(document(TRACKER))
-    alone, rules = catalog.index(tmp_path), Rules((Rule("shop"),))
+    alone, rules = catalog.index(tmp_path), Rules((rule("shop"),))
     assert [found(index, query, rules) for query in QUERIES] == [found(alone, query) for query in QUERIES]

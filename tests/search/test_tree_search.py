@@ -4,9 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.core.errors import BridgeError
-from app.core.rules import Rule, Rules
+from app.core.rules import Rules
 from app.search.tree_search import TreeQuery, search_tree
 from benchmarks.harness.memory_catalog import EVERYTHING, MemoryCatalog, document
+from tests.search.rules import rule
 
 OPERATIONS = {
     "DELETE /orders/{id}": {"operationId": "cancel", "summary": "Cancel an order.", "tags": ["orders"]},
@@ -117,8 +118,8 @@ def test_equals_come_in_order_of_path_and_name(tmp_path):
 
 
 def test_hidden_tools_make_no_band(index):
-    assert page(index, "cancel order", Rules((Rule(tool="list"),))).keys() == {"items"}
-    assert names(page(index, "cancel order", Rules((Rule(tool="list"),)))) == ["list"]
+    assert page(index, "cancel order", Rules((rule(tool="list"),))).keys() == {"items"}
+    assert names(page(index, "cancel order", Rules((rule(tool="list"),)))) == ["list"]
 
 
 def test_a_cursor_serves_only_its_own_search(tmp_path):
@@ -132,7 +133,7 @@ def test_a_cursor_serves_only_its_own_search(tmp_path):
     for misuse in (
         lambda: page(index, "cancel", cursor=cursor),
         lambda: page(index, "order", cursor=cursor, effects=["read"]),
-        lambda: page(index, "order", Rules((Rule("shop"),)), cursor=cursor),
+        lambda: page(index, "order", Rules((rule("shop"),)), cursor=cursor),
         lambda: page(index, "order", cursor="nonsense"),
         lambda: page(replica, "order", cursor=cursor),
     ):

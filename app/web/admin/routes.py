@@ -1,34 +1,32 @@
-"""All admin routes, and their own OpenAPI description."""
+"""All admin routes, and the settings of their OpenAPI description."""
 
-from functools import cache
-from typing import Any
-
-from litestar import Litestar, Router, get
+from litestar import MediaType, Router
 from litestar.openapi import OpenAPIConfig
+from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
 
 from app.tools.info import VERSION
 from app.web.admin import revisions, specs, transfer, upload
-
-
-@get("/openapi.json", include_in_schema=False)
-async def describe() -> dict[str, Any]:
-    return _description()
+from app.web.admin.shared import DEPENDENCIES, known_query, without_blank_fields
 
 
 def admin_router() -> Router:
-    handlers = [describe, upload.upload_document, *specs.ROUTES, *revisions.ROUTES, *transfer.ROUTES]
-    return Router("/admin", route_handlers=handlers)
+    return Router(
+        "/admin",
+        route_handlers=[upload.upload_document, *specs.ROUTES, *revisions.ROUTES, *transfer.ROUTES],
+        dependencies=DEPENDENCIES,
+        guards=[known_query],
+        middleware=[without_blank_fields],
+    )
 
 
-@cache
-def _description() -> dict[str, Any]:
-    """From an application of its own, since in the real one Litestar would add HTML pages under /admin."""
-    config = OpenAPIConfig(
+def description() -> OpenAPIConfig:
+    return OpenAPIConfig(
         title="Specbridge admin",
         version=VERSION,
+        path="/admin/openapi.json",
+        render_plugins=[JsonRenderPlugin(path="/", media_type=MediaType.JSON)],
         operation_id_creator=lambda handler, *_: handler.handler_name,
         components=Components(security_schemes={"key": SecurityScheme(type="http", scheme="bearer")}),
         security=[{"key": []}],
     )
-    return Litestar([admin_router()], openapi_config=config, logging_config=None).openapi_schema.to_schema()

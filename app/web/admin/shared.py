@@ -1,22 +1,32 @@
-"""What the admin routes share: who may use them, the audit, and how they appear in /admin/openapi.json."""
+"""What the admin routes share: guards, dependencies, the audit, and how they appear in /admin/openapi.json."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
+from urllib.parse import parse_qsl, urlencode
 
+from litestar.connection import ASGIConnection
+from litestar.di import NamedDependency, Provide
+from litestar.handlers import BaseRouteHandler
 from litestar.openapi.datastructures import ResponseSpec
 from litestar.openapi.spec import Operation
+from litestar.params import FromPath, QueryParameter
+from litestar.types import ASGIApp, Guard, Receive, Scope, Send
 from msgspec import Struct
 
-from app.core.access import APIS, Key
+from app.catalog.catalog import Catalog
+from app.core.access import APIS
 from app.core.errors import ErrorBody, not_found
-from app.core.wire import Shape, convert
-from app.runtime.context import RequestContext
+from app.core.principal import Principal
+from app.core.wire import check_known
 from app.schemas.structs import struct_schema
+from app.state.audit import AuditLog, note_failure
+from app.storage.audit import Record
 from app.storage.specs import Collection, Spec
-from app.web.http import AnyRequest, context_of
+from app.web.http import ERROR, context_of
 from ingest.model import Effect, Schema
 
+Connection = ASGIConnection[Any, Any, Any, Any]
+
+RECORD = "record"
 ERRORS = {
     status: ResponseSpec(ErrorBody, description=description, generate_examples=False)
     for status, description in {
@@ -25,13 +35,14 @@ ERRORS = {
         403: "A URL leads to an address that is not allowed.",
         404: "It does not exist, or this key may not administer it.",
         409: "It conflicts with what is stored.",
+        429: "This key has too many requests in progress.",
         503: "The database or a download failed.",
     }.items()
 }
 
 
 def documented(query: type[Struct] | None = None, body: dict[str, Schema] | None = None) -> dict[str, Any]:
-    """Route options for a handler that reads its own query and body, so that its errors are worded like the tree's."""
+    """Gives a route's options. It describes a body or form that the handler reads itself, within the size limits."""
 
     class Documented(Operation):
         def to_schema(self) -> dict[str, Any]:
@@ -49,36 +60,78 @@ def documented(query: type[Struct] | None = None, body: dict[str, Schema] | None
     return {"operation_class": Documented, "responses": ERRORS, "status_code": 200}
 
 
-def query_of(request: AnyRequest, shape: type[Shape]) -> Shape:
-    return convert({name: value for name, value in request.query_params.items() if value}, shape, strict=False)
+def administers(principal: Principal, domain: str, effect: Effect) -> bool:
+    return principal.may("admin", f"{APIS}/{domain}", effect)
 
 
-@contextmanager
-def audited(request: AnyRequest) -> Iterator[RequestContext]:
-    context = context_of(request.scope)
-    with context.audited("admin", f"{request.method} {request.scope['path']}"):
-        yield context
+def may_bind_secrets(principal: Principal) -> bool:
+    return principal.may("admin", "system/secret", "write")
 
 
-def administers(key: Key, domain: str, effect: Effect) -> bool:
-    return key.may("admin", f"{APIS}/{domain}", effect=effect)
+def spec_admin(effect: Effect) -> Guard:
+    """Makes a guard that lets through those who administer the spec in the path."""
+
+    async def guard(connection: Connection, _: BaseRouteHandler) -> None:
+        if not administers(context_of(connection.scope).principal, connection.path_params["domain"].lower(), effect):
+            raise not_found()
+
+    return guard
 
 
-def may_bind_secrets(key: Key) -> bool:
-    return key.may("admin", "system/secret", effect="write")
+async def known_query(connection: Connection, handler: BaseRouteHandler) -> None:
+    """Refuses a query parameter that a route does not declare, since a mistyped `preview` would store a change."""
+    declared = [
+        field.kwarg_definition.name or name
+        for name, field in handler.parsed_fn_signature.parameters.items()
+        if isinstance(field.kwarg_definition, QueryParameter)
+    ]
+    if declared:
+        check_known(connection.query_params, declared)
 
 
-def spec_for(context: RequestContext, domain: str, effect: Effect) -> Spec:
-    spec = context.service.catalog.specs.get(domain.lower())
-    if spec is None or not administers(context.key, spec.domain, effect):
+def without_blank_fields(app: ASGIApp) -> ASGIApp:
+    """Middleware that reads `?revision=` as no revision, since forms send their empty fields."""
+
+    async def middleware(scope: Scope, receive: Receive, send: Send) -> None:
+        scope["query_string"] = urlencode(parse_qsl(scope["query_string"].decode(errors="replace"))).encode()
+        await app(scope, receive, send)
+
+    return middleware
+
+
+def audited(app: ASGIApp) -> ASGIApp:
+    """Middleware that records a request. It runs before the guards, so their refusals are recorded too."""
+
+    async def middleware(scope: Scope, receive: Receive, send: Send) -> None:
+        context, state = context_of(scope), scope["state"]
+        log: AuditLog = scope["app"].state.service.audit
+        action = f"{scope.get('method')} {scope['path']}"
+        with log.recording(context.principal, context.request_id, "admin", action) as state[RECORD]:
+            await app(scope, receive, send)
+            if ERROR in state:
+                note_failure(state[RECORD], state[ERROR])
+
+    return middleware
+
+
+async def provide_record(scope: Scope) -> Record:
+    return cast("Record", scope["state"][RECORD])
+
+
+async def provide_spec(domain: FromPath[str], catalog: NamedDependency[Catalog]) -> Spec:
+    spec = catalog.specs.get(domain.lower())
+    if spec is None:
         raise not_found()
     return spec
 
 
-def collection_for(context: RequestContext, domain: str, name: str, effect: Effect) -> Collection:
-    """By its path segment, or else by its name or its id."""
-    collections = spec_for(context, domain, effect).collections
-    found = collections.get(name.lower()) or next((c for c in collections.values() if name in (c.name, c.id)), None)
+async def provide_collection(collection: FromPath[str], spec: NamedDependency[Spec]) -> Collection:
+    """Finds a collection by its path segment, or else by its name or its id."""
+    named = (each for each in spec.collections.values() if collection in (each.name, each.id))
+    found = spec.collections.get(collection.lower()) or next(named, None)
     if found is None:
         raise not_found()
     return found
+
+
+DEPENDENCIES = {"record": Provide(provide_record), "spec": Provide(provide_spec), "target": Provide(provide_collection)}

@@ -6,22 +6,28 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO, get_args
+from typing import Any, BinaryIO, get_args
 
 from litestar import get, post
+from litestar.di import NamedDependency as Given
 from litestar.exceptions import InternalServerException
+from litestar.handlers import BaseRouteHandler
 from litestar.response import Stream
 
 from app.core import home
-from app.core.access import APIS, TOOL_DEPTH, Key, Scope, expansions
+from app.core.access import APIS
 from app.core.errors import BridgeError, invalid, limit_error, not_found
-from app.state.vault import Cipher
+from app.runtime.authentication import header
+from app.settings import Settings
+from app.state.change_feed import ChangeFeed
+from app.state.vault import Cipher, Vault
 from app.storage import export_file, transfer
+from app.storage.database import Database
 from app.storage.secrets import StoredSecret
 from app.storage.transfer import Imported
-from app.web.admin.shared import audited, documented
+from app.web.admin.shared import Connection, audited, documented
 from app.web.admin.upload import BYTES
-from app.web.http import AnyRequest, header
+from app.web.http import AnyRequest, context_of
 from ingest.model import Effect
 from ingest.rows import MEGABYTE
 
@@ -30,45 +36,42 @@ BINARY = "application/octet-stream"
 EVERYTHING = (f"{APIS}/*", "system/sk", "system/secret")
 
 
-@get("/export", summary="Download the whole catalog as one file", media_type=BINARY, **documented())
-async def export_catalog(request: AnyRequest) -> Stream:
-    with audited(request) as context:
-        _require_everything(context.key)
-        with _scratch_file() as path:
-            # It takes long, so it stays off the threads on which every request checks its key.
-            await asyncio.to_thread(transfer.export_to, context.service.database, path)
-            headers = {
-                "content-length": str(path.stat().st_size),
-                "content-disposition": 'attachment; filename="specbridge-export.db"',
-                "cache-control": "no-store",
-            }
-            # The open file outlives its name, so nothing is left behind however the download ends.
-            return Stream(_chunks(path.open("rb")), media_type=BINARY, headers=headers)
-
-
-@post("/import", summary="Import an export", request_max_body_size=None, **documented(body={BINARY: BYTES}))
-async def import_catalog(request: AnyRequest) -> Imported:
-    with audited(request) as context:
-        _require_everything(context.key)
-        service = context.service
-        with _scratch_file() as path:
-            await _receive(request, path, service.settings.max_import_bytes)
-            await asyncio.to_thread(export_file.upgrade, path)
-            return await service.feed.write(transfer.import_from, path, partial(_reencrypt, service.vault.cipher))
-
-
-def _require_everything(key: Key) -> None:
-    granted = all(key.may("admin", path, effect=effect) for path in EVERYTHING for effect in get_args(Effect))
-    if not granted or any(map(_is_in_the_way, key.record.scopes)):
+async def admin_of_everything(connection: Connection, _: BaseRouteHandler) -> None:
+    principal = context_of(connection.scope).principal
+    granted = all(principal.may("admin", path, effect) for path in EVERYTHING for effect in get_args(Effect))
+    rules = principal.node_rules("admin")
+    # A deny on any part of what an export holds is in the way.
+    below = [rules.below((APIS,), depth) for depth in range(1, 5)]
+    below += [rules.below(("system", node), depth) for node in ("sk", "secret") for depth in range(4)]
+    if not granted or any(each.deny for each in below):
         raise not_found()
 
 
-def _is_in_the_way(scope: Scope) -> bool:
-    """Whether it denies `admin` on any part of what an export holds."""
-    if scope.effect != "deny" or "admin" not in scope.actions:
-        return False
-    covered = (path for depth in range(2, TOOL_DEPTH + 1) for path in expansions(scope.segments, depth))
-    return any(top in (None, APIS) or (top == "system" and node in (None, "sk", "secret")) for top, node, *_ in covered)
+GUARDED: dict[str, Any] = {"guards": [admin_of_everything], "middleware": [audited]}
+
+
+@get("/export", summary="Download the whole catalog as one file", media_type=BINARY, **GUARDED, **documented())
+async def export_catalog(database: Given[Database]) -> Stream:
+    with _scratch_file() as path:
+        # It takes long, so it stays off the threads on which every request checks its key.
+        await asyncio.to_thread(transfer.export_to, database, path)
+        headers = {
+            "content-length": str(path.stat().st_size),
+            "content-disposition": 'attachment; filename="specbridge-export.db"',
+            "cache-control": "no-store",
+        }
+        # The open file outlives its name, so nothing is left behind however the download ends.
+        return Stream(_chunks(path.open("rb")), media_type=BINARY, headers=headers)
+
+
+@post("/import", summary="Import an export", request_max_body_size=None, **GUARDED, **documented(body={BINARY: BYTES}))
+async def import_catalog(
+    request: AnyRequest, settings: Given[Settings], feed: Given[ChangeFeed], vault: Given[Vault]
+) -> Imported:
+    with _scratch_file() as path:
+        await _receive(request, path, settings.max_import_bytes)
+        await asyncio.to_thread(export_file.upgrade, path)
+        return await feed.write(transfer.import_from, path, partial(_reencrypt, vault.cipher))
 
 
 @contextmanager

@@ -4,42 +4,45 @@ from typing import Annotated, Any
 
 from litestar import post
 from litestar.datastructures import UploadFile
+from litestar.di import NamedDependency as Given
 from litestar.exceptions import HTTPException
+from litestar.handlers import BaseRouteHandler
 from msgspec import Meta
 from yarl import URL
 
 from app.admin.folders import DOMAIN, domain_for
 from app.admin.publishing import Conditions, download, publish
 from app.admin.reports import Report
+from app.catalog.catalog import Catalog
 from app.core.errors import invalid, limit_error, not_found
+from app.core.principal import Principal
 from app.core.spec_settings import SpecSettings
 from app.core.upstream_settings import Binding
 from app.core.wire import ONE_LINE, Input, convert
-from app.runtime.context import RequestContext
+from app.runtime.service import Service
 from app.schemas.structs import struct_schema
+from app.storage.audit import Record
 from app.storage.specs import Origin
 from app.storage.uploads import Upload
 from app.upstream.net.addresses import origins_of, web_url
 from app.upstream.routing import check_settings
-from app.web.admin.shared import administers, audited, documented, may_bind_secrets
-from app.web.http import AnyRequest, error_of, read_body
+from app.web.admin.shared import Connection, administers, audited, documented, may_bind_secrets
+from app.web.http import AnyRequest, context_of, error_of, read_body
 from ingest.rows import Source
 
 Line = Annotated[str, Meta(pattern=ONE_LINE, max_length=2000)]
 BYTES = {"type": "string", "format": "binary"}
+STRICT = "Run the full check, and refuse on any problem."
+PREVIEW = "Report what would change, and store nothing."
+REFUSE_BREAKING = "Refuse a change that would break callers."
 
 
-class Checks(Input):
-    strict: Annotated[bool, Meta(description="Run the full check, and refuse on any problem.")] = False
-    preview: Annotated[bool, Meta(description="Report what would change, and store nothing.")] = False
-    refuse_breaking: Annotated[bool, Meta(description="Refuse a change that would break callers.")] = False
+class UploadFields(Input):
+    """They come in the query or in a form, so the route reads them itself."""
 
-    @property
-    def conditions(self) -> Conditions:
-        return Conditions(self.strict, self.preview, self.refuse_breaking)
-
-
-class UploadFields(Checks):
+    strict: Annotated[bool, Meta(description=STRICT)] = False
+    preview: Annotated[bool, Meta(description=PREVIEW)] = False
+    refuse_breaking: Annotated[bool, Meta(description=REFUSE_BREAKING)] = False
     domain: Annotated[Line, Meta(description="The spec: up to 60 of a-z, 0-9, `_` and `-`. Required.")] = ""
     name: Annotated[Line, Meta(description="The collection. By default the file's name, else the domain.")] = ""
     base_url: Annotated[Line, Meta(description="Where calls go, in place of the document's servers.")] | None = None
@@ -57,42 +60,43 @@ def _form_schema() -> dict[str, Any]:
     return schema | {"properties": schema["properties"] | {"file": BYTES}}
 
 
+async def any_spec_admin(connection: Connection, _: BaseRouteHandler) -> None:
+    """Refuses before the body is read, as far as can be told without a form's fields."""
+    principal, domain = context_of(connection.scope).principal, connection.query_params.get("domain", "")
+    if not principal.administers_apis or (DOMAIN.fullmatch(domain) and not administers(principal, domain, "write")):
+        raise not_found()
+
+
 @post(
     "/specs",
     summary="Upload a document",
+    guards=[any_spec_admin],
+    middleware=[audited],
     **documented(UploadFields, {"application/octet-stream": BYTES, "multipart/form-data": _form_schema()}),
 )
-async def upload_document(request: AnyRequest) -> Report:
-    with audited(request) as context:
-        given: dict[str, Any] = dict(request.query_params)
-        _refuse_early(context, given.get("domain"))
-        content, file_name = await _read_content(request, context, given)
-        fields = convert({name: value for name, value in given.items() if value != ""}, UploadFields, strict=False)
-        upload = _upload_of(context, fields, file_name)
-        if upload.origin and content:
-            raise invalid("Send either a document or a `url`, not both.")
-        if upload.origin:
-            source = await download(context.service, upload, upload.origin)
-        else:
-            source = Source(content, fields.entry, remote_refs=fields.remote_refs)
-        if fields.preview:
-            context.record.outcome = "dry_run"
-        return await publish(context.service, upload, source, fields.conditions)
+async def upload_document(
+    request: AnyRequest, principal: Given[Principal], record: Given[Record], service: Given[Service]
+) -> Report:
+    given: dict[str, Any] = dict(request.query_params)
+    content, file_name = await _read_content(request, service.settings.max_upload_bytes, given)
+    fields = convert({name: value for name, value in given.items() if value != ""}, UploadFields, strict=False)
+    upload = _upload_of(principal, service.catalog, fields, file_name)
+    record.subject = f"{upload.domain}/{upload.name}"
+    if upload.origin and content:
+        raise invalid("Send either a document or a `url`, not both.")
+    if upload.origin:
+        source = await download(service, upload, upload.origin)
+    else:
+        source = Source(content, fields.entry, remote_refs=fields.remote_refs)
+    if fields.preview:
+        record.outcome = "dry_run"
+    return await publish(service, upload, source, Conditions(fields.strict, fields.preview, fields.refuse_breaking))
 
 
-def _refuse_early(context: RequestContext, domain: str | None) -> None:
-    """Before the body is read, as far as can be told without a form's fields."""
-    if domain and DOMAIN.fullmatch(domain) and not administers(context.key, domain, "write"):
-        raise not_found()
-    if not context.key.administers_apis:
-        raise not_found()
-
-
-async def _read_content(request: AnyRequest, context: RequestContext, fields: dict[str, Any]) -> tuple[bytes, str]:
-    """The document and its file name. A form's other fields are added to `fields`."""
+async def _read_content(request: AnyRequest, limit: int, fields: dict[str, Any]) -> tuple[bytes, str]:
+    """Reads the document and its file name. A form's other fields are added to `fields`."""
     if request.content_type[0] != "multipart/form-data" or "boundary" not in request.content_type[1]:
-        return await read_body(request, "The upload", "max_upload_bytes"), ""
-    limit = context.service.settings.max_upload_bytes
+        return await read_body(request, "The upload", "max_upload_bytes", limit), ""
     too_large = limit_error("The upload", "max_upload_bytes", limit)
     try:
         form = await request.form()
@@ -112,28 +116,27 @@ async def _read_content(request: AnyRequest, context: RequestContext, fields: di
     return content, _printable(name)
 
 
-def _upload_of(context: RequestContext, fields: UploadFields, file_name: str) -> Upload:
+def _upload_of(principal: Principal, catalog: Catalog, fields: UploadFields, file_name: str) -> Upload:
     if not fields.domain:
         raise invalid("`domain` is missing. Give it in the query, as in `?domain=petstore`, or in a multipart form.")
     if not DOMAIN.fullmatch(fields.domain):
         example = domain_for(fields.domain[:60])
         raise invalid(f"`domain` names the spec, in up to 60 of a-z, 0-9, `_` and `-`. Try `domain={example}`.")
-    if not administers(context.key, fields.domain, "write"):
+    if not administers(principal, fields.domain, "write"):
         raise not_found()
     check_settings(SpecSettings(base_url=fields.base_url))
-    origin = _origin_of(context, fields)
+    origin = _origin_of(principal, fields)
     chosen = fields.name.strip() or file_name
     name = chosen or (origin and _printable(URL(origin.url).name)) or fields.domain
-    context.note_subject(f"{fields.domain}/{name}")
     upload = Upload(
         domain=fields.domain,
         name=name,
-        author=context.key.record.owner,
+        author=principal.owner,
         base_url=fields.base_url,
         origin=origin,
         same_title_only=not chosen,
     )
-    current = context.service.catalog.collections.get(upload.collection_id)
+    current = catalog.collections.get(upload.collection_id)
     if origin and current and current.origin and current.origin.url == origin.url:
         # The same URL again is the same document, and keeps the credential that it was added with.
         origin.credential = origin.credential or current.origin.credential
@@ -141,7 +144,7 @@ def _upload_of(context: RequestContext, fields: UploadFields, file_name: str) ->
     return upload
 
 
-def _origin_of(context: RequestContext, fields: UploadFields) -> Origin | None:
+def _origin_of(principal: Principal, fields: UploadFields) -> Origin | None:
     if not fields.url:
         if fields.secret:
             raise invalid("`secret` is for downloading a `url`. For calls, bind it in the spec's `auth` setting.")
@@ -150,7 +153,7 @@ def _origin_of(context: RequestContext, fields: UploadFields) -> Origin | None:
         raise invalid("`url` must be a whole http or https URL.")
     origin = Origin(fields.url.strip(), fields.entry, fields.remote_refs)
     if fields.secret:
-        if not may_bind_secrets(context.key):
+        if not may_bind_secrets(principal):
             raise not_found()
         origin.credential = _credential_of(fields.secret, fields.secret_as, origin.url)
     return origin

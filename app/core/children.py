@@ -1,0 +1,117 @@
+"""Runs functions in child processes, for work that would hold the service's interpreter lock for long."""
+
+import asyncio
+import pickle
+import sys
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from subprocess import PIPE, Popen
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+
+class ChildDied(OSError):
+    """The process ended without an answer, or ran out of memory."""
+
+
+class Child:
+    """One process. A function must be importable by its name, and its arguments and result must pickle."""
+
+    def __init__(self, memory_limit: int = 0) -> None:
+        # -P keeps the working directory off its import path. In a session of its own, it misses the signals that ask
+        # the service to finish its work, and it ends anyway when its input closes.
+        command = [sys.executable, "-P", "-c", f"from app.core.child import main; main({memory_limit})"]
+        self._process = Popen(command, stdin=PIPE, stdout=PIPE, start_new_session=True)
+
+    def __enter__(self) -> "Child":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def run(self, function: Callable[..., Result], *arguments: Any, stream: Iterable[Any] | None = None) -> Result:
+        """Returns what the function does, or raises it. A `stream` is its first argument, sent an item at a time."""
+        jobs, answers = self._process.stdin, self._process.stdout
+        assert jobs and answers
+        # A child that has died is reported below, with its status.
+        with suppress(BrokenPipeError):
+            pickle.dump((function, arguments, stream is not None), jobs)
+            if stream is not None:
+                for item in stream:
+                    pickle.dump([item], jobs)
+                pickle.dump([], jobs)
+            jobs.flush()
+        try:
+            succeeded, value = pickle.load(answers)
+        except (EOFError, pickle.UnpicklingError):
+            raise ChildDied(f"A child process ended with status {self._process.wait()}.") from None
+        if succeeded:
+            return value  # type: ignore[no-any-return]
+        raise ChildDied("A child process ran out of memory.") if isinstance(value, MemoryError) else value
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def close(self) -> None:
+        # Leaving the block closes its pipes and waits for it.
+        with suppress(BrokenPipeError), self._process:
+            self._process.kill()
+
+
+class ChildPool:
+    """Children start on demand, and leave when idle to give their memory back. Jobs take turns as they come."""
+
+    def __init__(self, size: int, *, idle_seconds: float, memory_limit: int = 0) -> None:
+        self._slots = asyncio.Semaphore(size)
+        # The event loop's own way of starting a process stops every call for tens of milliseconds.
+        self._threads = ThreadPoolExecutor(2 * size, "child")
+        self._idle: dict[Child, asyncio.TimerHandle] = {}
+        self._idle_seconds = idle_seconds
+        self._memory_limit = memory_limit
+
+    async def run(self, seconds: float, function: Callable[..., Result], *arguments: Any) -> Result:
+        """Kills the child if it is cancelled, or if the job takes over `seconds`, which raises TimeoutError."""
+        async with self._slots:
+            child = self._take_idle() or await self._start()
+            job = self._threads.submit(child.run, function, *arguments)
+            try:
+                async with asyncio.timeout(seconds):
+                    return await asyncio.wrap_future(job)
+            finally:
+                if job.done() and not job.cancelled() and not isinstance(job.exception(), ChildDied):
+                    self._idle[child] = asyncio.get_running_loop().call_later(self._idle_seconds, self._dismiss, child)
+                else:
+                    child.kill()
+                    job.add_done_callback(lambda _: child.close())
+
+    def close(self) -> None:
+        for child in list(self._idle):
+            self._dismiss(child)
+        self._threads.shutdown()
+
+    async def _start(self) -> Child:
+        starting = self._threads.submit(Child, self._memory_limit)
+        try:
+            return await asyncio.wrap_future(starting)
+        except asyncio.CancelledError:
+            starting.add_done_callback(lambda done: None if done.cancelled() else done.result().close())
+            raise
+
+    def _take_idle(self) -> Child | None:
+        while self._idle:
+            child, dismissal = self._idle.popitem()
+            dismissal.cancel()
+            if child.is_alive:
+                return child
+            child.close()
+        return None
+
+    def _dismiss(self, child: Child) -> None:
+        self._idle.pop(child).cancel()
+        self._threads.submit(child.close)

@@ -1,0 +1,1 @@
+"""The kinds of tool that are mounted in the tree."""

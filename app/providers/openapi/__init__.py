@@ -1,0 +1,1 @@
+"""The uploaded APIs, as tools below `apis`."""

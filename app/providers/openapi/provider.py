@@ -1,0 +1,172 @@
+"""Finds, lists and calls the endpoints at `apis/<domain>/<collection>/<tag>/<tool>`."""
+
+from collections.abc import AsyncIterator
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from app.catalog.catalog import Catalog
+from app.catalog.tool import Tool
+from app.catalog.view import rules_in
+from app.catalog.visible import VisibleCatalog
+from app.core.access import APIS
+from app.core.errors import BridgeError, not_found
+from app.core.packing import is_packed
+from app.core.principal import Principal
+from app.core.rules import Segments
+from app.providers.openapi import nodes
+from app.providers.openapi.description import EndpointDescription
+from app.providers.openapi.nodes import CollectionNode, EndpointTarget, SpecNode, TagNode
+from app.providers.openapi.preparing import check_and_build
+from app.providers.openapi.shadows import Shadows
+from app.runtime.call import Call
+from app.runtime.places import Node
+from app.runtime.provider import Provider, RateLimit
+from app.runtime.shaping import MOCK_HEADER
+from app.schemas.examples.mock import mock_reply
+from app.settings import Settings
+from app.state.feedback import Tips
+from app.storage.specs import Collection
+from app.upstream.client import Upstreams
+from app.upstream.messages import Preview, Reply, Request
+from app.upstream.request import build_request
+
+# A mock needs no server, but its request is still built, so that it refuses what a real call would.
+MOCK_SERVER = "https://mock.invalid"
+
+
+class Prepared(Struct):
+    tool: Tool
+    request: Request
+
+
+class OpenApiProvider(Provider[EndpointTarget]):
+    path = APIS
+    # The index follows its collections in the database instead, which scales to millions of tools.
+    feeds_search = False
+
+    def __init__(self, settings: Settings, catalog: Catalog, upstreams: Upstreams, tips: Tips) -> None:
+        self._settings = settings
+        self._catalog = catalog
+        self._upstreams = upstreams
+        self._tips = tips
+        self._shadows = Shadows(catalog)
+
+    @property
+    def generation(self) -> int:
+        return self._catalog.generation
+
+    async def find(self, principal: Principal, segments: Segments) -> Node | EndpointTarget | None:
+        if len(segments) >= 4:
+            endpoint = await self._catalog.endpoint_at(*segments) if len(segments) == 4 else None
+            return nodes.target_of(endpoint) if endpoint else None
+        if not segments:
+            return nodes.TOP
+        visible = VisibleCatalog(self._catalog, principal)
+        spec = await visible.spec(self._catalog.specs.get(segments[0]))
+        if len(segments) == 1:
+            return await nodes.spec_node(visible, spec)
+        view = await visible.view(spec.collections.get(segments[1]))
+        if len(segments) == 2:
+            return nodes.collection_node(view.collection)
+        return next(nodes.tag_nodes(view, segments[2:]), None)
+
+    async def by_id(self, tool_id: str) -> EndpointTarget | None:
+        endpoint = await self._catalog.endpoint(tool_id)
+        return nodes.target_of(endpoint) if endpoint else None
+
+    async def shows(self, principal: Principal, node: Node) -> bool:
+        """Every node but the top one was made from what the principal sees."""
+        return node is not nodes.TOP or principal.may("read", APIS) or await self.has_children(principal, node)
+
+    async def children(self, principal: Principal, node: Node) -> list[Node]:
+        visible = VisibleCatalog(self._catalog, principal)
+        match node:
+            case TagNode():
+                return []
+            case CollectionNode():
+                view = await visible.view(node.collection)
+                return list(nodes.tag_nodes(view, view.by_node))
+            case SpecNode():
+                return [nodes.collection_node(collection) for collection, _ in await visible.collections(node.spec)]
+        return [await nodes.spec_node(visible, spec) for spec in await visible.specs()]
+
+    async def has_children(self, principal: Principal, node: Node) -> bool:
+        """Answers without listing them, which for a collection would mean reading it."""
+        if node is nodes.TOP:
+            return await VisibleCatalog(self._catalog, principal).shows_any(self._catalog.specs.values())
+        return node.collection.count_methods > 0 if isinstance(node, CollectionNode) else isinstance(node, SpecNode)
+
+    async def tools(self, principal: Principal, node: Node) -> list[EndpointTarget]:
+        return [nodes.target_of(endpoint) for endpoint in node.endpoints] if isinstance(node, TagNode) else []
+
+    async def tools_below(self, principal: Principal, node: Node) -> AsyncIterator[EndpointTarget]:
+        """Goes by collection and not by tag, since several tags may list one endpoint."""
+        for tool in await self.tools(principal, node):
+            yield tool
+        visible = VisibleCatalog(self._catalog, principal)
+        for collection in await self._collections_below(visible, node):
+            # Reading a collection is costly, and one that the principal cannot call has nothing to offer it.
+            if not rules_in(collection, principal.tool_rules("call")).pass_none:
+                for endpoint in (await visible.view(collection)).endpoints:
+                    yield nodes.target_of(endpoint)
+
+    async def describe(self, tool: EndpointTarget) -> EndpointDescription:
+        return EndpointDescription(await self._catalog.tool(tool.endpoint), self._catalog, self._tips)
+
+    async def validate(self, call: Call, tool: EndpointTarget, arguments: dict[str, Any]) -> Prepared:
+        whole, max_nesting = await self._catalog.tool(tool.endpoint), self._settings.max_nesting
+        base_url = whole.route.base_url or MOCK_SERVER
+        if is_packed(arguments) or not whole.checker.is_quick(arguments):
+            job = whole.operation, whole.reached_schemas, base_url, arguments, max_nesting
+            request = await call.work.in_process(call.context, check_and_build, *job)
+        else:
+            checked = whole.checker.check(arguments, max_nesting)
+            request = build_request(whole.operation, whole.schemas, base_url, checked)
+        if not (whole.route.base_url or whole.settings.mock):
+            raise _no_server(tool.endpoint.collection)
+        if await self._shadows.reaches_forbidden(call.principal, tool.endpoint, base_url, request.url):
+            call.record.subject = "Its arguments spell the path of an endpoint that the caller may not use."
+            raise not_found()
+        return Prepared(whole, request)
+
+    async def preview(self, call: Call, tool: EndpointTarget, validated: Prepared) -> Preview:
+        return self._upstreams.preview(validated.request, validated.tool.route, call.principal.id)
+
+    def rate_limits(self, tool: EndpointTarget) -> list[RateLimit]:
+        collection = tool.endpoint.collection
+        if limit := collection.own_settings.rate_limit:
+            return [RateLimit(limit, "collection", collection.id)]
+        if limit := collection.settings.rate_limit:
+            return [RateLimit(limit, "spec", collection.spec_id)]
+        return []
+
+    async def call(self, call: Call, tool: EndpointTarget, validated: Prepared) -> Reply:
+        whole = validated.tool
+        if whole.settings.mock:
+            call.record.outcome = "mock"
+            reply = mock_reply(whole.operation, whole.schemas)
+            return replace(reply, headers=reply.headers | {MOCK_HEADER: "true"})
+        reply = await self._upstreams.send(validated.request, whole.route, call.principal.id)
+        call.record.upstream_status = reply.status
+        return reply
+
+    async def _collections_below(self, visible: VisibleCatalog, node: Node) -> list[Collection]:
+        match node:
+            case TagNode():
+                return []
+            case CollectionNode():
+                return [node.collection]
+        specs = [node.spec] if isinstance(node, SpecNode) else await visible.specs()
+        return [collection for spec in specs for collection, _ in await visible.collections(spec)]
+
+
+def _no_server(collection: Collection) -> BridgeError:
+    return BridgeError(
+        "unavailable",
+        "The document names no server that can be called, so nothing was sent. "
+        f"An admin must set `baseUrl` on /admin/specs/{collection.domain}.",
+        reason="no_server",
+        details={"domain": collection.domain},
+    )

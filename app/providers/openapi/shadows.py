@@ -1,0 +1,98 @@
+"""Keeps a path parameter from reaching a forbidden endpoint, as `id: "export"` would reach `/users/export`."""
+
+import re
+from collections import defaultdict
+from fnmatch import fnmatchcase
+from urllib.parse import unquote
+
+from cachetools import LRUCache
+
+from app.catalog.catalog import Catalog
+from app.catalog.view import Endpoint, rules_in
+from app.core.principal import Principal
+from app.core.rules import Rules, Segments
+from app.storage.specs import Collection, Spec
+
+CACHED_LISTS = 1000
+PLACEHOLDER = re.compile(r"\{[^{}]*\}")
+# It stands for a placeholder's value, which no template spells out.
+ANY_VALUE = "\0"
+
+Routes = dict[tuple[str, int], set[Segments]]
+"""Path templates as glob patterns, by method and number of segments."""
+
+
+class Shadows:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._known: LRUCache[tuple[str, Rules, Rules], tuple[Spec, Routes]] = LRUCache(CACHED_LISTS)
+
+    async def reaches_forbidden(self, principal: Principal, endpoint: Endpoint, base_url: str, url: str) -> bool:
+        """Whether a server could take this URL for another endpoint of the spec, which the principal may not call."""
+        if "{" not in endpoint.path or not (forbidden := await self._forbidden(principal, endpoint.collection)):
+            return False
+        path = url.partition("?")[0].removeprefix(base_url.partition("?")[0].rstrip("/"))
+        own = _segments(PLACEHOLDER.sub(ANY_VALUE, _route(endpoint.path)))
+        methods = (endpoint.method, "GET") if endpoint.method == "HEAD" else (endpoint.method,)
+        return any(
+            # A template that matches this endpoint's own is the more general one, and a server prefers ours.
+            _matches(pattern, reading) and not _matches(pattern, own)
+            for reading in _readings(path)
+            for method in methods
+            for pattern in forbidden.get((method, len(reading)), ())
+        )
+
+    async def _forbidden(self, principal: Principal, collection: Collection) -> Routes:
+        spec = self._catalog.specs_by_id.get(collection.spec_id)
+        if spec is None:
+            return {}
+        asked = collection.id, principal.tool_rules("read"), principal.tool_rules("call")
+        known = self._known.get(asked)
+        if known is None or known[0] is not spec:
+            known = self._known[asked] = spec, await self._list_forbidden(spec, collection, asked[1:])
+        return known[1]
+
+    async def _list_forbidden(self, spec: Spec, own: Collection, rules: tuple[Rules, ...]) -> Routes:
+        forbidden: Routes = defaultdict(set)
+        for collection in spec.collections.values():
+            narrowed = [rules_in(collection, each) for each in rules]
+            hides = collection.settings.virtualize and collection.settings.virtualize.hide
+            if collection.settings.disabled or (not hides and all(each.pass_all for each in narrowed)):
+                continue
+            view = await self._catalog.view(collection)
+            routes = {(e.method, _pattern(e.path)) for e in view.endpoints if not all(map(e.passes, narrowed))}
+            routes |= {(row.method, _pattern(row.path)) for row in view.hidden}
+            if collection.id != own.id:
+                # The same route in another document, such as an older version, says nothing against this one's.
+                routes -= {(e.method, _pattern(e.path)) for e in (await self._catalog.view(own)).endpoints}
+            for method, pattern in routes:
+                forbidden[method, len(pattern)].add(pattern)
+        return dict(forbidden)
+
+
+def _readings(path: str) -> set[Segments]:
+    """Lists the ways in which servers read a path: with `%2F` as a slash or not, and without `;…` or `.json`."""
+    readings = {
+        tuple(unquote(segment) for segment in _segments(path, fold=False)),
+        _segments(unquote(path), fold=False),
+    }
+    readings |= {tuple(segment.partition(";")[0].strip() for segment in reading) for reading in readings}
+    readings |= {(*reading[:-1], reading[-1].rpartition(".")[0] or reading[-1]) for reading in readings if reading}
+    return {tuple(segment.casefold() for segment in reading) for reading in readings}
+
+
+def _route(template: str) -> str:
+    return re.split("[?#]", template)[0]
+
+
+def _pattern(template: str) -> Segments:
+    literals = (re.sub(r"[*\[]", r"[\g<0>]", text) for text in PLACEHOLDER.split(unquote(_route(template))))
+    return _segments("?*".join(literals))
+
+
+def _segments(path: str, *, fold: bool = True) -> Segments:
+    return tuple(segment.casefold() if fold else segment for segment in path.split("/") if segment)
+
+
+def _matches(pattern: Segments, segments: Segments) -> bool:
+    return len(pattern) == len(segments) and all(map(fnmatchcase, segments, pattern))

@@ -1,0 +1,13 @@
+"""Mounts the providers that every service has."""
+
+from app.providers.builtins import BuiltinProvider
+from app.providers.openapi.provider import OpenApiProvider
+from app.runtime.service import Service
+from app.tools.modules import MODULES
+
+
+async def mount_standard(service: Service) -> None:
+    await service.mounts.mount(OpenApiProvider(service.settings, service.catalog, service.upstreams, service.tips))
+    parts = {type(part): part for part in vars(service).values()}
+    for module in MODULES.values():
+        await service.mounts.mount(BuiltinProvider(module, parts))

@@ -1,0 +1,11 @@
+"""Reads a reply that is still compressed, so that only the process that works on it holds it whole."""
+
+import zlib
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+
+def on_unpacked(reader: Callable[..., Result], packed: bytes, *arguments: Any) -> Result:
+    return reader(zlib.decompress(packed), *arguments)

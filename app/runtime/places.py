@@ -1,0 +1,85 @@
+"""What can be at a path of the tree: a node, or a tool."""
+
+from hashlib import md5
+from itertools import product
+
+from msgspec import Struct
+
+from app.core.access import Action
+from app.core.principal import Principal
+from ingest.model import Effect
+
+DIRECTORY = "directory"
+
+
+class Node(Struct, kw_only=True):
+    """A `directory` has nodes below it. Any other kind has tools."""
+
+    path: str
+    """Without a slash at either end. The root's is empty."""
+    kind: str = DIRECTORY
+    description: str
+    note: str | None = None
+    """The admin's instructions."""
+    shows_schemas: bool = False
+    """Whether its help gives every tool's arguments without being asked, as a node of a few small tools can."""
+    searched_in: str | None = None
+    """The collection whose search entries hold this node's feedback."""
+
+    @property
+    def lasting_path(self) -> str:
+        return self.path
+
+
+class Target(Struct, kw_only=True, gc=False):
+    """A tool, with what it takes to list it and to decide access. A provider may add fields in a subclass."""
+
+    path: str
+    """Lower-case, and without a slash at either end."""
+    kind: str
+    summary: str
+    effect: Effect
+    id: str = ""
+    """What `inspect` and `invoke` find it by. By default, the MD5 of its path."""
+    action: Action = "call"
+    """The scope that its help names."""
+    needs: tuple[Action, ...] = ("read", "call")
+    """The actions that calling it takes."""
+    method: str = "POST"
+    family: str = ""
+    """The API that it belongs to, which tells MCP tools of one name apart. By default, its first segment."""
+    original_name: str = ""
+    """Its name before the admin changed it."""
+    other_nodes: tuple[str, ...] = ()
+    """The siblings of its node that list it too."""
+
+    def __post_init__(self) -> None:
+        self.id = self.id or md5(self.path.encode(), usedforsecurity=False).hexdigest()
+        self.family = self.family or self.path.partition("/")[0]
+        self.original_name = self.original_name or self.name
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def lasting_path(self) -> str:
+        """The path under which its feedback is kept, which a rename does not change."""
+        return f"{self.path.rpartition('/')[0]}/{self.original_name}"
+
+    def is_visible_to(self, principal: Principal) -> bool:
+        return self.permits(principal, "read", self.effect) or self.is_callable_by(principal)
+
+    def is_callable_by(self, principal: Principal) -> bool:
+        return all(self.permits(principal, action, self.effect) for action in self.needs)
+
+    def permits(self, principal: Principal, action: Action, effect: Effect | None) -> bool:
+        """An allow counts only on its own path. A deny also counts under its other nodes and its original name."""
+        rules = principal.tool_rules(action)
+        *above, node, name = self.path.split("/")
+        below = rules.below(tuple(above), 2)
+        places = product((node, *self.other_nodes), (name, self.original_name))
+        return below.pass_all or below.permit((node, name), effect, places)
+
+
+Place = Node | Target

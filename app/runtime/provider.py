@@ -1,0 +1,94 @@
+"""What a kind of tool must do to be mounted in the tree.
+
+A provider finds, lists, describes and calls. It never decides access, counts limits or writes the audit: the mount
+table and the pipeline do those for every kind alike.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Sequence
+from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
+
+from app.core.principal import Principal
+from app.core.rules import Segments
+from app.runtime.call import Call
+from app.runtime.descriptions import Description
+from app.runtime.places import DIRECTORY, Node, Target
+from app.schemas.check.plain import check_plain
+
+Tool = TypeVar("Tool", bound=Target)
+
+
+class RateLimit(Struct, frozen=True):
+    text: str
+    kind: str
+    subject: str
+
+
+class Provider(ABC, Generic[Tool]):
+    path: str
+    """Where it is mounted."""
+    is_external = True
+    """Whether its calls leave the service. Such tools take control fields, count against rate limits, are offered
+    over MCP, and have their arguments audited on request."""
+    feeds_search = True
+    """Whether the mount table is to list its tools for the search index."""
+
+    @property
+    def generation(self) -> int:
+        """Rises whenever its tools change without its being mounted again."""
+        return 0
+
+    @abstractmethod
+    async def find(self, principal: Principal, segments: Segments) -> Node | Tool | None:
+        """Returns what is at a path below the mount. No segments stand for the mount itself."""
+
+    async def children(self, principal: Principal, node: Node) -> Sequence[Node]:
+        return []
+
+    async def tools(self, principal: Principal, node: Node) -> Sequence[Tool]:
+        return []
+
+    @abstractmethod
+    async def describe(self, tool: Tool) -> Description: ...
+
+    async def validate(self, call: Call, tool: Tool, arguments: dict[str, Any]) -> Any:
+        """Checks the arguments, and returns whatever `call` and `preview` are to be given."""
+        schema = (await self.describe(tool)).input_schema()
+        return await call.work.in_process(call.context, check_plain, schema, arguments)
+
+    async def preview(self, call: Call, tool: Tool, validated: Any) -> Any:
+        """Shows what a call would do, for a dry run."""
+        return {"tool": f"/{tool.path}", "arguments": validated}
+
+    def rate_limits(self, tool: Tool) -> Sequence[RateLimit]:
+        """Lists the limits that a call counts against, besides its caller's own."""
+        return ()
+
+    @abstractmethod
+    async def call(self, call: Call, tool: Tool, validated: Any) -> Any:
+        """Returns a `Reply` if the answer has a status, and else any value that encodes as JSON."""
+
+    # The rest works from the above. A provider with many tools overrides it to be quicker.
+
+    async def by_id(self, tool_id: str) -> Tool | None:
+        """Finds a tool that the mount table was not told of, since it does not feed search."""
+        return None
+
+    async def shows(self, principal: Principal, node: Node) -> bool:
+        """Whether the principal can see anything at or below a node."""
+        async for tool in self.tools_below(principal, node):
+            if tool.is_visible_to(principal):
+                return True
+        return False
+
+    async def has_children(self, principal: Principal, node: Node) -> bool:
+        return node.kind == DIRECTORY and bool(await self.children(principal, node))
+
+    async def tools_below(self, principal: Principal, node: Node) -> AsyncIterator[Tool]:
+        for tool in await self.tools(principal, node):
+            yield tool
+        for child in await self.children(principal, node):
+            async for tool in self.tools_below(principal, child):
+                yield tool

@@ -1,0 +1,55 @@
+"""The service inside the test's own process, on a thread and a loopback port. It starts ten times as fast."""
+
+import io
+import logging
+import socket
+import threading
+from pathlib import Path
+
+import uvicorn
+
+from app.core.logs import Formatter
+from app.settings import Settings
+from app.web.application import create_app
+from tests.support.server import Client, environment, eventually
+
+PARTS = ("transport", "providers", "authenticators")
+
+
+class Hosted:
+    """Used like `Server`. Besides settings, it takes what `create_app` does."""
+
+    def __init__(self, home, **options):
+        parts = {name: options.pop(name) for name in PARTS if name in options}
+        self.home = Path(home)
+        self.environment = environment(home, **options)
+        self.app = create_app(Settings.from_environment(self.environment), **parts)
+        self._handler = logging.StreamHandler(io.StringIO())
+        self._handler.setFormatter(Formatter(as_json=False))
+
+    @property
+    def log(self):
+        """What every service in this process has logged while this one ran."""
+        return self._handler.stream.getvalue()
+
+    def __enter__(self):
+        logging.getLogger().addHandler(self._handler)
+        logging.getLogger("app").setLevel(logging.INFO)
+        listener = socket.create_server(("127.0.0.1", 0))
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        config = uvicorn.Config(
+            self.app, lifespan="on", ws="none", log_config=None, access_log=False, timeout_keep_alive=600
+        )
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
+        self._thread.start()
+        eventually(lambda: self._server.started or not self._thread.is_alive(), seconds=120)
+        assert self._server.started, self.log
+        self.admin = Client(self.url, self.environment.get("SPECBRIDGE_ADMIN_KEY", "none"))
+        return self
+
+    def __exit__(self, *_):
+        self.admin.close()
+        self._server.should_exit = True
+        self._thread.join(60)
+        logging.getLogger().removeHandler(self._handler)
