@@ -32,7 +32,7 @@ def test_a_raw_body_is_the_document_whatever_its_content_type(admin, domain, con
     [
         ("<html>Sign in</html>", {}, "HTML"),
         ("", {}, "empty"),
-        ('{"openapi": "3.1.0",\n"paths": {,}}', {}, "line 2"),
+        ('{"openapi": "3.1.0",\n"paths": {,}}', {}, "Line 2"),
         ("openapi: 3.1.0\npaths:\n  /a: [\n", {}, "line"),
         ('{"name": "a package"}', {}, "openapi"),
         (document(PETS), {"domain": "My Pets"}, "domain=my-pets"),

@@ -59,7 +59,7 @@ def test_an_upstream_error_keeps_its_reason(admin, api, pets, upstream, status, 
     ("content", "said"),
     [
         ('{"limt": 1}', "Did you mean `limit`"),
-        ('{"limit": "1"}', "limit"),
+        ('{"limit": "one"}', "limit"),
         ('{"~dry_run": "yes"}', "true or false"),
         ('{"~select": "a[["}', "JMESPath"),
         ('{"~other": 1}', "~other"),

@@ -10,7 +10,8 @@ from app.storage import audit as stored
 from app.storage.database import Database
 from app.storage.database import database_url as url_of
 from tests.support.api import Answer
-from tests.support.server import Server, eventually, ok, refused, scope
+from tests.support.hosted import Hosted
+from tests.support.server import eventually, ok, refused, scope
 from tests.support.steps import CREDENTIAL, add_pets, audit, bind_credential, settings_for, transaction
 
 
@@ -123,7 +124,7 @@ def test_old_records_are_removed_and_arguments_are_kept_on_request(home, databas
         backlog = [record("old", now() - timedelta(days=8))] * (stored.REMOVED_AT_ONCE + 1)
         stored.add(connection, [*backlog, record("recent", now() - timedelta(days=6))])
 
-    with Server(home, database_url=database_url, audit_days=7, audit_arguments=True) as server:
+    with Hosted(home, database_url=database_url, audit_days=7, audit_arguments=True) as server:
         eventually(lambda: not audit(server.admin, requestId="old"))
         assert audit(server.admin, requestId="recent")
         tool = add_pets(server.admin, "zoo", baseUrl=api.url)

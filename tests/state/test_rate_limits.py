@@ -7,7 +7,8 @@ import pytest
 
 from benchmarks.harness.programs import free_port, program
 from tests.support.api import Answer, Api
-from tests.support.server import Client, Server, eventually, ok, refused, scope
+from tests.support.hosted import Hosted
+from tests.support.server import Client, eventually, ok, refused, scope
 from tests.support.steps import add_pets, audit
 
 
@@ -83,7 +84,7 @@ def test_a_limit_that_cannot_be_counted_is_refused(admin, limit):
 
 def test_replicas_share_limits_through_redis_and_hold_them_while_it_is_away(tmp_path, postgres, redis, api):
     settings = {"database_url": postgres.new_database(), "redis_url": redis.url}
-    starting = [Server(tmp_path / name, **settings) for name in ("one", "two")]
+    starting = [Hosted(tmp_path / name, **settings) for name in ("one", "two")]
     with starting[0] as one, starting[1] as two, ThreadPoolExecutor(8) as pool:
         limited, free = (add_pets(one.admin, domain, baseUrl=api.url) for domain in ("limited", "free"))
         one.admin.configure("limited", rateLimit="5/hour")
@@ -107,7 +108,7 @@ def test_replicas_share_limits_through_redis_and_hold_them_while_it_is_away(tmp_
 
 def test_a_hung_upstream_does_not_starve_another(home, api):
     release = Event()
-    with Api() as hung, Server(home, upstream_connections=2) as server, ThreadPoolExecutor(20) as pool:
+    with Api() as hung, Hosted(home, upstream_connections=2) as server, ThreadPoolExecutor(20) as pool:
         hung.answer = lambda _: release.wait(60) and Answer({})
         stuck, healthy = add_pets(server.admin, "hung", baseUrl=hung.url), add_pets(server.admin, "ok", baseUrl=api.url)
         waiting = [pool.submit(server.admin.call, stuck) for _ in range(20)]

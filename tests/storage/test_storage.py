@@ -16,6 +16,7 @@ from app.storage.migrate import SCRIPTS, known_revisions, migrate
 from benchmarks.harness.samples import found
 from tests.storage.freeze import AGENT_KEY, HOMES, SETTINGS
 from tests.support.api import PETS, document
+from tests.support.hosted import Hosted
 from tests.support.server import Client, Server, ok, refused
 from tests.support.steps import CREDENTIAL, LIST_PETS, audit, settings_for, transaction
 
@@ -91,7 +92,7 @@ def check_catalog(server, api):
 def test_a_home_from_each_migration_opens_whole(tmp_path, database_url, revision, api):
     settings = settings_for(tmp_path, database_url)
     write_home(settings, revision, tmp_path / "frozen.db")
-    with Server(tmp_path, database_url=database_url, **SETTINGS) as server:
+    with Hosted(tmp_path, database_url=database_url, **SETTINGS) as server:
         with transaction(settings) as connection:
             handle = connection.scalar(select(tables.replies.c.handle))
         assert "Rex" in str(Client(server.url, AGENT_KEY).catalog("response_slice", path=handle, jsonPath="2999"))
@@ -105,7 +106,7 @@ def test_an_export_from_the_first_migration_is_imported(tmp_path, home, api):
     with closing(sqlite3.connect(file)) as database:
         database.executescript("DELETE FROM keys WHERE id = 'admin'")
         database.execute(f"PRAGMA application_id={int.from_bytes(export_file.APPLICATION_ID)}")
-    with Server(home, **SETTINGS) as server:
+    with Hosted(home, **SETTINGS) as server:
         ok(server.admin.post("/admin/import", content=file.read_bytes()))
         check_catalog(server, api)
 
@@ -129,7 +130,7 @@ def test_search_follows_a_restored_backup_and_a_lost_index(home, tmp_path):
     def publish(server, animal, domain):
         ok(server.admin.upload(document({f"GET /{animal}": {}}), domain=domain, name="api"))
 
-    with Server(home) as server:
+    with Hosted(home) as server:
         publish(server, "llamas", "zoo")
         with closing(sqlite3.connect(home / "specbridge.db")) as database:
             database.execute("VACUUM INTO ?", [str(tmp_path / "backup.db")])
@@ -147,5 +148,5 @@ def test_search_follows_a_restored_backup_and_a_lost_index(home, tmp_path):
         assert not found(server.admin, "otters") and not found(server.admin, "yaks")
 
     shutil.rmtree(home / "index")
-    with Server(home) as server:
+    with Hosted(home) as server:
         assert found(server.admin, "llamas")

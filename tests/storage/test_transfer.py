@@ -7,7 +7,8 @@ from app.core.access import digest
 from app.storage import tables, transfer
 from benchmarks.harness.samples import found
 from tests.support.api import PETS, document
-from tests.support.server import Client, Server, ok, refused, scope
+from tests.support.hosted import Hosted
+from tests.support.server import Client, ok, refused, scope
 from tests.support.steps import CREDENTIAL, add_pets, audit, bind_credential
 
 
@@ -37,7 +38,7 @@ def rows(content, folder):
 
 
 def test_a_catalog_moves_from_sqlite_to_postgresql_and_back(tmp_path, postgres, api):
-    with Server(tmp_path / "first", secret_key="one") as first:
+    with Hosted(tmp_path / "first", secret_key="one") as first:
         ok(first.admin.upload(document(PETS | {"GET /gone": {}}), domain="zoo", name="pets"))
         tool = add_pets(first.admin, "zoo", baseUrl=api.url)
         bind_credential(first.admin, "zoo")
@@ -52,7 +53,7 @@ def test_a_catalog_moves_from_sqlite_to_postgresql_and_back(tmp_path, postgres, 
 
     content = original
     for name, url, keys in (("second", postgres.new_database(), "two,one"), ("third", None, "two")):
-        with Server(tmp_path / name, database_url=url, secret_key=keys, admin_key=f"tbk_{name}") as target:
+        with Hosted(tmp_path / name, database_url=url, secret_key=keys, admin_key=f"tbk_{name}") as target:
             counts = ok(send(target.admin, content))
             assert counts == {
                 "specs": 1,
@@ -83,7 +84,7 @@ def test_every_table_is_either_carried_or_local():
 @pytest.fixture(scope="module")
 def site(module_home, module_database_url):
     """Apart from the shared service, since an import touches every spec and key."""
-    with Server(module_home, database_url=module_database_url, max_import_bytes=2_000_000) as server:
+    with Hosted(module_home, database_url=module_database_url, max_import_bytes=2_000_000) as server:
         yield server.admin
 
 

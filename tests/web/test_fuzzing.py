@@ -14,7 +14,8 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 from app.core.spec_settings import SpecSettings
 from app.tools.modules import MODULES
 from tests.support.api import PETS, document
-from tests.support.server import Server, ok
+from tests.support.hosted import Hosted
+from tests.support.server import ok
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
@@ -36,7 +37,7 @@ VALUES = st.recursive(
 @pytest.fixture
 def admin(tmp_path, database_url):
     """A service of its own, since these tests change and delete at random. Its one spec is a mock."""
-    with Server(tmp_path / "home", database_url=database_url) as server:
+    with Hosted(tmp_path / "home", database_url=database_url) as server:
         restore(server.admin)
         yield server.admin
 

@@ -4,7 +4,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.harness.programs import program
-from tests.support.server import ADMIN_KEY, Server
+from tests.support.hosted import Hosted
+from tests.support.server import ADMIN_KEY
 
 # Chromium logs every refusal, and the console learns what a key may do by being refused.
 REFUSAL = re.compile(r"Failed to load resource: the server responded with a status of (40[0149]|503)")
@@ -14,7 +15,7 @@ PATIENCE_MS = 20_000
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """On one database only, since the console cannot tell them apart."""
-    with Server(tmp_path_factory.mktemp("console") / "home") as running:
+    with Hosted(tmp_path_factory.mktemp("console") / "home") as running:
         yield running
 
 
