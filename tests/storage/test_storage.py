@@ -100,9 +100,10 @@ def test_a_home_from_each_migration_opens_whole(tmp_path, database_url, revision
         check_catalog(server, api)
 
 
-def test_an_export_from_the_first_migration_is_imported(tmp_path, home, api):
+@pytest.mark.parametrize("revision", sorted(dump.stem for dump in HOMES.glob("*.sql")))
+def test_an_export_in_each_frozen_format_is_imported(tmp_path, home, api, revision):
     file = tmp_path / "export.db"
-    thaw(known_revisions()[0], file)
+    thaw(revision, file)
     with closing(sqlite3.connect(file)) as database:
         database.executescript("DELETE FROM keys WHERE id = 'admin'")
         database.execute(f"PRAGMA application_id={int.from_bytes(export_file.APPLICATION_ID)}")
