@@ -5,7 +5,7 @@ from functools import lru_cache
 from math import inf
 from weakref import WeakValueDictionary
 
-from jsonschema_rs import Draft202012Validator, FancyRegexOptions, RegexOptions
+from jsonschema_rs import Draft202012Validator, FancyRegexOptions, RegexOptions, Validator
 
 from ingest.schemas.ecma import Token, members, respell, tokens
 
@@ -37,13 +37,12 @@ class Pattern:
             self._lengths, parts[2] = _bounds(parts[2].text), Token("repeat", "*")
         self._parts = parts
         self._states = _states(parts)
-        self._is_linear = self._states <= _MAX_STATES and not any(map(_needs_backtracking, parts))
-        if self._is_linear:
-            linear = _for_engine([Token(kind, _WORD_ENDS.get(text, text)) for kind, text in parts], counted=False)
-            validator = Draft202012Validator({"pattern": linear}, pattern_options=RegexOptions())
-        else:
-            validator = Draft202012Validator({"pattern": self.portable}, pattern_options=BACKTRACKING)
-        self._search = validator.is_valid
+        may_be_linear = self._states <= _MAX_STATES and not any(map(_needs_backtracking, parts))
+        linear = _linear(parts) if may_be_linear else None
+        self._is_linear = linear is not None
+        self._search = (
+            linear or Draft202012Validator({"pattern": self.portable}, pattern_options=BACKTRACKING)
+        ).is_valid
 
     def matches(self, text: str) -> bool:
         return self._lengths[0] <= len(text) <= self._lengths[1] and self._search(text)
@@ -63,6 +62,15 @@ def compile_pattern(source: str) -> Pattern | None:
     """None if it does not compile. A pattern that a validator still holds is never compiled again."""
     try:
         return _in_use.get(source) or _in_use.setdefault(source, Pattern(source))
+    except ValueError:
+        return None
+
+
+def _linear(parts: list[Token]) -> Validator | None:
+    """None if only the other engine can read it, which also knows Java's names such as `\\p{Print}`."""
+    written = _for_engine([Token(kind, _WORD_ENDS.get(text, text)) for kind, text in parts], counted=False)
+    try:
+        return Draft202012Validator({"pattern": written}, pattern_options=RegexOptions())
     except ValueError:
         return None
 

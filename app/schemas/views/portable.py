@@ -8,18 +8,14 @@ from msgspec import Struct
 from app.schemas.views.cut import MORE, Cutter
 from app.schemas.views.inputs import CONTROL_FIELDS
 from app.schemas.views.outputs import cut_arguments
+from app.schemas.views.plain import plain_schema
 from ingest.common.values import json_size
 from ingest.model import Operation, Schema, Schemas
-from ingest.schemas.walk import map_subschemas, possible_types, type_keyword
+from ingest.schemas.walk import possible_types, type_keyword
 
 PORTABLE_BYTES = 8_000
 
 _SAFE_KEY = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
-_EXOTIC_PATTERN = re.compile(r"\\[^dDwWsSnrt\W]|\(\?(?!:)|[*+?}]\+|\[:|[^ -~]")
-_KEYWORDS = frozenset(
-    {"type", "description", "enum", "default", "format", "pattern", "anyOf", "items", "minItems", "maxItems"}
-    | {"properties", "required", "additionalProperties", "minimum", "maximum", "minLength", "maxLength"}
-)
 _CONTROL_TEXTS = {"~dry_run": "Only show the request.", "~select": "JMESPath to apply to the reply."}
 
 
@@ -29,14 +25,14 @@ class Portable(Struct):
     """From a key of the schema to the argument or control field that it stands for, where those differ."""
 
 
-def portable_schema(operation: Operation, schemas: Schemas) -> Portable:
-    """It accepts whatever the whole schema does, so the call is still checked in full."""
+def portable_schema(operation: Operation, schemas: Schemas, strict: bool = False) -> Portable:
+    """The call is still checked against the whole schema. `plain_schema` says what `strict` does."""
     arguments = [parameter.argument for parameter in operation.parameters]
     keys = _keys([*arguments, "body", *CONTROL_FIELDS])
     limit = PORTABLE_BYTES - 400
     while True:
         cut = cut_arguments(Cutter(validating=True), operation, schemas, limit)
-        schema = _root(cut, keys)
+        schema = plain_schema(_root(cut, keys), strict)
         # The plain form is a little longer than the cut that it is made from.
         if (size := json_size(schema)) <= PORTABLE_BYTES or limit < 500:
             return Portable(schema, {key: name for name, key in keys.items() if key != name})
@@ -64,37 +60,8 @@ def _root(cut: Schema, keys: dict[str, str]) -> Schema:
         typed = view | {"type": view.get("type") or type_keyword(possible_types(view, {}))}
         if keys[name] != name:
             typed["description"] = f"`{name}`. {view.get('description', '')}".strip()
-        properties[keys[name]] = _plain(typed)
+        properties[keys[name]] = typed
     for name, schema in CONTROL_FIELDS.items():
         properties[keys[name]] = schema | {"description": _CONTROL_TEXTS[name]}
-    root = _plain({key: cut[key] for key in ("type", MORE) if key in cut}) | {"properties": properties}
+    root = {key: cut[key] for key in ("type", MORE) if key in cut} | {"properties": properties}
     return root | {"required": [keys[name] for name in cut["required"]]} if "required" in cut else root
-
-
-def _plain(view: Schema) -> Schema:
-    schema = {keyword: value for keyword, value in view.items() if keyword in _KEYWORDS}
-    if "const" in view:
-        schema["enum"] = [view["const"]]
-    for exclusive, inclusive in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-        if exclusive in view:
-            schema.setdefault(inclusive, view[exclusive])
-    if "patternProperties" in view:
-        schema.pop("additionalProperties", None)
-    if "prefixItems" in view or schema.get("items") is False:
-        schema.pop("items", None)
-    if _EXOTIC_PATTERN.search(schema.get("pattern", "")):
-        del schema["pattern"]
-    notes = [
-        view.get("description", ""),
-        "In base64." if view.get("contentEncoding") == "base64" else "",
-        f"See inspect, part {view[MORE]}" if MORE in view else "",
-    ]
-    if any(notes):
-        schema["description"] = " ".join(filter(None, notes))
-    schema = map_subschemas(schema, lambda _, member: _plain(member))
-    types = schema.get("type", ())
-    if "object" in types:
-        schema.setdefault("properties", {})
-    if "array" in types:
-        schema.setdefault("items", {})
-    return schema

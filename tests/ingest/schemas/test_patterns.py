@@ -32,6 +32,7 @@ def takes(document, value):
         (r"^(x)(?<q>['`])a\k<q>1$", "x'a'1", "x'a`1"),
         (r"^(?=.)[[a&&b~~+--]+$", "[&~,", "c"),
         (r"^(?=.)\d\W$", "3é", "٣é"),
+        (r"^\p{Print}+$", "a b", "\x01"),
         (r"^[[:alpha:]]+$", "ab", "a1"),
     ],
     ids=lambda value: ascii(value)[:30],

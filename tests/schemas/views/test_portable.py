@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema_rs import Draft202012Validator
@@ -9,8 +10,11 @@ from app.schemas.check.arguments import ArgumentChecker
 from app.schemas.views.cut import Cutter
 from app.schemas.views.inputs import input_schema
 from app.schemas.views.outputs import cut_arguments
+from app.schemas.views.plain import plain_schema
 from app.schemas.views.portable import portable_schema
+from ingest.schemas.walk import nested
 from tests.schemas.build import INTEGER, NULL, STRING, array, parameter, posting, record, ref, size, taking, web
+from tests.seeded import seeded
 
 
 def test_awkward_names_get_unique_safe_aliases():
@@ -69,7 +73,7 @@ VALUES = [*SCALARS, *([value] for value in SCALARS), *({key: value} for key in "
 VALUES += [["a", 1], {"a": "a", "b": 1, "c": None}, {"a": {"a": 1}}, [{"a": 1}]]
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=200)
+@settings(seeded, max_examples=2 * seeded.max_examples)
 @given(st.recursive(st.sampled_from(LEAVES), composites, max_leaves=8), st.integers(100, 600))
 def test_a_cut_schema_accepts_whatever_the_whole_does_and_each_refusal_has_a_reason(body, limit):
     operation, schemas = posting(body), {"Tree": record(a=array(ref("Tree")))}
@@ -87,3 +91,70 @@ def test_a_cut_schema_accepts_whatever_the_whole_does_and_each_refusal_has_a_rea
             checker.check({"body": value})
         except BridgeError as error:
             assert "`body" in error.body.message
+
+
+def broken_rules(schema, strict):
+    """What a client or a model vendor would refuse."""
+    for node in nested(schema):
+        values, declared = node.get("enum", []), node.get("type", [])
+        rules = {
+            "repeated value": len(set(map(repr, values))) < len(values),
+            "untyped enum": values and not declared,
+            "unknown name": set(node.get("required", ())) - set(node.get("properties", ())),
+            "stray properties": "properties" in node and "object" not in declared,
+            "array without items": "array" in declared and "items" not in node,
+        }
+        if strict:
+            rules |= {
+                "enum value": not all(value and isinstance(value, str) for value in values),
+                "list of types": "type" in node and not isinstance(declared, str),
+                "format": declared == "string" and node.get("format", "date-time") != "date-time",
+                "keyword": node.keys() & {"default", "additionalProperties"},
+            }
+        yield from ((rule, node) for rule, is_broken in rules.items() if is_broken)
+
+
+@pytest.mark.parametrize(
+    ("schema", "plain"),
+    [
+        ({"enum": ["oat", "rye", "oat"]}, STRING | {"enum": ["oat", "rye"]}),
+        ({"enum": [1, True, 1]}, {"type": ["integer", "boolean"], "enum": [1, True]}),
+        (record(["a", "b"], a=STRING), record(["a"], a=STRING) | {"description": "Needs `b`."}),
+        (STRING | {"properties": {"a": STRING}, "required": ["a"], "items": STRING}, STRING),
+        (record() | {"oneOf": [{"properties": {"a": STRING}}]}, record() | {"anyOf": [record(a=STRING)]}),
+    ],
+)
+def test_what_clients_refuse_is_put_right(schema, plain):
+    assert plain_schema(schema) == plain
+
+
+@pytest.mark.parametrize(
+    ("schema", "strict"),
+    [
+        (INTEGER | {"enum": [2, 4], "description": "Size."}, INTEGER | {"description": "Size. One of: 2, 4."}),
+        (STRING | {"enum": ["", "daily"]}, STRING | {"description": 'One of: "", "daily".'}),
+        ({"enum": ["a", None]}, STRING | {"enum": ["a"], "description": "May be null."}),
+        (STRING | {"format": "uri", "default": "a"}, STRING | {"description": 'Default: "a". Format: uri.'}),
+        (STRING | {"format": "date-time"}, STRING | {"format": "date-time"}),
+        ({"type": ["array", "null"], "items": STRING}, array(STRING, description="May be null.")),
+        ({"type": ["string", "integer"], "minimum": 1}, {"anyOf": [STRING, INTEGER | {"minimum": 1}]}),
+        ({"properties": {"a": STRING}}, record(a=STRING)),
+        (
+            record() | {"additionalProperties": STRING},
+            record() | {"description": 'Other keys take: {"type":"string"}.'},
+        ),
+    ],
+)
+def test_a_strict_schema_says_in_words_what_the_strictest_vendors_refuse(schema, strict):
+    assert plain_schema(schema, strict=True) == strict
+
+
+AWKWARD = [{"enum": ["", 1, 1, None]}, {"type": ["string", "null"], "format": "uri"}, {"default": 1}, {"enum": [None]}]
+
+
+@seeded
+@given(st.recursive(st.sampled_from(LEAVES + AWKWARD), composites, max_leaves=8), st.booleans())
+def test_any_schema_keeps_the_rules_of_clients(body, strict):
+    schema = portable_schema(posting(body), {"Tree": record(a=array(ref("Tree")))}, strict).schema
+    Draft202012Validator(schema)
+    assert list(broken_rules(schema, strict)) == []
