@@ -2,19 +2,24 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, Literal
 
-from msgspec import UNSET, Struct
+from msgspec import UNSET, Raw, Struct
 
 from app.core.errors import invalid, suggestion
-from app.replies.lines import lines_of
-from app.replies.paths import find_array, keys_among, pick, split_path
-from app.replies.values import decoded, quoted_list, text_of
+from app.replies.large import Container, Large, LargeText, Object, Text, between
+from app.replies.lines import text_lines
+from app.replies.paths import KEYS_LIMIT, find, find_array, keys_among, pick, split_path
+from app.replies.values import decoded, quoted_list, start_of, text_of
+from app.replies.writing import encode, result_of
 from ingest.common.excerpts import clip
 
 MAX_PAGE_SIZE = 50
+DECODED_ITEM_BYTES = 8 * 1024
+"""A larger item stays JSON in the result."""
 
 OPERATOR = re.compile(r"!=|>=|<=|==|[=<>]|\scontains\s")
 NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d{1,4})?")
@@ -44,6 +49,9 @@ class Condition(Struct):
     def holds(self, value: Any) -> bool:
         if self.operator == "contains":
             return _mentions(value, self.text.casefold())
+        if isinstance(value, LargeText):
+            # One character more than the operand decides any comparison.
+            value = start_of(value, len(self.text) + 1)
         if self.operator not in ORDERINGS:
             return self._equals(value) != (self.operator == "!=")
         # Amounts often arrive as strings, and must not be ordered as words.
@@ -54,6 +62,8 @@ class Condition(Struct):
     def _equals(self, value: Any) -> bool:
         if type(value) in (int, float):
             return _number(value) == self.number
+        if isinstance(value, Large):
+            return False
         return text_of(None if value is UNSET else value) == self.text
 
 
@@ -67,18 +77,38 @@ def filter_reply(
 ) -> FilterResult:
     if page < 1 or page_size < 1:
         raise invalid("`page` and `pageSize` start at 1.")
-    needle = (search or "").casefold()
+    needle, size = (search or "").casefold(), min(page_size, MAX_PAGE_SIZE)
+    wanted = range((page - 1) * size, page * size)
     with decoded(content) as root:
-        if isinstance(root, str) and not json_path:
-            lines = enumerate(lines_of(root), 1)
-            items = every = [{"line": number, "text": text} for number, text in lines if needle in text.casefold()]
+        sieve = _Sieve(_read_condition(condition) if condition else None)
+        if isinstance(value := find(root, json_path)[1], Text):
+            lines = enumerate(text_lines(value), 1)
+            every: Iterable[Any] = (
+                {"line": number, "text": text} for number, text in lines if needle in text.casefold()
+            )
+            total, items = _page(sieve.passing(every, ""), wanted)
+        elif needle or condition:
+            total, items = _page(sieve.passing(find_array(root, json_path), needle), wanted)
         else:
-            every = find_array(root, json_path)
-            items = [item for item in every if _mentions(item, needle)] if needle else every
-        if condition:
-            items = _meeting(_read_condition(condition), items, every)
-    size = min(page_size, MAX_PAGE_SIZE)
-    return FilterResult(page, size, len(items), -(-len(items) // size), items[(page - 1) * size : page * size])
+            array = find_array(root, json_path)
+            total = len(array)
+            items = [_kept(item) for piece in between(array, wanted.start, wanted.stop) for item in piece]
+    return FilterResult(page, size, total, -(-total // size), items)
+
+
+def _page(items: Iterable[Any], wanted: range) -> tuple[int, list[Any]]:
+    """How many items there are, and those at the wanted places."""
+    total, kept = 0, []
+    for total, item in enumerate(items, 1):
+        if total - 1 in wanted:
+            kept.append(_kept(item))
+    return total, kept
+
+
+def _kept(item: Any) -> Any:
+    if isinstance(item, Large):
+        return result_of(item)
+    return Raw(written) if len(written := encode(item)) > DECODED_ITEM_BYTES else item
 
 
 def _read_condition(text: str) -> Condition:
@@ -91,26 +121,48 @@ def _read_condition(text: str) -> Condition:
     return Condition(text[: found.start()].strip(), found[0].strip(), operand, _number(operand))
 
 
-def _meeting(condition: Condition, items: list[Any], every: list[Any]) -> list[Any]:
-    names = split_path(condition.field)
+class _Sieve:
+    """Goes through the items once, and holds none of them."""
 
-    def field_of(item: Any) -> Any:
-        return item[condition.field] if isinstance(item, dict) and condition.field in item else pick(item, names, UNSET)
+    def __init__(self, condition: Condition | None) -> None:
+        self._condition = condition
+        self._names = split_path(condition.field) if condition else []
+        self._has_field = False
 
-    if every and all(field_of(item) is UNSET for item in every):
-        known = keys_among(every)
-        raise invalid(
-            f"No item has `{clip(condition.field, 100)}`. The items' keys are: {quoted_list(known)}."
-            + suggestion(condition.field, known)
-        )
-    return [item for item in items if condition.holds(field_of(item))]
+    def passing(self, items: Iterable[Any], needle: str) -> Iterator[Any]:
+        keys: dict[str, None] = {}
+        count = 0
+        # A long list of numbers repeats them.
+        passes_number = lru_cache(maxsize=4096)(self._passes)
+        for count, item in enumerate(items, 1):
+            if count <= 100 and not self._has_field and len(keys) < KEYS_LIMIT:
+                keys |= dict.fromkeys(keys_among([item]))
+            if passes_number(item, needle) if type(item) is int else self._passes(item, needle):
+                yield item
+        if self._condition and count and not self._has_field:
+            field = self._condition.field
+            raise invalid(
+                f"No item has `{clip(field, 100)}`. The items' keys are: {quoted_list(keys)}.{suggestion(field, keys)}"
+            )
+
+    def _passes(self, item: Any, needle: str) -> bool:
+        if condition := self._condition:
+            is_key = isinstance(item, Object) and condition.field in item
+            value = item[condition.field] if is_key else pick(item, self._names, UNSET)
+            self._has_field |= value is not UNSET
+            if not condition.holds(value):
+                return False
+        return not needle or _mentions(item, needle)
 
 
 def _mentions(value: Any, needle: str) -> bool:
     if isinstance(value, str):
         return needle in value.casefold()
-    if isinstance(value, list | dict):
-        return any(_mentions(member, needle) for member in (value.values() if isinstance(value, dict) else value))
+    if isinstance(value, Container):
+        return any(_mentions(member, needle) for member in (value.values() if isinstance(value, Object) else value))
+    if isinstance(value, LargeText):
+        seen = ""
+        return any(needle in (seen := seen[-len(needle) :] + piece.casefold()) for piece in value.pieces())
     return value is not UNSET and value is not None and needle in text_of(value)
 
 

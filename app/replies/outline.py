@@ -7,9 +7,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from app.replies.large import Array, Container, Object, Text
 from app.replies.lines import measure
 from app.replies.paths import arrays_in, write_path
-from app.replies.values import decoded, fitting, item_type, text_of, type_name
+from app.replies.values import decoded, fitting, item_type, start_of, text_of, type_name
 from ingest.common.excerpts import clip
 from ingest.common.values import json_size
 
@@ -73,9 +74,9 @@ def outline(content: bytes, max_depth: int = 3, max_array_items: int = 5) -> Out
     with decoded(content) as root:
         line_count, depth = measure(root)
         structure = _structure(root, max_depth, max_array_items)
-        members = root if isinstance(root, dict) else {}
+        members = root if isinstance(root, Object) else {}
         top_level = (TopLevelPath(write_path([key]), type_name(member)) for key, member in members.items())
-        arrays = (ArrayPath(write_path(steps), len(items), item_type(items)) for steps, items in arrays_in(root))
+        arrays = (ArrayPath(write_path(array.steps), array.length, array.item_type) for array in arrays_in(root))
         navigation = NavigationHints(fitting(top_level, TOP_LEVEL_BYTES), fitting(arrays, ARRAYS_BYTES))
         return OutlineResult(
             ReplyOutline(
@@ -119,17 +120,19 @@ def _structure(root: Any, max_depth: int, max_array_items: int) -> Node:
 
 
 def _members(value: Any, max_array_items: int) -> Iterator[tuple[str | None, Any]]:
-    if isinstance(value, dict):
+    if isinstance(value, Object):
         yield from ((clip(key, 60), member) for key, member in value.items())
-    elif isinstance(value, list):
+    elif isinstance(value, Array):
         yield from ((None, item) for item in islice(value, max_array_items))
 
 
 def _node(value: Any) -> Node:
-    if isinstance(value, dict):
+    if isinstance(value, Object):
         return Node("object", key_count=len(value))
-    if isinstance(value, list):
+    if isinstance(value, Array):
         return Node("array", item_count=len(value), item_type=item_type(value))
+    if isinstance(value, Text):
+        value = start_of(value, SAMPLE_CHARACTERS + 1)
     return Node(type_name(value), None if value is None else clip(text_of(value), SAMPLE_CHARACTERS))
 
 
@@ -140,16 +143,16 @@ def _schema_hint(root: Any) -> str:
 
 
 def _sketch(value: Any, widths: tuple[int, ...]) -> str:
-    if isinstance(value, list):
+    if isinstance(value, Array):
         if not value:
             return "[]"
-        return "[[...]]" if isinstance(value[0], list) else f"[{_sketch(value[0], widths)}]"
-    if not isinstance(value, dict):
+        return "[[...]]" if isinstance(value[0], Array) else f"[{_sketch(value[0], widths)}]"
+    if not isinstance(value, Object):
         return type_name(value)
     if not widths:
         return "{...}"
     members = [
-        clip(key, 40) + (f":{_sketch(member, widths[1:])}" if isinstance(member, list | dict) else "")
+        clip(key, 40) + (f":{_sketch(member, widths[1:])}" if isinstance(member, Container) else "")
         for key, member in islice(value.items(), widths[0])
     ]
     if len(value) > len(members):
@@ -158,7 +161,7 @@ def _sketch(value: Any, widths: tuple[int, ...]) -> str:
 
 
 def _advice(root: Any, navigation: NavigationHints) -> list[str]:
-    if isinstance(root, str):
+    if isinstance(root, Text):
         return ["Read lines with response_slice (range), or find them with response_filter (search)."]
     if any(array.length > 1 for array in navigation.array_paths):
         return [

@@ -2,11 +2,16 @@
 
 import re
 from collections import deque
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
+import msgspec
+from msgspec import Struct
+
 from app.core.errors import invalid, suggestion
-from app.replies.values import quoted_list, type_name
+from app.replies.large import Array, Container, Large, LargeList, Object, decode
+from app.replies.values import item_type, members, quoted_list, type_name
 from ingest.common.excerpts import clip
 
 Steps = list[str | int]
@@ -18,6 +23,13 @@ ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 NEEDS_ESCAPE = re.compile(r"[.\[\\]|^\$$")
 INDEX = re.compile(r"-?\d{1,18}")
 ARRAY_SEARCH_LIMIT = 5000
+KEYS_LIMIT = 1000
+
+
+class FoundArray(Struct):
+    steps: Steps
+    length: int
+    item_type: str | None
 
 
 def split_path(path: str) -> list[str]:
@@ -42,11 +54,11 @@ def find(root: Any, path: str | None) -> tuple[Steps, Any]:
     return steps, value
 
 
-def find_array(root: Any, path: str | None) -> list[Any]:
+def find_array(root: Any, path: str | None) -> list[Any] | LargeList:
     steps, value = find(root, path)
-    if isinstance(value, list):
+    if isinstance(value, Array):
         return value
-    paths = [write_path(where) or "$" for where, _ in arrays_in(root)]
+    paths = array_paths(root)
     advice = f"Set `jsonPath` to one of: {quoted_list(paths)}." if paths else "None was found: use response_slice."
     raise invalid(f"An array is needed, but {_subject(steps)} has the type {type_name(value)}. {advice}")
 
@@ -61,39 +73,52 @@ def pick(value: Any, names: list[str], missing: Any) -> Any:
     return value
 
 
-def keys_among(items: list[Any]) -> list[str]:
-    return list({key: None for item in items[:100] if isinstance(item, dict) for key in item})[:1000]
+def keys_among(items: Iterable[Any]) -> list[str]:
+    keys: dict[str, None] = {}
+    for item in islice(items, 100):
+        if isinstance(item, Object) and len(keys) < KEYS_LIMIT:
+            keys |= dict.fromkeys(islice(item, KEYS_LIMIT))
+    return list(keys)[:KEYS_LIMIT]
 
 
-def arrays_in(root: Any) -> list[tuple[Steps, list[Any]]]:
+def array_paths(root: Any) -> list[str]:
+    return [write_path(array.steps) or "$" for array in arrays_in(root)]
+
+
+def arrays_in(root: Any) -> list[FoundArray]:
     """The arrays nearest the top, longest first. An array's first item stands for the rest."""
     found = []
     queue: deque[tuple[Steps, Any]] = deque([([], root)])
     room = ARRAY_SEARCH_LIMIT
     while queue:
         steps, value = queue.popleft()
-        if isinstance(value, list):
-            found.append((steps, value))
-        members = value.items() if isinstance(value, dict) else enumerate(value[:1]) if isinstance(value, list) else ()
-        for step, member in islice((pair for pair in members if isinstance(pair[1], list | dict)), room):
-            queue.append(([*steps, step], member))
+        value = decode(value) if isinstance(value, bytes) else value
+        if isinstance(value, Array):
+            found.append(FoundArray(steps, len(value), item_type(value)))
+        inner = islice(members(value), 1 if isinstance(value, Array) else None)
+        for step, member in islice((pair for pair in inner if isinstance(pair[1], Container)), room):
+            # Waiting decoded, the members of a large reply could come to all of it.
+            is_packed = isinstance(root, Large) and not isinstance(member, Large)
+            queue.append(([*steps, step], msgspec.json.encode(member) if is_packed else member))
             room -= 1
-    return sorted(found, key=lambda array: -len(array[1]))
+    return sorted(found, key=lambda array: -array.length)
 
 
 def _step_into(value: Any, name: str) -> str | int | None:
-    if isinstance(value, dict):
+    if isinstance(value, Object):
         return name if name in value else None
-    if isinstance(value, list) and (name == "-" or INDEX.fullmatch(name)):
+    if isinstance(value, Array) and (name == "-" or INDEX.fullmatch(name)):
         index = -1 if name == "-" else int(name)
         return index % len(value) if -len(value) <= index < len(value) else None
     return None
 
 
 def _offer(steps: Steps, value: Any, name: str) -> str:
-    if isinstance(value, dict):
-        return f"{_subject(steps)} has the keys: {quoted_list(value)}.{suggestion(name, islice(value, 1000))}"
-    if isinstance(value, list):
+    if isinstance(value, Object):
+        keys = keys_among([value])
+        which = "the keys" if len(keys) < KEYS_LIMIT else f"{len(value)} keys. The first {KEYS_LIMIT} are"
+        return f"{_subject(steps)} has {which}: {quoted_list(keys)}.{suggestion(name, keys)}"
+    if isinstance(value, Array):
         indexes = f": use an index from 0 to {len(value) - 1}, or `-` for the last" if value else ""
         return f"{_subject(steps)} is an array of {len(value)} items{indexes}."
     return f"{_subject(steps)} has the type {type_name(value)}, with nothing inside."

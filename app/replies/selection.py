@@ -4,28 +4,38 @@ from collections.abc import Iterator
 from typing import Any
 
 import jmespath
-import msgspec
 from jmespath.exceptions import JMESPathTypeError
 from jmespath.functions import Functions
 from jmespath.parser import ParsedResult
-from jmespath.visitor import Options, TreeInterpreter
+from msgspec import Struct
 
-from app.core.errors import invalid, suggestion
-from app.replies.values import decoded
+from app.core.errors import BridgeError, invalid, suggestion
+from app.replies.interpreter import Budget, Interpreter, Syntax
+from app.replies.large import Array, Container
+from app.replies.paths import keys_among
+from app.replies.values import decoded, fitting, members, type_name
+from app.replies.writing import encode, no_room, room_for, size_of
 from ingest.common.excerpts import clip
-from ingest.common.values import json_size
 
 Selection = ParsedResult
-Syntax = Any
 
 MAX_EXPRESSION_LENGTH = 4000
 BASE_BUDGET = 4 * 1024 * 1024
 BUDGET_PER_REPLY_BYTE = 8
-STEP_COST = 2
-# These make new data. Every other expression returns parts of what it was given.
-BUILDERS = ("multi_select_list", "multi_select_dict")
+QUICK_BUDGET = 4_000
+QUICK_BYTES = 32 * 1024
+KEYS_BYTES = 1_000
 
 SIGNATURES: dict[str, Any] = {name: entry["signature"] for name, entry in vars(Functions)["FUNCTION_TABLE"].items()}
+
+
+class Selected(Struct):
+    json: bytes
+    matched: bool = True
+    """False if the result holds nothing but nulls because the selection names what the reply does not have."""
+    reply_type: str = ""
+    keys: list[str] = []
+    """If nothing matched: the reply's first keys, or for an array those of its items."""
 
 
 def compile_selection(text: str) -> Selection:
@@ -34,8 +44,9 @@ def compile_selection(text: str) -> Selection:
         raise invalid(f"The selection is over the limit of {MAX_EXPRESSION_LENGTH} characters. Shorten it.")
     try:
         selection = jmespath.compile(text)
-        for node in _nodes(selection.parsed):
+        for node in _nodes({"type": "root", "children": [selection.parsed]}):
             _check(node)
+            _check_references(node)
     except RecursionError:
         raise invalid("The selection is nested too deeply. Simplify it.") from None
     except ValueError as error:
@@ -45,10 +56,35 @@ def compile_selection(text: str) -> Selection:
 
 
 def select(content: bytes, expression: Selection) -> bytes:
-    interpreter = MeteredInterpreter(Budget(BASE_BUDGET + BUDGET_PER_REPLY_BYTE * len(content)))
+    return apply_selection(content, expression).json
+
+
+def apply_selection(content: bytes, expression: Selection) -> Selected:
+    return _apply(content, expression, BASE_BUDGET + BUDGET_PER_REPLY_BYTE * len(content))
+
+
+def apply_if_quick(content: bytes, expression: Selection) -> Selected | None:
+    """Like `apply_selection`, but gives up with None rather than take more than a few milliseconds."""
+    try:
+        return _apply(content, expression, QUICK_BUDGET) if len(content) <= QUICK_BYTES else None
+    except BridgeError as error:
+        if error.body.reason == "selection_too_costly":
+            return None
+        raise
+
+
+def _apply(content: bytes, expression: Selection, work: int) -> Selected:
+    room = room_for(content)
+    interpreter = Interpreter(Budget(work, room))
     with decoded(content) as root:
         try:
-            return msgspec.json.encode(interpreter.visit(expression.parsed, root))
+            result = interpreter.visit(expression.parsed, root)
+            if size_of(result) > room:
+                raise no_room(room)
+            if not (interpreter.has_missed and _is_hollow(result)):
+                return Selected(encode(result))
+            keys = fitting(keys_among(root if isinstance(root, Array) else [root]), KEYS_BYTES)
+            return Selected(encode(result), False, type_name(root), keys)
         except JMESPathTypeError as error:
             # Its own message would quote the whole value.
             wanted = " or ".join(error.expected_types)
@@ -56,6 +92,10 @@ def select(content: bytes, expression: Selection) -> bytes:
         except (ValueError, TypeError, ArithmeticError) as error:
             reason = clip(str(error), 200)
     raise invalid(f"The selection does not fit this reply: {reason}. Change it to suit the reply's shape.")
+
+
+def _is_hollow(value: Any) -> bool:
+    return value is None or (isinstance(value, Container) and all(_is_hollow(each) for _, each in members(value)))
 
 
 def _nodes(node: Syntax) -> Iterator[Syntax]:
@@ -78,56 +118,10 @@ def _check(node: Syntax) -> None:
         raise invalid(f"In the selection, {name}() has {given} arguments but takes {len(signature)}.")
 
 
-class Budget:
-    """Counts bytes made and steps taken, so it bounds both memory and time."""
-
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._spent = 0
-
-    def spend(self, cost: int) -> None:
-        self._spent += cost
-        if self._spent > self._limit:
-            raise invalid(
-                f"The selection multiplies the reply beyond its budget of {self._limit} bytes. "
-                "Use one that only picks parts of the reply."
-            )
-
-
-class MeteredFunctions(Functions):
-    def __init__(self, budget: Budget) -> None:
-        self._budget = budget
-
-    def call_function(self, function_name: str, resolved_args: Any) -> Any:
-        sizes = [len(argument) if isinstance(argument, str | list | dict) else 0 for argument in resolved_args]
-        if function_name != "length":
-            # A join repeats its separator for every item, so it is paid for before it is made.
-            self._budget.spend(sum(sizes) + (sizes[0] * sizes[1] if function_name == "join" else 0))
-        result = super().call_function(function_name, resolved_args)
-        if function_name == "to_string":
-            self._budget.spend(len(result))
-        return result
-
-
-class MeteredInterpreter(TreeInterpreter):
-    def __init__(self, budget: Budget) -> None:
-        super().__init__(Options(custom_functions=MeteredFunctions(budget)))
-        self._budget = budget
-
-    def visit(self, node: Syntax, *args: Any, **kwargs: Any) -> Any:
-        self._budget.spend(STEP_COST)
-        result = super().visit(node, *args, **kwargs)
-        if node["type"] == "literal":
-            self._budget.spend(json_size(result))
-        elif node["type"] in BUILDERS and result:
-            # `[@, @]` shares its members and costs nothing until it is written out, so each is paid for at full size.
-            for member in result.items() if isinstance(result, dict) else result:
-                self._budget.spend(json_size(member))
-        return result
-
-    def visit_comparator(self, node: Syntax, value: Any) -> Any:
-        try:
-            return super().visit_comparator(node, value)
-        except TypeError:
-            # JMESPath makes the order of a string and a number null; the library lets Python's error through.
-            return None
+def _check_references(node: Syntax) -> None:
+    """`&a` is not a value, but the library lets it reach a result."""
+    signature = SIGNATURES[node["value"]] if node["type"] == "function_expression" else ()
+    places = [place for place, argument in enumerate(signature) if "expref" in argument["types"]]
+    for place, child in enumerate(node["children"]):
+        if isinstance(child, dict) and child["type"] == "expref" and place not in places:
+            raise invalid("In a selection, `&` belongs only in map, sort_by, max_by and min_by: `sort_by(items, &id)`.")

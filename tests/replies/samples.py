@@ -2,7 +2,6 @@ import json
 
 import msgspec
 import pytest
-from hypothesis import settings
 from hypothesis import strategies as st
 
 from app.core.errors import BridgeError
@@ -18,8 +17,6 @@ SHOP = {
     ],
 }
 CONTENT = json.dumps(SHOP).encode()
-
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 
 awkward_text = st.text('a0-$.,:[]{}"\\\n é', max_size=5)
 containers = st.recursive(

@@ -1,7 +1,13 @@
-import pytest
+import operator
 
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.core.errors import BridgeError
 from app.replies.filters import filter_reply
-from tests.replies.samples import BIG, CONTENT, SHOP, encoded, refusal, wire
+from tests.replies.samples import BIG, CONTENT, SHOP, containers, encoded, refusal, wire
+from tests.seeded import seeded
 
 
 def numbers(**arguments):
@@ -62,3 +68,39 @@ def test_mistakes_say_how_to_correct_them():
     assert "Did you mean `price`?" in refusal(numbers, condition="prise > 1")
     assert "`field op value`" in refusal(numbers, condition="cheap")
     assert "start at 1" in refusal(numbers, page=0)
+
+
+def test_a_string_in_a_reply_is_searched_by_line():
+    assert filter_reply(encoded({"log": "ok\nERROR"}), "log", "error").items == [{"line": 2, "text": "ERROR"}]
+
+
+def test_a_search_that_finds_no_line_is_not_a_mistake_in_the_condition():
+    assert filter_reply(encoded("a\nb"), search="c", condition="line > 1").total == 0
+
+
+COMPARISONS = {"=": operator.eq, "==": operator.eq, "!=": operator.ne, "<": operator.lt, ">=": operator.ge}
+amounts = st.integers() | st.floats(-1e15, 1e15)
+
+
+@seeded
+@given(st.lists(amounts, min_size=1), st.sampled_from(list(COMPARISONS)), amounts, st.sampled_from(["", " "]))
+def test_a_condition_on_numbers_agrees_with_arithmetic(values, sign, operand, gap):
+    content = encoded([{"a": {"n": value}} for value in values])
+    result = filter_reply(content, condition=f"a.n{gap}{sign}{gap}{operand}")
+    assert result.total == sum(COMPARISONS[sign](value, operand) for value in values)
+
+
+@seeded
+@given(
+    st.lists(containers, max_size=3),
+    st.lists(st.sampled_from([*"a0.[]\\'\"=!<> ٣²", " contains ", "1e9999", "-", "null", "\ud800"]), max_size=7).map(
+        "".join
+    ),
+)
+def test_any_condition_gives_some_of_the_items_or_a_clear_error(items, condition):
+    try:
+        result = filter_reply(encoded(items), condition=condition)
+    except BridgeError as error:
+        assert error.body.message.startswith(("`filter` is", "No item has"))
+    else:
+        assert all(item in items for item in result.items) and result.total == len(result.items)

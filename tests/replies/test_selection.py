@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from app.replies.selection import compile_selection, select
+from app.replies.selection import apply_if_quick, apply_selection, compile_selection, select
 from tests.replies.samples import BIG, CONTENT, encoded, refusal
 
 
@@ -68,3 +68,47 @@ def test_an_expression_that_multiplies_the_reply_is_refused(expression):
 def test_reshaping_every_item_of_a_long_reply_is_within_the_budget():
     content = encoded([{"id": n, "text": "x" * 500} for n in range(10_000)])
     assert len(selected("{all: [].{key: id, whole: @}}", content)["all"]) == 10_000
+
+
+@pytest.mark.parametrize(
+    "expression", ["body.id", "items[].nmae", "items[99]", "{id: body.id}", "items[].{a: nmae}", "[*].id", "total[0]"]
+)
+def test_a_selection_that_matches_nothing_says_so_with_the_keys(expression):
+    result = apply_selection(CONTENT, compile_selection(expression))
+    assert (result.matched, result.reply_type, result.keys) == (False, "object", ["total", "meta", "items"])
+
+
+@pytest.mark.parametrize(
+    ("expression", "reply"),
+    [
+        ("next", {"next": None}),
+        ("items[].id", {"items": []}),
+        ("[?id > `1`]", [{"id": 1}, {}]),
+        ("[].id", [{"id": None}, {}]),
+        ("{a: id, b: absent}", {"id": 0}),
+    ],
+)
+def test_a_real_null_or_empty_list_is_a_match(expression, reply):
+    assert apply_selection(encoded(reply), compile_selection(expression)).matched
+
+
+def test_an_array_offers_the_keys_of_its_items():
+    result = apply_selection(encoded([{"id": 1}, {"name": "a"}]), compile_selection("items[].id"))
+    assert (result.matched, result.reply_type, result.keys) == (False, "array", ["id", "name"])
+
+
+def test_only_a_small_selection_of_a_small_reply_is_quick():
+    assert apply_if_quick(CONTENT, compile_selection("items[:2].name")).json == b'["Tree 0","Tree 1"]'
+    for costly in ("@" + "|[*]" * 300, " && ".join(["@ == @"] * 100)):
+        assert apply_if_quick(encoded([0] * 1000), compile_selection(costly)) is None
+    assert apply_if_quick(encoded([0] * 100_000), compile_selection("[0]")) is None
+
+
+@pytest.mark.parametrize("expression", ["to_string(&a)", "contains(@, &a)", "&a", "[&a]", "map(&a, &b)"])
+def test_a_misplaced_expression_reference_is_refused_before_there_is_a_reply(expression):
+    assert "`&` belongs only in" in refusal(compile_selection, expression)
+
+
+@pytest.mark.parametrize("expression", ["map(@, @)", "max_by(items, @)"])
+def test_a_missing_expression_reference_is_a_clear_error(expression):
+    assert "does not fit" in refusal(selected, expression)

@@ -2,9 +2,13 @@ import json
 
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
+from app.core.errors import BridgeError
+from app.replies.paths import split_path, write_path
 from app.replies.slices import slice_reply
-from tests.replies.samples import BIG, CONTENT, SHOP, containers, encoded, refusal, seeded, wire
+from tests.replies.samples import BIG, CONTENT, SHOP, awkward_text, containers, encoded, refusal, wire
+from tests.seeded import seeded
 
 PRETTY = json.dumps(SHOP, indent=2).splitlines()
 
@@ -104,3 +108,51 @@ def test_lines_and_paths_agree_with_the_printed_reply(reply):
         first, last = at_path.lines
         written = "".join(line.strip() for line in printed[first - 1 : last]).removesuffix(",")
         assert written.endswith(json.dumps(at_path.value, separators=(",", ": "), ensure_ascii=False))
+
+
+def read_on(content, json_path):
+    part = slice_reply(content, json_path).slice
+    yield part.fragment
+    while part.next_line:
+        part = slice_reply(content, json_path, line_range=f"{part.next_line}-999999").slice
+        assert len(json.dumps(part.fragment, ensure_ascii=False).encode()) <= 32 * 1024
+        yield part.fragment
+
+
+@pytest.mark.parametrize("rows", [3000, 9000])
+def test_a_long_string_is_read_in_pieces_by_its_own_lines(rows):
+    log = "\n".join(f'{number} "é" done' for number in range(rows))
+    content = encoded({"job": {"log": log}})
+    part = slice_reply(content, "job.log", line_range="2-3").slice
+    assert (part.fragment, part.json_path, part.next_line) == ('1 "é" done\n2 "é" done', "job.log", 4)
+    assert "\n".join(read_on(content, "job.log")) == log
+    assert "\n".join(read_on(encoded(log), "$")) == log
+
+
+def test_a_long_string_without_breaks_is_folded():
+    text = "0123456789" * 4700
+    assert "".join(read_on(encoded({"data": text}), "data")).replace("\n", "") == text
+
+
+@pytest.mark.parametrize("length", [47_000, 470_000])
+def test_a_line_with_a_long_string_is_cut_and_says_how_to_read_it(length):
+    part = slice_reply(encoded({"a": 1, "data": "x" * length}), line=3).slice
+    assert len(part.fragment) < 5000 and "…" in part.fragment
+    assert (part.json_path, part.is_complete, "`jsonPath`" in part.hint) == ("data", False, True)
+
+
+@seeded
+@given(st.lists(awkward_text.filter(bool) | st.integers(0, 99), min_size=1, max_size=4))
+def test_a_written_path_is_read_back(steps):
+    assert split_path(write_path(steps)) == list(map(str, steps))
+
+
+@seeded
+@given(containers, st.text("a0-$.[]\\\n٣", max_size=8))
+def test_any_path_gives_a_value_that_its_own_path_gives_too_or_a_clear_error(reply, path):
+    try:
+        part = slice_reply(encoded(reply), path).slice
+    except BridgeError as error:
+        assert error.body.message.startswith("Nothing is at")
+    else:
+        assert slice_reply(encoded(reply), part.json_path or "$").slice == part
