@@ -8,7 +8,7 @@ import msgspec
 from ingest.common.excerpts import shorten
 from ingest.common.findings import Findings
 from ingest.common.limits import over_limit
-from ingest.common.names import slug, snake_case, tool_name, unique
+from ingest.common.names import short_tool_name, slug, snake_case, tool_name, unique
 from ingest.derive import ids
 from ingest.derive.digests import Digests
 from ingest.derive.effects import suggest_effects
@@ -102,7 +102,7 @@ def _endpoint_rows(
     row_ids = endpoint_ids(spec, collection, operations, names)
     suppliers = find_suppliers(operations, row_ids, schemas)
     digests = Digests(schemas)
-    labels = Counter(map(label, operations))
+    tool_names = _tool_names(operations)
     return [
         EndpointRow(
             id=row_ids[index],
@@ -112,7 +112,7 @@ def _endpoint_rows(
             summary=_summary(operation),
             effect=operation.effect,
             tag_ids=[tags[title].id for title in operation.tags],
-            tool_name=_tool_name(operation, shares_route=labels[label(operation)] > 1),
+            tool_name=tool_names[index],
             digest=digests.of(operation),
             operation=encoded[index],
             keywords=keywords(operation, schemas),
@@ -133,6 +133,16 @@ def _encode(operations: list[Operation], limits: Limits) -> list[bytes]:
                 "The operations are too large with their references filled in", limits, "max_unpacked_bytes"
             )
     return encoded
+
+
+def _tool_names(operations: list[Operation]) -> list[str]:
+    """Gives each its short name, unless another in its tag would have that name too."""
+    labels = Counter(map(label, operations))
+    full = [_tool_name(each, shares_route=labels[label(each)] > 1) for each in operations]
+    short = [short_tool_name(each.operation_id, each.method, each.path) for each in operations]
+    places = [(each.tags[0], brief or name) for each, brief, name in zip(operations, short, full, strict=True)]
+    uses = Counter(places)
+    return [place[1] if uses[place] == 1 else name for place, name in zip(places, full, strict=True)]
 
 
 def _tool_name(operation: Operation, shares_route: bool) -> str:

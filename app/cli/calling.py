@@ -41,7 +41,10 @@ def call(
     client = connect(context)
     if is_interactive() and not (yes or dry_run):
         tool = _tool_on(client.get(f"{route}/~help"), path)
-        if tool.get("confirm") and not tool.get("mock"):
+        if tool.get("confirm") and tool.get("mock"):
+            # Nobody was asked, so it must not become a real call if mock mode is turned off meanwhile.
+            given.setdefault("~expect", {"mock": True})
+        elif tool.get("confirm"):
             confirm(f"{tool.get('endpoint', tool['path'])} is destructive. Call it?", yes)
     try:
         reply = client.fetch("POST", route or "/", msgspec.json.encode(given))

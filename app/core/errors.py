@@ -1,6 +1,6 @@
 """The one error that callers see, whichever entrance they use."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from typing import Any, Literal
 
@@ -19,6 +19,7 @@ STATUS: dict[Code, int] = {
     "internal": 500,
     "unavailable": 503,
 }
+MAX_FAULTS_LENGTH = 2000
 
 
 class UpstreamAnswer(Struct):
@@ -58,6 +59,26 @@ class BridgeError(Exception):
     def __reduce__(self) -> tuple[Any, ...]:
         """Lets it come back from a child process, whatever its class's constructor takes."""
         return _rebuilt, (type(self), self.args), vars(self)
+
+
+class BadArguments(BridgeError):
+    """Refuses a call for faults in its arguments. Each is an argument's place, such as `body.tags[0]`, and the rest
+    of a sentence about it."""
+
+    def __init__(self, *faults: tuple[str, str], more: bool = False) -> None:
+        said = " ".join(f"`{place}` {text}" for place, text in faults)
+        said = said if len(said) <= MAX_FAULTS_LENGTH else said[: MAX_FAULTS_LENGTH - 1] + "…"
+        super().__init__(
+            "invalid_argument",
+            f"Invalid arguments: {said}{' There are more faults.' if more else ''}",
+            reason="bad_arguments",
+            details={"arguments": [place for place, _ in faults]},
+        )
+        self._faults, self._more = faults, more
+
+    def renamed(self, rename: Callable[[str], str]) -> "BadArguments":
+        """Says the same to a caller that gave the arguments under other names."""
+        return BadArguments(*((rename(place), text) for place, text in self._faults), more=self._more)
 
 
 def _rebuilt(kind: type[BridgeError], args: tuple[Any, ...]) -> BridgeError:

@@ -16,7 +16,7 @@ from app.tools.modules import CATALOG_TOOLS
 
 Mode = Literal["auto", "lean", "all"]
 
-LEAN = ("search", "inspect", "invoke", "response_outline", "response_slice", "response_filter")
+LEAN = ("search", "inspect", "invoke", "invoke_read", "response_outline", "response_slice", "response_filter")
 # Clients put their own prefix before a name, and some then allow only 60 characters.
 NAME_LENGTH = 48
 UNSAFE = re.compile("[^A-Za-z0-9_-]+")

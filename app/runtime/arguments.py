@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from app.core.errors import invalid
 from app.core.packing import decode_packed, is_light
-from app.core.wire import decode_object
+from app.core.wire import Input, convert, decode_object
 from app.runtime.context import RequestContext
 from app.runtime.heavy_work import HeavyWork
 
@@ -14,9 +14,17 @@ from app.runtime.heavy_work import HeavyWork
 INLINE_BYTES = 1024 * 1024
 
 
+class Destination(Input):
+    """Where a call goes. As `~expect`, it is where its caller was told that it would go."""
+
+    mock: bool | None = None
+    origin: str | None = None
+
+
 class Controls(Struct, frozen=True):
     dry_run: bool = False
     select: str | None = None
+    expect: Destination | None = None
 
 
 class Decoder:
@@ -38,4 +46,7 @@ def take_controls(arguments: dict[str, Any]) -> Controls:
         raise invalid("`~dry_run` must be true or false.")
     if not isinstance(selection, str | None):
         raise invalid("`~select` must be a JMESPath expression, such as `items[].id`.")
-    return Controls(bool(dry_run), selection)
+    expected = arguments.pop("~expect", None)
+    if not isinstance(expected, dict | None):
+        raise invalid('`~expect` must be an object, such as {"mock": true}.')
+    return Controls(bool(dry_run), selection, convert(expected, Destination) if expected else None)

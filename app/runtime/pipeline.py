@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
-from app.core.errors import not_found
-from app.runtime.arguments import take_controls
+from app.core.errors import BridgeError, not_found
+from app.runtime.arguments import Destination, take_controls
 from app.runtime.call import Call
 from app.runtime.context import RequestContext
 from app.runtime.heavy_work import HeavyWork
@@ -77,6 +77,8 @@ class Pipeline:
             call.record.arguments = start.decode(errors="ignore")[:RECORDED_ARGUMENTS]
         validated = await provider.validate(call, target, arguments)
         selection = await self._shaper.compile(call, controls.select)
+        if controls.expect:
+            _check_expected(controls.expect, provider.destination(target, validated))
         if controls.dry_run:
             call.record.outcome = "dry_run"
             return Result(await provider.preview(call, target, validated))
@@ -91,3 +93,14 @@ class Pipeline:
             await self._limiter.spend(limit, "key", call.principal.id)
         for each in provider.rate_limits(target):
             await self._limiter.spend(each.text, each.kind, each.subject)
+
+
+def _check_expected(expected: Destination, actual: Destination) -> None:
+    if expected.mock not in (None, actual.mock):
+        change = f"Mock mode is now {'on' if actual.mock else 'off'}"
+    elif expected.origin is not None and expected.origin.lower().rstrip("/") != actual.origin:
+        change = f"The call would now go to {actual.origin or 'no server'}"
+    else:
+        return
+    message = f"{change}, which is not what `~expect` says. Nothing was sent."
+    raise BridgeError("conflict", message, reason="not_as_expected", details=msgspec.to_builtins(actual))

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from app.core.principal import Principal
 from app.core.rules import Segments
+from app.runtime.arguments import Destination
 from app.runtime.call import Call
 from app.runtime.descriptions import Description
 from app.runtime.places import DIRECTORY, Node, Target
@@ -61,6 +62,10 @@ class Provider(ABC, Generic[Tool]):
     async def preview(self, call: Call, tool: Tool, validated: Any) -> Any:
         """Shows what a call would do, for a dry run."""
         return {"tool": f"/{tool.path}", "arguments": validated}
+
+    def destination(self, tool: Tool, validated: Any) -> Destination:
+        """Says where a call would go, for a caller that set a precondition on it."""
+        return Destination(mock=False)
 
     def rate_limits(self, tool: Tool) -> Sequence[RateLimit]:
         """Lists the limits that a call counts against, besides its caller's own."""

@@ -46,3 +46,5 @@ class Preview(Struct, omit_defaults=True):
     headers: dict[str, str]
     body: Any = None
     """The text that would be sent, or `{contentType, base64}`."""
+    mock: bool = False
+    """Whether mock mode would answer in place of the server."""

@@ -10,6 +10,9 @@ from ingest.common.words import part_humps
 MAX_LENGTH = 100
 _TRIED_IN_TURN = 16
 
+_NOT_A_WORD = re.compile(r"\W")
+_SPRINGFOX = re.compile(r"(\w+)Using(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)(?:_\d+)?")
+_NESTJS = re.compile(r"([A-Z][A-Za-z0-9]*)Controller_(\w+)")
 _EXTENSIONS = re.compile(r"(?<=.)(\.(json|ya?ml|zip|txt|swagger|postman|postman_collection))+$", re.IGNORECASE)
 
 
@@ -31,6 +34,19 @@ def snake_case(text: str) -> str:
 
 def tool_name(operation_id: str, method: str, path: str) -> str:
     return snake_case(operation_id if any(map(str.isalnum, operation_id)) else f"{method} {path}")
+
+
+def short_tool_name(operation_id: str, method: str, path: str) -> str:
+    """A tool's name without what a generator added to its function's name, or nothing if none did."""
+    # FastAPI adds the route and the method.
+    route = f"{_NOT_A_WORD.sub('_', path)}_{method.lower()}" if operation_id.endswith(method.lower()) else ""
+    if route and operation_id.endswith(route):
+        kept = operation_id.removesuffix(route)
+    elif found := _SPRINGFOX.fullmatch(operation_id) or _NESTJS.fullmatch(operation_id):
+        kept = " ".join(found.groups())
+    else:
+        return ""
+    return snake_case(kept) if any(map(str.isalnum, kept)) else ""
 
 
 def unique(name: str, taken: Container[str], separator: str = "-") -> str:

@@ -54,7 +54,7 @@ def test_the_list_stays_small_however_large_the_catalog(agent, upload):
     [catalog], [lean] = Mcp(agent).pages(), Mcp(agent, "/~mcp?tools=lean").pages()
     assert {tool.name for tool in catalog.tools} == set(CATALOG_TOOLS)
     assert size(catalog) <= 14_000
-    assert size(lean) <= 4_000
+    assert size(lean) <= 6_000
 
 
 @both_protocols

@@ -156,3 +156,21 @@ class TestOverrides:
         admin.configure(pets.domain, overrides={"POST /pets": {"body": "relaxed"}})
         ok(admin.call(pets.tools["POST /pets"], body={"name": 5}))
         assert json.loads(api.received[0].body) == {"name": 5}
+
+
+def test_a_call_is_refused_if_it_would_not_go_where_its_caller_was_told(admin, api, pets):
+    def remove(**expected):
+        return admin.call(pets.tools["DELETE /pets/{petId}"], {"petId": "1", "~expect": expected})
+
+    admin.configure(pets.domain, mock=True)
+    assert ok(admin.call(pets.tools["GET /pets"], {"~dry_run": True}))["mock"]
+    assert remove(mock=True).status_code == 200
+    refused(remove(mock=False), 409, "conflict")
+    admin.configure(pets.domain, mock=False)
+    error = remove(mock=True).json()
+    assert (error["reason"], error["details"]) == ("not_as_expected", {"mock": False, "origin": api.url})
+    refused(remove(origin="http://127.0.0.1:1"), 409, "conflict")
+    refused(remove(mocked=True), 400, "invalid_argument")
+    assert api.received == []
+    ok(remove(mock=False, origin=api.url))
+    assert api.targets == ["/pets/1"]

@@ -84,6 +84,41 @@ def test_search_inspect_invoke(admin, api, pets):
     assert (result["statusCode"], result["body"], api.targets) == (410, {"error": "gone"}, ["/pets/a%2Fb"])
 
 
+def test_a_tool_path_stands_for_an_id(admin, api, pets):
+    path, endpoint_id = pets.tools["GET /pets/{petId}"], pets.ids["GET /pets/{petId}"]
+    assert admin.catalog("inspect", toolPath=path.upper()) == admin.catalog("inspect", endpointId=endpoint_id)
+    admin.catalog("invoke", toolPath=path.lstrip("/"), parameters={"petId": "1"})
+    admin.catalog("invoke", toolPath=path, endpointId=endpoint_id, parameters={"petId": "2"})
+    for named, reason in [
+        ({"toolPath": path, "endpointId": pets.ids["GET /wages"]}, "invalid_argument"),
+        ({"toolPath": pets.path}, "not_a_tool"),
+        ({"toolPath": "/system/sk/list"}, "not_an_endpoint"),
+        ({"toolPath": f"{path}s"}, "absent_or_hidden"),
+    ]:
+        assert admin.call("/catalog/invoke", named).json()["reason"] == reason
+    assert api.targets == ["/pets/1", "/pets/2"]
+
+
+def test_invoke_read_sends_only_what_reads(admin, api, pets):
+    assert admin.catalog("invoke_read", toolPath=pets.tools["GET /pets"])["statusCode"] == 200
+    removal = {"endpointId": pets.ids["DELETE /pets/{petId}"], "parameters": {"petId": "1"}}
+    error = admin.call("/catalog/invoke_read", removal).json()
+    assert (error["reason"], error["details"], api.targets) == ("not_read_only", {"effect": "destructive"}, ["/pets"])
+    outsider = admin.holder(scope(pets.tools["GET /pets"]))
+    assert outsider.call("/catalog/invoke_read", removal).json()["reason"] == "absent_or_hidden"
+
+
+def test_invoke_names_faults_as_its_caller_wrote_them(admin, upload):
+    note = {"type": "object", "properties": {"body": {"type": "string"}}, "additionalProperties": False}
+    tool = upload({"PUT /notes/{id}": {"requestBody": json_content(note)}}).tools["PUT /notes/{id}"]
+    error = admin.call("/catalog/invoke", toolPath=tool, requestBody={"bdy": "x"}).json()
+    assert error["details"] == {"arguments": ["parameters.id", "requestBody.bdy"]}
+    assert "`requestBody.bdy` is not a known field. Did you mean `body`?" in error["message"]
+    unbuilt = admin.call("/catalog/invoke", toolPath=tool, parameters={"id": ".."})
+    assert "`parameters.id` is part of the path" in unbuilt.text
+    assert admin.call(tool, id="1", body={"bdy": "x"}).json()["details"] == {"arguments": ["body.bdy"]}
+
+
 def test_invoke_takes_objects_as_json_strings_and_nulls_as_absent(admin, api, pets):
     admin.catalog("invoke", endpointId=pets.ids["GET /pets"], parameters='{"limit": 2}', select=None, requestBody=None)
     admin.catalog("invoke", endpointId=pets.ids["POST /pets"], parameters=None, requestBody='{"name": "Rex"}')

@@ -20,6 +20,7 @@ from app.providers.openapi.description import EndpointDescription
 from app.providers.openapi.nodes import CollectionNode, EndpointTarget, SpecNode, TagNode
 from app.providers.openapi.preparing import check_and_build
 from app.providers.openapi.shadows import Shadows
+from app.runtime.arguments import Destination
 from app.runtime.call import Call
 from app.runtime.places import Node
 from app.runtime.provider import Provider, RateLimit
@@ -30,6 +31,7 @@ from app.state.feedback import Tips
 from app.storage.specs import Collection
 from app.upstream.client import Upstreams
 from app.upstream.messages import Preview, Reply, Request
+from app.upstream.net.addresses import origins_of
 from app.upstream.request import build_request
 
 # A mock needs no server, but its request is still built, so that it refuses what a real call would.
@@ -132,7 +134,12 @@ class OpenApiProvider(Provider[EndpointTarget]):
         return Prepared(whole, request)
 
     async def preview(self, call: Call, tool: EndpointTarget, validated: Prepared) -> Preview:
-        return self._upstreams.preview(validated.request, validated.tool.route, call.principal.id)
+        preview = self._upstreams.preview(validated.request, validated.tool.route, call.principal.id)
+        return replace(preview, mock=bool(validated.tool.settings.mock))
+
+    def destination(self, tool: EndpointTarget, validated: Prepared) -> Destination:
+        origins = origins_of(validated.request.url)
+        return Destination(mock=bool(validated.tool.settings.mock), origin=origins[0] if origins else None)
 
     def rate_limits(self, tool: EndpointTarget) -> list[RateLimit]:
         collection = tool.endpoint.collection

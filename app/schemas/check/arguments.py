@@ -1,16 +1,15 @@
 """Checking a call's arguments before anything is sent."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 import msgspec
 from msgspec import UNSET, UnsetType
 
-from app.core.errors import BridgeError, invalid, suggestion
+from app.core.errors import BadArguments, BridgeError, invalid, suggestion
 from app.core.wire import nests_deeper, too_deep
 from app.schemas.check.effort import Effort, TooCostly, entries
-from app.schemas.check.explanations import MAX_FAULTS, Examiner, Fault
+from app.schemas.check.explanations import Examiner, Fault, refusal
 from app.schemas.check.forgiving import Forgiver
 from app.schemas.check.validation import Judge, compile_schema
 from app.schemas.sides import Side
@@ -22,7 +21,6 @@ from ingest.model import Operation, Schemas
 from ingest.schemas.walk import ALL_TYPES, flatten, possible_types, reached, variants
 
 _MAX_NESTING = 256
-_MAX_MESSAGE = 2000
 _CONTROL_SPELLINGS = {"dryRun": "~dry_run", "dry_run": "~dry_run", "select": "~select"}
 
 
@@ -138,9 +136,7 @@ class ArgumentChecker:
                 ready[name] = forgiver.convert([self._properties[name]], given[name])
         if self._is_complete(ready):
             return ready
-        faults = [str(fault) for fault in islice(self._faults(ready, judge), MAX_FAULTS + 1)]
-        message = clip(" ".join(faults[:MAX_FAULTS]), _MAX_MESSAGE)
-        raise invalid(f"Invalid arguments: {message}{' There are more faults.' if len(faults) > MAX_FAULTS else ''}")
+        raise refusal(self._faults(ready, judge))
 
     def _faults(self, arguments: dict[str, Any], judge: Judge) -> Iterator[Fault]:
         examiner = Examiner(self._definitions, judge, json_size(arguments))
@@ -155,20 +151,20 @@ class ArgumentChecker:
 
     def _unknown(self, name: str) -> str:
         if name == BODY and BODY not in self._properties:
-            refusal = "is not accepted: this operation takes no request body."
+            said = "is not accepted: this operation takes no request body."
         else:
-            refusal = "is not an argument of this tool."
+            said = "is not an argument of this tool."
         parameters = self._operation.parameters
         if meant := [f"`{p.argument}`" for p in parameters if name in (p.name, f"{p.location}.{p.name}")]:
-            return f"{refusal} Write {' or '.join(meant)}."
+            return f"{said} Write {' or '.join(meant)}."
         if name.startswith("~"):
             return f"is not a control field. Those are {' and '.join(CONTROL_FIELDS)}."
         if name in self._body_fields():
-            return f"{refusal} It is a field of the request body: put it inside `body` (`requestBody` in invoke)."
+            return f"{said} It is a field of the request body: put it inside `body` (`requestBody` in invoke)."
         if control := _CONTROL_SPELLINGS.get(name):
-            return f"{refusal} The control field is `{control}`."
+            return f"{said} The control field is `{control}`."
         known = f" It takes: {listing(self._properties)}." if self._properties else " It takes no arguments."
-        return refusal + (suggestion(name, self._properties) or known)
+        return said + (suggestion(name, self._properties) or known)
 
     def _body_fields(self) -> set[str]:
         body = flatten(self._properties.get(BODY, True), self._definitions)
@@ -185,7 +181,7 @@ def from_json_string(name: str, text: str, max_nesting: int) -> Any:
     except RecursionError:
         raise too_deep(max_nesting) from None
     except ValueError as error:
-        raise invalid(f"Invalid arguments: `{name}` is a string that can't be read as JSON: {error}.") from None
+        raise BadArguments((name, f"is a string that can't be read as JSON: {error}.")) from None
     if nests_deeper(value, max_nesting):
         raise too_deep(max_nesting)
     return value

@@ -4,14 +4,14 @@ The validator's own error report takes exponential time on recursive unions and 
 this walks down the value itself, asks the validator only yes or no, and stops after a few faults.
 """
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from itertools import islice
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from app.core.errors import suggestion
+from app.core.errors import BadArguments, suggestion
 from app.schemas.check.validation import Judge, member_schemas
 from ingest.common.excerpts import clip, listing
 from ingest.common.values import json_type
@@ -50,10 +50,16 @@ class Fault(Struct, frozen=True):
     path: Path
     text: str
 
-    def __str__(self) -> str:
+    @property
+    def place(self) -> str:
         steps = self.path if len(self.path) <= 12 else (*self.path[:6], "…", *self.path[-5:])
         written = "".join(f"[{step}]" if isinstance(step, int) else f".{clip(step)}" for step in steps)
-        return f"`{written.removeprefix('.')}` {self.text}"
+        return written.removeprefix(".")
+
+
+def refusal(faults: Iterable[Fault]) -> BadArguments:
+    first = list(islice(faults, MAX_FAULTS + 1))
+    return BadArguments(*((fault.place, fault.text) for fault in first[:MAX_FAULTS]), more=len(first) > MAX_FAULTS)
 
 
 def _quote(value: Any, limit: int = 60) -> str:

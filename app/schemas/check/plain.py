@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from app.core.errors import invalid
 from app.core.packing import unpacked
-from app.schemas.check.explanations import MAX_FAULTS, Examiner
+from app.schemas.check.explanations import Examiner, refusal
 from app.schemas.check.validation import Judge
 from ingest.common.values import json_size
 from ingest.model import Schema
@@ -15,5 +14,5 @@ def check_plain(schema: Schema, arguments: dict[str, Any]) -> dict[str, Any]:
     rest = {keyword: value for keyword, value in schema.items() if keyword != "$defs"}
     named = schema.get("$defs", {})
     if faults := Examiner(named, Judge(named), json_size(arguments)).faults(rest, arguments, ()):
-        raise invalid(f"Invalid arguments: {' '.join(map(str, faults[:MAX_FAULTS]))}")
+        raise refusal(faults)
     return arguments

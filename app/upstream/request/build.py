@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from app.core.errors import invalid
+from app.core.errors import BadArguments, invalid
 from app.upstream.messages import Request
 from app.upstream.request.bodies import write_body, write_form
 from app.upstream.request.headers import add_cookie, add_header, set_content_type
@@ -115,7 +115,7 @@ def _path_text(parameter: Parameter, value: Any) -> str:
     escape = _path_escape(parameter)
     text = unnamed(value, "simple", False, escape)
     if text.strip("/") in ("", ".", ".."):
-        raise invalid(f"`{parameter.argument}` is part of the path, so it cannot be empty, `.` or `..`.")
+        raise BadArguments((parameter.argument, "is part of the path, so it cannot be empty, `.` or `..`."))
     if isinstance(value, str) and parameter.style == "simple":
         return text
     return in_path(parameter.name, value, parameter.style, parameter.explode, escape)

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from app.core.errors import invalid
+from app.core.errors import BadArguments
 from app.upstream.request.styles import keeping, named, percent_encode, reserved_in_cookie, unnamed
 from ingest.common.arguments import TRANSPORT_HEADERS
 from ingest.model import Parameter
@@ -27,7 +27,7 @@ def add_cookie(headers: dict[str, str], parameter: Parameter, value: Any) -> Non
         if parameter.style != "cookie":
             return reserved_in_cookie(text) if parameter.allow_reserved else percent_encode(text)
         if ";" in text:
-            raise invalid(f"`{parameter.argument}` is a cookie that is sent unescaped, so it cannot hold `;`.")
+            raise BadArguments((parameter.argument, "is a cookie that is sent unescaped, so it cannot hold `;`."))
         return text
 
     fields = named(parameter.name, value, parameter.style, parameter.explode, escape)
@@ -48,8 +48,6 @@ def _spelling(headers: dict[str, str], name: str) -> str:
 
 def _single_line(text: str, parameter: Parameter) -> str:
     if CONTROL.search(text):
-        raise invalid(
-            f"`{parameter.argument}` is sent as a {parameter.location}, "
-            "which cannot hold line breaks or control characters. Remove them."
-        )
+        fault = f"is sent as a {parameter.location}, which cannot hold line breaks or control characters. Remove them."
+        raise BadArguments((parameter.argument, fault))
     return text

@@ -7,7 +7,7 @@ from typing import Literal
 
 import msgspec
 
-from app.core.errors import invalid
+from app.core.errors import BadArguments
 from app.upstream.request.shapes import Shaped
 from app.upstream.request.styles import as_text
 from app.upstream.request.xml import write_xml
@@ -54,7 +54,9 @@ def write_bytes(node: Shaped, media_type: str, where: str) -> tuple[str, bytes]:
         try:
             return media_type, text.encode(declared[1])
         except (LookupError, UnicodeError):
-            raise invalid(f"`{where}` cannot be written in {declared[1]}, the charset this endpoint takes.") from None
+            raise BadArguments(
+                (where, f"cannot be written in {declared[1]}, the charset this endpoint takes.")
+            ) from None
     if media_type.startswith("text/") and not text.isascii():
         # Many servers read text with no charset as Latin-1.
         media_type += "; charset=utf-8"
@@ -71,7 +73,7 @@ def file_content(node: Shaped, where: str) -> bytes | None:
     except ValueError:
         if _may_be_text(node):
             return None
-        raise invalid(f"`{where}` is binary: give its bytes in standard base64, with padding.") from None
+        raise BadArguments((where, "is binary: give its bytes in standard base64, with padding.")) from None
 
 
 def _may_be_text(node: Shaped) -> bool:

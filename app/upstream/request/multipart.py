@@ -31,7 +31,9 @@ def write_multipart(root: Shaped, body: Body, nesting: Nesting) -> tuple[str, by
     elif isinstance(root.value, list):
         parts = [_part("part", item, body.encoding_at(index) or Encoding()) for index, item in enumerate(root.items())]
     else:
-        raise invalid(f"This endpoint takes {body.media_type}: give `body` as an object, with a member for each part.")
+        raise invalid(
+            f"This endpoint takes {body.media_type}: give the body as an object, with a member for each part."
+        )
     # Content cannot contain its own digest, and the same arguments give the same request.
     boundary = sha256(b"".join(parts)).hexdigest()[:40]
     dashes = f"--{boundary}".encode()

@@ -110,11 +110,11 @@ def _qualified(name: str, hints: Hints) -> str:
 
 def _name(name: str) -> str:
     if not NAME.fullmatch(name):
-        raise invalid(f"{name[:100]!r} cannot be an XML name. Rename it, or give `body` as a string of XML.")
+        raise invalid(f"{name[:100]!r} cannot be an XML name. Rename it, or give the body as a string of XML.")
     return name
 
 
 def _checked(text: str) -> str:
     if found := FORBIDDEN.search(text):
-        raise invalid(f"XML cannot hold the character U+{ord(found[0]):04X}. Remove it from `body`.")
+        raise invalid(f"XML cannot hold the character U+{ord(found[0]):04X}. Remove it from the body.")
     return text

@@ -60,6 +60,29 @@ def test_tool_names(operation_id, expected):
     assert tool_name(operation_id, "GET", "/v1/trees/{treeId}") == expected
 
 
+@pytest.mark.parametrize(
+    ("path", "operation_id", "expected"),
+    [
+        ("/tickets/{ticket_id}", "delete_ticket_tickets__ticket_id__delete", "delete_ticket"),
+        ("/", "wipe__delete", "wipe"),
+        ("/tickets", "removeAllUsingDELETE_2", "remove_all"),
+        ("/tickets", "TicketsController_remove", "tickets_remove"),
+        ("/colors", "calendar.colors.delete", "calendar_colors_delete"),
+        ("/tickets", "_tickets_delete", "tickets_delete"),
+        ("/pods", "deleteReplicationController_v1", "delete_replication_controller_v1"),
+    ],
+)
+def test_what_a_generator_added_to_a_name_is_dropped(path, operation_id, expected):
+    [endpoint] = rows(openapi({path: {"delete": operation(operationId=operation_id)}})).endpoints
+    assert endpoint.tool_name == expected
+
+
+def test_names_stay_long_where_only_that_tells_them_apart():
+    tags = {"a": "one", "b": "one", "c": "two"}
+    paths = {f"/{name}": {"get": operation(operationId=f"read_{name}_get", tags=[tag])} for name, tag in tags.items()}
+    assert [each.tool_name for each in rows(openapi(paths)).endpoints] == ["read_a_get", "read_b_get", "read"]
+
+
 def getting(*paths):
     return openapi({path: {"get": operation()} for path in paths})
 
