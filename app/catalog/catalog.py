@@ -133,7 +133,7 @@ class Catalog:
             by_id = await self._database.read(specs.load)
         else:
             by_id = self._with_changes(changed, await self._database.read(specs.load, changed))
-        if by_id == self.specs_by_id:  # Feedback changes a collection for the search index alone.
+        if by_id == self.specs_by_id:
             return
         # Replaced and not changed in place, because requests iterate over them across awaits.
         self.generation += 1

@@ -11,7 +11,7 @@ from app.core.errors import BridgeError
 from app.search.entries import Entry, Group, Hit
 from app.search.index import SearchIndex
 from app.state.change_feed import ChangeFeed
-from app.storage import changes, contents, feedback, specs
+from app.storage import changes, contents, specs
 from app.storage.database import Database
 
 LOOKS_PER_BATCH = 5
@@ -49,9 +49,6 @@ class StoredEntries:
                 return []
             view = View.of(collection, contents.listing(connection, collection_id))
             terms = contents.search_terms(connection, collection_id)
-            said: dict[str, list[feedback.Entry]] = {}
-            for entry in feedback.below(connection, collection.path):
-                said.setdefault(entry.path, []).append(entry)
         described = collection.settings.virtualize.describe if collection.settings.virtualize else {}
         entries = []
         for endpoint in view.endpoints:
@@ -60,7 +57,6 @@ class StoredEntries:
                 keywords = replace(keywords, description=described[endpoint.original_name])
             if endpoint.name != endpoint.original_name:
                 keywords = replace(keywords, operation_id=endpoint.name)
-            tips = feedback.best(said.get(f"{collection.path}/{endpoint.node}", []))
             entries.append(
                 Entry(
                     hit=hit_of(endpoint),
@@ -70,7 +66,6 @@ class StoredEntries:
                     original_name=endpoint.original_name,
                     keywords=keywords,
                     suppliers=suppliers,
-                    feedback=" ".join(tip.title for tip in tips),
                     tag_ids=[tag.id for tag in endpoint.tags],
                 )
             )

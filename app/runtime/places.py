@@ -23,8 +23,6 @@ class Node(Struct, kw_only=True):
     """The admin's instructions."""
     shows_schemas: bool = False
     """Whether its help gives every tool's arguments without being asked, as a node of a few small tools can."""
-    searched_in: str | None = None
-    """The collection whose search entries hold this node's feedback."""
 
     @property
     def lasting_path(self) -> str:

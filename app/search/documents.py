@@ -13,11 +13,11 @@ from app.search.entries import Entry, Hit
 from app.search.text import Terms, analyze, trigrams
 from ingest.model import Effect
 
-FORMAT = 2
+FORMAT = 3
 """Raise it with any change to what is indexed, or to how text is analyzed. Older indexes then rebuild themselves."""
 
 ORDINAL_BITS = 24
-TREE_FIELDS = ("tree_feedback", "tree_description", "tree_path", "tree_name")
+TREE_FIELDS = ("tree_description", "tree_path", "tree_name")
 """What `~search` looks in, from the weakest evidence to the strongest."""
 
 _SHOWN_DESCRIPTION_BYTES = 1024
@@ -102,7 +102,7 @@ def _document(entry: Entry, place: int) -> Document:
     _add_terms(document, "text", [part.terms for part in parts])
     _add_terms(document, "summary", [summary])
     _add_terms(document, "collection_title", [analyze(hit.collection_title)])
-    for field, text in zip(TREE_FIELDS, (entry.feedback, card.description, node, name), strict=True):
+    for field, text in zip(TREE_FIELDS, (card.description, node, name), strict=True):
         document.add_text(field, trigrams(text))
     for value in _facts(entry):
         document.add_text("facts", value)
@@ -172,6 +172,7 @@ def _facts(entry: Entry) -> set[str]:
         "tag": [hit.tag_id, hit.tag_name, *entry.tag_ids, *entry.tag_titles, *entry.tag_slugs],
         "depth": [str(len(segments))],
         **{f"segment_{number}": [segment] for number, segment in enumerate(segments)},
+        "node": ["/".join(segments[:-1])],
         "any_node": [segments[-2], *entry.tag_slugs],
         "any_tool": [segments[-1], entry.original_name],
     }

@@ -34,8 +34,6 @@ class Entry(Struct):
     """Its tool name before `virtualize`, for deny rules."""
     keywords: Keywords
     suppliers: list[Supplier]
-    feedback: str = ""
-    """The titles of the best feedback on its node."""
     tag_ids: list[str] = []
     """The ids of all its tags, so that a search can be narrowed by any of them."""
 

@@ -64,3 +64,4 @@ class SearchIndex:
         with self._lock:
             self._current = range(0)
             self._snapshot = None
+            self._directory.close()

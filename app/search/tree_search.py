@@ -1,5 +1,6 @@
 """`POST /~search`: terms match as parts of words, and tools are ordered by how many of them match."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from hashlib import blake2b
 from itertools import takewhile
@@ -10,7 +11,7 @@ from tantivy import Occur, Query
 
 from app.core.errors import invalid
 from app.core.rules import ANY, ANY_NUMBER, Rule, Rules
-from app.search.documents import ORDINAL_BITS, SCHEMA, TREE_FIELDS, Card
+from app.search.documents import ORDINAL_BITS, SCHEMA, TREE_FIELDS, Card, fact
 from app.search.filters import Scope, starts_with, visible
 from app.search.index import SearchIndex
 from app.search.snapshot import Match, Snapshot
@@ -70,7 +71,8 @@ class TreePage(Struct, omit_defaults=True):
     cursor: str | None = None
 
 
-def search_tree(index: SearchIndex, request: TreeQuery, rules: Rules) -> TreePage:
+def search_tree(index: SearchIndex, request: TreeQuery, rules: Rules, feedback: Mapping[str, str]) -> TreePage:
+    """`feedback` has the titles of each node's best entries, in lower case. Votes change it too often to index it."""
     options = request.opts
     if options.mode == "semantic":
         raise invalid("Semantic search is not offered. Leave `mode` out, or set it to `keyword`.")
@@ -79,7 +81,7 @@ def search_tree(index: SearchIndex, request: TreeQuery, rules: Rules) -> TreePag
     search = _fingerprint(snapshot, terms, options, rules)
     start = _offset(options.cursor, search)
     limit = min(options.limit, _MAX_LIMIT)
-    query = (visible(snapshot, rules) + _narrowed(snapshot, options)).apply(_query(terms, options))
+    query = (visible(snapshot, rules) + _narrowed(snapshot, options)).apply(_query(terms, options, feedback))
     following = _in_tree_order(snapshot, snapshot.leaders(query, start + limit + 1))[start:]
     page = list(takewhile(lambda match: _matched(match) == _matched(following[0]), following[:limit]))
     items = [_item(snapshot.card(match), _matched(match), len(terms)) for match in page]
@@ -95,18 +97,17 @@ def _terms(query: str) -> list[str]:
     return terms
 
 
-def _query(terms: list[str], options: TreeOptions) -> Query:
+def _query(terms: list[str], options: TreeOptions, feedback: Mapping[str, str]) -> Query:
     coverage = 1 if options.matching == "all" else options.min_coverage or 0
     needed = next(count for count in range(1, len(terms) + 1) if count / len(terms) >= coverage)
-    return Query.boolean_query([(Occur.Should, _in_best_field(term)) for term in terms], needed)
+    return Query.boolean_query([(Occur.Should, _in_best_field(term, feedback)) for term in terms], needed)
 
 
-def _in_best_field(term: str) -> Query:
+def _in_best_field(term: str, feedback: Mapping[str, str]) -> Query:
+    nodes = [fact("node", path) for path, titles in feedback.items() if term in titles]
+    places = [Query.term_set_query(SCHEMA, "facts", nodes), *(_contains(field, term) for field in TREE_FIELDS)]
     return Query.disjunction_max_query(
-        [
-            Query.const_score_query(_contains(field, term), _TERM_SCORE + quality)
-            for quality, field in enumerate(TREE_FIELDS)
-        ]
+        [Query.const_score_query(place, _TERM_SCORE + quality) for quality, place in enumerate(places)]
     )
 
 
@@ -144,7 +145,7 @@ def _item(card: Card, matched: int, total: int) -> TreeItem:
 
 
 def _fingerprint(snapshot: Snapshot, terms: list[str], options: TreeOptions, rules: Rules) -> bytes:
-    """All that decides the order of the results. It is the same on every replica."""
+    """All but feedback that decides the order of the results. It is the same on every replica."""
     filters = (options.matching, options.min_coverage, sorted(options.effects or ()), options.path_prefix)
     return json.encode([snapshot.marker, terms, filters, rules], order="deterministic")
 

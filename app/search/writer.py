@@ -8,6 +8,7 @@ from msgspec import msgpack
 from tantivy import Document, Index
 
 from app.core.children import Child
+from app.search import checksums
 from app.search.documents import SCHEMA, documents, fact
 from app.search.entries import Entry
 from app.search.snapshot import Marker
@@ -18,14 +19,19 @@ _WRITER_BYTES = 48_000_000
 def write(path: Path, changes: Iterable[tuple[str, list[Entry]]], marker: Marker) -> None:
     """Replaces these collections' entries, all in one commit or not at all."""
     with Child() as child:
-        child.run(_apply, str(path), marker, stream=changes)
+        child.run(_apply, path, marker, stream=changes)
 
 
-def _apply(changes: Iterable[tuple[str, list[Entry]]], path: str, marker: Marker) -> None:
+def writing_lock(path: Path) -> FileLock:
+    """The child of a killed service may not have left yet, and holds this until it has."""
+    return FileLock(f"{path}.writing")
+
+
+def _apply(changes: Iterable[tuple[str, list[Entry]]], path: Path, marker: Marker) -> None:
     """If the service dies before the changes end, reading them fails, and nothing is committed."""
-    # The child of a killed service may not have left yet.
-    with FileLock(f"{path}.writing"):
-        writer = Index(SCHEMA, path).writer(_WRITER_BYTES, num_threads=1)
+    with writing_lock(path):
+        known = checksums.listed(path) if any(path.iterdir()) else {}
+        writer = Index(SCHEMA, str(path)).writer(_WRITER_BYTES, num_threads=1)
         # A killed writer may have left a file under a name that this commit will want.
         writer.garbage_collect_files()
         for collection_id, entries in changes:
@@ -36,3 +42,4 @@ def _apply(changes: Iterable[tuple[str, list[Entry]]], path: str, marker: Marker
         writer.add_document(Document(facts=fact("kind", "marker"), stored=msgpack.encode(marker)))
         writer.commit()
         writer.wait_merging_threads()
+        checksums.record(path, known)

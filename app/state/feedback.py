@@ -1,4 +1,4 @@
-"""Feedback as help pages and `inspect` read it."""
+"""Feedback as help pages, `inspect` and `~search` read it."""
 
 from cachetools import LRUCache
 
@@ -21,6 +21,7 @@ class Tips:
     def __init__(self, database: Database, feed: ChangeFeed) -> None:
         self._database = database
         self._known: LRUCache[str, list[Tip]] = LRUCache(CACHED_PATHS)
+        self._titles: dict[str, str] | None = None
         feed.listen("feedback", self._forget)
 
     async def at(self, path: str) -> list[Tip]:
@@ -31,5 +32,14 @@ class Tips:
             tips = known[path] = [Tip(entry.id, entry.title, entry.score) for entry in entries]
         return tips
 
+    async def titles(self) -> dict[str, str]:
+        """Returns what `~search` looks in, by path."""
+        known, titles = self._known, self._titles
+        if titles is None:
+            titles = await self._database.read(feedback.best_titles)
+            if known is self._known:  # Else it changed while it was read.
+                self._titles = titles
+        return titles
+
     async def _forget(self, _: list[str] | None) -> None:
-        self._known = LRUCache(CACHED_PATHS)
+        self._known, self._titles = LRUCache(CACHED_PATHS), None

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, true
 
 from app.core.errors import BridgeError, not_found
 from app.storage import changes
@@ -41,21 +41,24 @@ def at(connection: Connection, path: str) -> list[Entry]:
     return _ranked(connection, feedback.c.path == path)
 
 
-def below(connection: Connection, path: str) -> list[Entry]:
-    return _ranked(connection, feedback.c.path.startswith(f"{path}/", autoescape=True))
+def best_titles(connection: Connection) -> dict[str, str]:
+    """The titles of each path's best entries, as one text in lower case."""
+    by_path: dict[str, list[Entry]] = {}
+    for entry in _ranked(connection, true()):
+        by_path.setdefault(entry.path, []).append(entry)
+    return {path: " ".join(entry.title for entry in best(entries)).lower() for path, entries in by_path.items()}
 
 
-def add(connection: Connection, entry: Entry, searched_in: str | None) -> None:
-    """`searched_in` is the collection whose search entries include this path's feedback, if any."""
-    _begin(connection, searched_in)
+def add(connection: Connection, entry: Entry) -> None:
+    _begin(connection)
     if sum(other.owner == entry.owner for other in at(connection, entry.path)) >= ENTRIES_PER_OWNER:
         message = f"An owner may leave {ENTRIES_PER_OWNER} entries on a path. Vote on one that is there instead."
         raise BridgeError("rate_limited", message, retryable=True)
     connection.execute(insert(feedback), {column.name: getattr(entry, column.name) for column in feedback.c})
 
 
-def vote(connection: Connection, entry_id: str, owner: str, up: bool | None, searched_in: str | None) -> Entry:
-    _begin(connection, searched_in)
+def vote(connection: Connection, entry_id: str, owner: str, up: bool | None) -> Entry:
+    _begin(connection)
     if not _ranked(connection, feedback.c.id == entry_id):
         raise not_found()
     connection.execute(delete(votes).where(votes.c.feedback_id == entry_id, votes.c.owner == owner))
@@ -64,16 +67,14 @@ def vote(connection: Connection, entry_id: str, owner: str, up: bool | None, sea
     return _ranked(connection, feedback.c.id == entry_id)[0]
 
 
-def remove(connection: Connection, entry_id: str, searched_in: str | None) -> None:
-    _begin(connection, searched_in)
+def remove(connection: Connection, entry_id: str) -> None:
+    _begin(connection)
     connection.execute(delete(feedback).where(feedback.c.id == entry_id))
 
 
-def _begin(connection: Connection, searched_in: str | None) -> None:
+def _begin(connection: Connection) -> None:
     changes.begin(connection)
     changes.mark(connection, "feedback")
-    if searched_in:
-        changes.mark(connection, "collection", searched_in)
 
 
 def _ranked(connection: Connection, which: ColumnElement[bool]) -> list[Entry]:

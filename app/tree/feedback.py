@@ -9,7 +9,7 @@ from msgspec import Meta
 from app.core.errors import not_found
 from app.core.principal import Principal
 from app.core.wire import NOT_BLANK, Done, Input, Output, convert, now
-from app.runtime.places import Node, Place, Target
+from app.runtime.places import Place, Target
 from app.state.change_feed import ChangeFeed
 from app.storage import feedback
 from app.storage.database import Database
@@ -60,7 +60,6 @@ class PathFeedback:
         self._principal = principal
         self._place = place
         self._path = place.lasting_path
-        self._searched_in = place.searched_in if isinstance(place, Node) else None
 
     async def entries(self, *, hidden_too: bool) -> EntryList:
         entries = await self._database.read(feedback.at, self._path)
@@ -77,19 +76,19 @@ class PathFeedback:
         given = convert(arguments, Submission)
         owner = self._principal.owner
         entry = Entry(f"fb_{secrets.token_hex(6)}", self._path, given.title.strip(), given.detail.strip(), owner, now())
-        await self._feed.write(feedback.add, entry, self._searched_in)
+        await self._feed.write(feedback.add, entry)
         return Receipt(entry.id, self._place.path, entry.title, entry.created_at)
 
     async def vote(self, entry_id: str, arguments: dict[str, Any]) -> EntryView:
         self._require("call")
         up = {"up": True, "down": False, "clear": None}[convert(arguments, Vote).vote]
         entry, owner = await self._find(entry_id), self._principal.owner
-        return _view(await self._feed.write(feedback.vote, entry.id, owner, up, self._searched_in))
+        return _view(await self._feed.write(feedback.vote, entry.id, owner, up))
 
     async def delete(self, entry_id: str) -> Done:
         self._require("admin")
         entry = await self._find(entry_id)
-        await self._feed.write(feedback.remove, entry.id, self._searched_in)
+        await self._feed.write(feedback.remove, entry.id)
         return Done(True)
 
     async def _find(self, entry_id: str) -> Entry:

@@ -11,17 +11,20 @@ from app.runtime.heavy_work import HeavyWork
 from app.runtime.mounts import Mounts
 from app.runtime.places import Target
 from app.search.tree_search import TreeItem, TreePage, TreeQuery, TreeTool, search_tree
+from app.state.feedback import Tips
 
 
 class TreeSearch:
-    def __init__(self, mounts: Mounts, indexer: Indexer, work: HeavyWork) -> None:
+    def __init__(self, mounts: Mounts, indexer: Indexer, tips: Tips, work: HeavyWork) -> None:
         self._mounts = mounts
         self._indexer = indexer
+        self._tips = tips
         self._work = work
 
     async def search(self, context: RequestContext, arguments: dict[str, Any]) -> TreePage:
         query, rules = convert(arguments, TreeQuery), context.principal.tool_rules("read")
-        page = await self._work.in_thread(context, search_tree, await self._indexer.index(), query, rules)
+        index, feedback = await self._indexer.index(), await self._tips.titles()
+        page = await self._work.in_thread(context, search_tree, index, query, rules, feedback)
         if query.opts.detail == "full":
             page.items = [item for item in page.items if await self._fill_in(context, item)]
         return page

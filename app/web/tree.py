@@ -41,7 +41,7 @@ class TreeEntrance:
         self._settings, self._decoder, self._work = service.settings, service.decoder, service.work
         self._mounts, self._pipeline, self._audit = service.mounts, service.pipeline, service.audit
         self._help_pages = HelpPages(service.mounts, service.tips, service.work)
-        self._search = TreeSearch(service.mounts, service.indexer, service.work)
+        self._search = TreeSearch(service.mounts, service.indexer, service.tips, service.work)
         self._feedback_at = partial(PathFeedback, service.database, service.feed)
         self._mcp = mcp
 

@@ -10,6 +10,7 @@ from msgspec import msgpack
 from tantivy import Document, Index, SchemaBuilder
 
 from app.core.errors import BridgeError
+from app.search import checksums
 from app.search.documents import SCHEMA, fact
 from app.search.index import SearchIndex
 from app.search.snapshot import Marker
@@ -77,12 +78,36 @@ def flip_first_byte(file):
     file.write_bytes(bytes([content[0] ^ 255]) + content[1:])
 
 
-@pytest.mark.parametrize("pattern", ["meta.json", ".managed.json", "*.term", "*.store", "*.idx"])
+@pytest.mark.parametrize("pattern", ["meta.json", "checksums.json", ".managed.json", "*.term", "*.store", "*.idx"])
 @pytest.mark.parametrize("damage", [os.remove, flip_first_byte, lambda file: file.write_bytes(b"")])
 def test_a_damaged_index_is_rebuilt(catalog, tmp_path, pattern, damage):
     catalog.index(tmp_path).close()
     damage(next(tmp_path.rglob(pattern)))
+    catalog.put(DOGS, name="other")
     assert found(catalog.index(tmp_path), "cats") == ["GET /cats"]
+
+
+@pytest.mark.parametrize("damage", [flip_first_byte, lambda file: os.truncate(file, 0)])
+def test_damage_while_running_reaches_no_search(catalog, tmp_path, damage):
+    index = catalog.index(tmp_path)
+    for file in tmp_path.rglob("*.*"):
+        if file.stat().st_size:
+            damage(file)
+    assert found(index, '"list cats"') == ["GET /cats"]
+    catalog.put(DOGS, name="other")
+    index.catch_up(catalog.sequence)
+    assert set(found(index, "list")) == set(found(catalog.index(tmp_path), "list")) == {"GET /cats", "GET /dogs"}
+
+
+def test_earlier_commits_stay_readable_beside_later_ones(catalog, tmp_path):
+    catalog.put(DOGS, name="other")
+    index = catalog.index(tmp_path)
+    for number in range(2):
+        catalog.put(document({f"GET /hens{number}": "Count hens"}), name="other")
+        index.catch_up(catalog.sequence)
+        assert found(index, '"list cats" "count hens"') == found(catalog.index(tmp_path), '"list cats" "count hens"')
+        assert set(found(index, '"list cats" "count hens"')) == {"GET /cats", f"GET /hens{number}"}
+    assert catalog.reads == 4
 
 
 def test_another_installations_index_is_rebuilt(catalog, tmp_path):
@@ -96,12 +121,14 @@ def test_an_older_format_is_rebuilt(catalog, tmp_path):
     (tmp_path / "tantivy").mkdir()
     with Index(SCHEMA, str(tmp_path / "tantivy")).writer(num_threads=1) as writer:
         writer.add_document(Document(facts=fact("kind", "marker"), stored=msgpack.encode(Marker(0, "one", 1))))
+    checksums.record(tmp_path / "tantivy", {})
     assert found(catalog.index(tmp_path), "*") == ["GET /cats"]
 
 
 def test_another_schema_is_rebuilt(catalog, tmp_path):
     (tmp_path / "tantivy").mkdir()
     Index(SchemaBuilder().add_text_field("old").build(), str(tmp_path / "tantivy"))
+    checksums.record(tmp_path / "tantivy", {})
     assert found(catalog.index(tmp_path), "*") == ["GET /cats"]
 
 

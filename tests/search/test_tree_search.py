@@ -15,13 +15,13 @@ OPERATIONS = {
     "POST /refunds": {"operationId": "refund", "summary": "Pay back a cancelled Order.", "tags": ["money"]},
     "GET /weather": {"operationId": "sky", "summary": "天气预报", "description": "雨" * 600, "tags": ["misc"]},
 }
+FEEDBACK = {"apis/shop/main/money": "amounts are in cents"}
 
 
 @pytest.fixture(scope="module")
 def catalog():
     catalog = MemoryCatalog()
-    for entry in catalog.put(document(OPERATIONS)):
-        entry.feedback = "Amounts are in cents" if entry.hit.tag_name == "money" else ""
+    catalog.put(document(OPERATIONS))
     return catalog
 
 
@@ -31,7 +31,8 @@ def index(catalog, tmp_path_factory):
 
 
 def page(index, query, rules=EVERYTHING, **opts):
-    return msgspec.to_builtins(search_tree(index, msgspec.convert({"query": query, "opts": opts}, TreeQuery), rules))
+    request = msgspec.convert({"query": query, "opts": opts}, TreeQuery)
+    return msgspec.to_builtins(search_tree(index, request, rules, FEEDBACK))
 
 
 def names(found):
@@ -100,7 +101,7 @@ def test_counts_are_those_of_a_plain_substring_search(catalog, index, query):
     expected = {}
     for entry in entries:
         node, _, name = entry.hit.tool_path[1:].rpartition("/")
-        text = f"{node} {name} {entry.hit.summary} {entry.feedback}".lower()
+        text = f"{node} {name} {entry.hit.summary} {FEEDBACK.get(node, '')}".lower()
         if count := sum(term in text for term in set(query.split())):
             expected[name] = count
     items = [item for each in pages(index, query) for item in each["items"]]

@@ -67,3 +67,18 @@ def test_a_nodes_feedback_is_searchable(admin, pets):
     ok(admin.call(f"/{pets.path}/staff/~feedback", title="Payroll lives here", detail="x"))
     items = ok(admin.call("/~search", query="payroll", opts={"pathPrefix": pets.path}))["items"]
     assert [item["tool"]["name"] for item in items] == ["list_wages"]
+
+
+def test_feedback_leaves_the_index_and_its_cursors_alone(admin, server, pets, voters):
+    def search(query, **opts):
+        return ok(admin.call("/~search", query=query, opts={"pathPrefix": pets.path} | opts))
+
+    cursor = search("pets", limit=1)["cursor"]
+    second, files = search("pets", cursor=cursor), sorted(server.home.rglob("*.store"))
+    board = f"/{pets.path}/staff/~feedback"
+    entry = ok(admin.call(board, title="Payroll lives here", detail="x"))["id"]
+    assert search("payroll")["items"]
+    for voter in voters:
+        ok(voter.call(f"{board}/{entry}", vote="down"))
+    assert not search("payroll")["items"]
+    assert (search("pets", cursor=cursor), sorted(server.home.rglob("*.store"))) == (second, files)

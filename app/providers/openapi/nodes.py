@@ -55,7 +55,6 @@ def tag_nodes(view: View, slugs: Iterable[str]) -> Iterator[TagNode]:
                 kind=KIND,
                 description=headline(descriptions.get(slug, slug)),
                 note=collection.settings.instructions,
-                searched_in=collection.id,
                 endpoints=view.by_node[slug],
             )
 
