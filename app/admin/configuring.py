@@ -14,6 +14,7 @@ from app.state import rate_limits
 from app.storage import contents, specs
 from app.storage.contents import Facts
 from app.storage.specs import Collection, Spec
+from app.upstream.auth.checks import check_bindings
 from app.upstream.routing import base_origins, check_settings, pin_binding
 from ingest.model import Problem
 
@@ -39,6 +40,8 @@ async def configure(
         if not may_bind and any(getattr(settings, name) != getattr(current, name) for name in GUARDED):
             raise not_found()
         check_settings(settings)
+        for each in facts:
+            check_bindings(_patched_part(settings, patch), each.outline, service.vault.get)
         if settings.rate_limit is not None:
             rate_limits.parse(settings.rate_limit)
         return settings
@@ -65,6 +68,12 @@ def _pinned(
     if patch.get("network") and network and network.client_certificate and not network.origins:
         network = replace(network, origins=list(dict.fromkeys(origins)))
     return replace(settings, auth=auth, network=network)
+
+
+def _patched_part(settings: SpecSettings, patch: dict[str, Any]) -> SpecSettings:
+    """Only the credentials that the patch mentions, so that a fault in another does not block it."""
+    auth = {name: binding for name, binding in settings.auth.items() if name in (patch.get("auth") or ())}
+    return SpecSettings(auth=auth, network=settings.network if patch.get("network") else None)
 
 
 def _shadowed(spec: Spec, patch: dict[str, Any]) -> list[Problem]:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-CredentialType = Literal["apiKey", "bearer", "basic", "digest", "oauth2", "openIdConnect", "hmac"]
+CredentialType = Literal["apiKey", "bearer", "basic", "digest", "oauth2", "openIdConnect", "hmac", "awsSigV4"]
 
 DEFAULT_BINDING = "default"
 
@@ -28,10 +28,16 @@ class Binding(Struct, rename="camel", omit_defaults=True, forbid_unknown_fields=
     token_origins: list[str] = []
     """Where the document's token and discovery URLs may be, besides `origins`. Filled in when the binding is set."""
     scopes: list[str] | None = None
+    audience: str | None = None
+    resource: str | None = None
+    """With `audience`, how token servers are told which API a token is for."""
     client_auth: Literal["basic", "body"] | None = None
     request_format: Literal["form", "json"] = "form"
     recv_window: int | None = None
     """For `hmac`: the milliseconds for which a signed request stays valid."""
+    region: str | None = None
+    service: str | None = None
+    """With `region`, what an `awsSigV4` signature is for."""
 
 
 class Network(Struct, rename="camel", omit_defaults=True, forbid_unknown_fields=True, kw_only=True):

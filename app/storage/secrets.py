@@ -1,5 +1,6 @@
 """Upstream credentials. They arrive here already encrypted."""
 
+from collections.abc import Callable
 from datetime import datetime
 
 from msgspec import Struct
@@ -23,6 +24,16 @@ def every(connection: Connection) -> list[StoredSecret]:
 def put(connection: Connection, name: str, ciphertext: str) -> None:
     remove(connection, name)
     connection.execute(insert(secrets).values(name=name, ciphertext=ciphertext, updated_at=now()))
+
+
+def replace(connection: Connection, name: str, ciphertext: str, is_expected: Callable[[str], bool]) -> bool:
+    """Stores a secret only over the one that the caller expects, which it tells by its ciphertext."""
+    changes.begin(connection)
+    stored = connection.scalar(select(secrets.c.ciphertext).where(secrets.c.name == name))
+    if stored is None or not is_expected(stored):
+        return False
+    put(connection, name, ciphertext)
+    return True
 
 
 def reencrypt(connection: Connection, secret: StoredSecret, ciphertext: str) -> None:

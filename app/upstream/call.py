@@ -1,12 +1,13 @@
 """One call to an upstream, through its token renewal and its redirects."""
 
+from urllib.parse import unquote
+
 from multidict import CIMultiDict
 from yarl import URL
 
 from app.core.errors import BridgeError
-from app.upstream.auth import credentials, digest
-from app.upstream.auth.bindings import Credential
-from app.upstream.auth.grants import plan_grant
+from app.upstream.auth import aws, credentials, digest
+from app.upstream.auth.bindings import OAUTH_TYPES, Credential, described_prefix
 from app.upstream.auth.masking import MASK, Mask, is_credential_name, mask_of
 from app.upstream.auth.secrets import Secret, login_values
 from app.upstream.auth.tokens import Tokens
@@ -44,6 +45,7 @@ class Call:
         self._hidden = login_values(*proxy_login) if proxy_login else []
         self.jar: Jar | None = None
         self.notice: str | None = None
+        self.read_after_write = False
         self._last_sent: Outgoing | None = None
         self._sent_tokens: list[str] = []
         self._refused_tokens: list[str] = []
@@ -76,6 +78,7 @@ class Call:
             if following is None:
                 return answer, request.url
             if became_a_read(request, following):
+                self.read_after_write = True
                 target = self.mask.in_text(str(following.url.with_query(None)))
                 self.notice = (
                     f"The {request.method} was answered {answer.status}, and may have taken effect. "
@@ -91,7 +94,7 @@ class Call:
         asked = challenge if challenge.isalpha() and challenge.lower() not in _NOT_PREFIXES else None
         for credential, secret in self._secrets if self.sent_credential else ():
             if credential.type in ("apiKey", "bearer") and credential.name.lower() == "authorization":
-                wanted = credential.described_prefix or asked
+                wanted = described_prefix(credential.scheme) or asked
                 if wanted and not (credential.prefix + secret.token()).startswith(f"{wanted} "):
                     return f"auth.{credential.label}.prefix", self.mask.in_text(wanted)
         return None
@@ -144,10 +147,14 @@ class Call:
         self._add_cookies(request, at_home=True)
         self._hidden += add_fixed_values(request, self._route)
         for credential, secret in self._secrets:
-            if grant := plan_grant(credential, secret):
-                token = await self._tokens.get(
-                    grant, credential, secret, self._route, self._budget, self._refused_tokens
+            if credential.type == "awsSigV4":
+                await aws.load_signer()
+            elif credential.type in OAUTH_TYPES and (
+                issued := await self._tokens.get(
+                    credential, secret.name, self._route, self._budget, self._refused_tokens
                 )
+            ):
+                token, grant = issued
                 self._sent_tokens.append(token)
                 self._hidden += grant.hidden
                 secret = Secret(secret.name, token, {})
@@ -195,4 +202,8 @@ def add_fixed_values(request: Outgoing, route: Route, *, masked: bool = False) -
     if route.cookies:
         request.put_cookies(dict.fromkeys(route.cookies, MASK) if masked else route.cookies)
         hidden += route.cookies.values()
+    if route.query_keys:
+        hidden += [unquote(pair.partition("=")[2]) for pair in route.query_keys]
+        if masked:
+            request.url = with_query(request.url, [route.shown(pair) for pair in query_pairs(request.url, bool)])
     return hidden

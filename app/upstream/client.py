@@ -14,8 +14,9 @@ from app.settings import Settings
 from app.upstream.auth.bindings import Credential, complete, unbound_origin
 from app.upstream.auth.credentials import apply_masked
 from app.upstream.auth.masking import Mask
+from app.upstream.auth.rotations import RotationHandler, Rotations, SecretLease
 from app.upstream.auth.secrets import Secret, SecretReader, proxy_login, read_secret
-from app.upstream.auth.tokens import RotationHandler, Tokens
+from app.upstream.auth.tokens import Tokens
 from app.upstream.call import Call, add_fixed_values
 from app.upstream.cookies import CookieStore, Jar
 from app.upstream.decoding import as_binary, decode, decode_headers, is_text, json_of, whole_part
@@ -63,18 +64,19 @@ class Upstreams:
         transport: Transport | None = None,
         offload: Offload = asyncio.to_thread,
         cookies: CookieStore | None = None,
+        lease: SecretLease | None = None,
     ) -> None:
         """`on_rotate` is given a secret's name and new value when an OAuth2 server replaces its refresh token.
 
         `transport` replaces the network, and with it the address guard. `offload` decodes large replies.
-        `cookies` holds the jars of specs that have `keepCookies`.
+        `cookies` holds the jars of specs that have `keepCookies`. `lease` makes replicas refresh in turn.
         """
         self._settings = settings
         self._secrets = secrets
         self._offload = offload
         self._cookies = cookies
         self._transport = transport or SocketTransport(settings, secrets)
-        self._tokens = Tokens(settings, self._transport, secrets, on_rotate)
+        self._tokens = Tokens(settings, self._transport, Rotations(secrets, on_rotate, lease))
         self.allowed_hosts = AllowedHosts(settings.allow_hosts)
 
     async def send(self, request: Request, route: Route, key_id: str) -> Reply:
@@ -89,10 +91,11 @@ class Upstreams:
             self._add_what_arrived(error, call.mask)
             raise
         finally:
-            if call.jar and call.jar.has_news:
-                await self._keep_cookies(route, key_id, call.jar)
+            if call.jar and call.jar.has_news and not await self._keep_cookies(route, key_id, call.jar):
+                call.notice = f"{call.notice or ''} The cookies that the reply set could not be kept.".strip()
         reply = await self._reply(answer, call.mask, route)
         reply.repeatable = outgoing.repeatable
+        reply.after_write = call.read_after_write
         if call.notice:
             reply.notice = reply.headers[NOTICE_HEADER] = call.notice
         if reply.status == 401:
@@ -163,12 +166,15 @@ class Upstreams:
             raise _unbound("network", origin)
         secrets = []
         for credential in route.credentials(key_id):
+            if refusal := credential.refusal:
+                message = f"Nothing was sent. {refusal.message}"
+                raise BridgeError(refusal.code, message, reason=refusal.reason, details=refusal.details)
             if origin not in credential.origins:
                 raise _unbound(f"auth.{credential.label}", origin)
             secrets.append((credential, read_secret(self._secrets, credential.secret_name(key_id) or "")))
         if len(secrets) > 1:
-            # A signature covers the query, so it comes after the keys that go there.
-            secrets.sort(key=lambda pair: pair[0].type == "hmac")
+            # A signature covers the query or the headers, so it comes after the keys that go there.
+            secrets.sort(key=lambda pair: (pair[0].type == "awsSigV4", pair[0].type == "hmac"))
         return secrets
 
     def _call(self, route: Route, secrets: list[tuple[Credential, Secret]], budget: Budget) -> Call:
@@ -179,9 +185,14 @@ class Upstreams:
             return None
         return Jar(await self._cookies.load(route.cookie_scope, key_id))
 
-    async def _keep_cookies(self, route: Route, key_id: str, jar: Jar) -> None:
+    async def _keep_cookies(self, route: Route, key_id: str, jar: Jar) -> bool:
+        """False if they could not be stored. That fails no call, since the upstream has answered."""
         if self._cookies and route.cookie_scope:
-            await self._cookies.change(route.cookie_scope, key_id, jar.applied_to)
+            try:
+                await self._cookies.change(route.cookie_scope, key_id, jar.applied_to)
+            except BridgeError:
+                return False
+        return True
 
     async def _reply(self, answer: Answer, mask: Mask, route: Route) -> Reply:
         content, max_nesting = answer.content, self._settings.max_nesting

@@ -30,7 +30,7 @@ class CookieStore(Protocol):
     async def load(self, spec_id: str, caller: str) -> str | None: ...
 
     async def change(self, spec_id: str, caller: str, change: Callable[[str | None], str]) -> None:
-        """Applies the change to the newest jar, and calls it again if another call got there first."""
+        """Applies the change to the newest jar, whatever other calls have stored meanwhile."""
 
 
 class _Kept(Struct):

@@ -42,7 +42,7 @@ def failure(reply: Reply, method: str) -> BridgeError:
         details["location"] = one_line(reply.headers.get("location", ""))
         message += f", a redirect to {details['location'] or 'nowhere'} that cannot be followed"
     message += f": {quote}" if (quote := one_line(text)) else "."
-    if status in (301, 302) and method == "POST" and not reply.notice:
+    if status in (301, 302) and method == "POST" and not reply.after_write:
         message += " (Following it would turn the POST into a GET and drop its body. An admin can correct `baseUrl`.)"
     if status == 401:
         fate = "A credential was sent, and refused." if reply.sent_credential else "No credential was sent."
@@ -52,10 +52,10 @@ def failure(reply: Reply, method: str) -> BridgeError:
             details |= {"field": field, "prefix": prefix}
             message += f" The API seems to want `{prefix}` before the key: set `{field}` to that."
     harmless = method in SAFE_METHODS if reply.repeatable is None else reply.repeatable
-    retryable = may_pass(status) and (harmless or (status in _TURNED_AWAY and not reply.notice))
+    retryable = may_pass(status) and (harmless or (status in _TURNED_AWAY and not reply.after_write))
     if reply.notice:
         message += f" {reply.notice}"
-    elif may_pass(status) and not retryable:
+    if may_pass(status) and not retryable and not reply.after_write:
         message += f" {MAY_HAVE_ACTED}"
     return BridgeError(
         _CODES.get(status, "invalid_argument" if 400 <= status < 500 else "unavailable"),

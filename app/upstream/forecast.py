@@ -8,13 +8,21 @@ from msgspec import structs
 from yarl import URL
 
 from app.core.errors import suggestion
-from app.core.upstream_settings import DEFAULT_BINDING, UpstreamSettings
-from app.upstream.auth.bindings import OAUTH_TYPES, Credential, bound_alternatives, described_prefix, unbound_origin
+from app.core.upstream_settings import DEFAULT_BINDING, Binding, UpstreamSettings
+from app.upstream.auth.bindings import (
+    OAUTH_TYPES,
+    Credential,
+    bound_alternatives,
+    complete,
+    described_prefix,
+    scheme_for,
+    unbound_origin,
+)
 from app.upstream.auth.grants import token_origins, unbound_token_url
 from app.upstream.error_replies import one_line
 from app.upstream.net.addresses import AllowedHosts, origins_of
 from app.upstream.net.connection_errors import blocked_details, blocked_host
-from app.upstream.routing import base_origins, choose_base_url, plan_credential, trusted_origins
+from app.upstream.routing import base_origins, choose_base_url, choose_server, plan_credential, trusted_origins
 from ingest.model import Outline, Problem, Security, SecurityScheme
 from ingest.rows import Usage
 
@@ -29,16 +37,17 @@ def forecast(
 ) -> list[Problem]:
     origins = base_origins(outline, usage, settings, source_url)
     trusted = trusted_origins(settings, source_url)
-    base_url = choose_base_url([], outline, settings, source_url)
+    server = choose_server([], outline, settings, source_url)
     required = {name for alternatives, _ in usage.requirements for names in alternatives for name in names}
     sent = [
         name for name, binding in settings.auth.items() if name in required or name == DEFAULT_BINDING or binding.always
     ]
-    credentials = [plan_credential(name, outline, settings, base_url) for name in sent]
+    credentials = [plan_credential(name, outline.security_schemes.get(name), settings, server) for name in sent]
     servers = [*_server_warnings(outline, usage, settings, source_url), *_blocked(origins, trusted, allow_hosts)]
     security = [
         *_unbound_schemes(outline, usage, settings),
         *(_stray_binding(name, outline) for name in settings.auth if name not in sent),
+        *_unsupported_schemes(outline, usage, settings),
         *_missing_secrets(settings, secret_names),
         *_unbound_origins(credentials, settings, origins),
         *(warning for each in credentials for warning in _token_warnings(each, trusted, allow_hosts)),
@@ -95,12 +104,25 @@ def _unbound_schemes(outline: Outline, usage: Usage, settings: UpstreamSettings)
             f"No credential is bound for {needs}, needed by {_operations(count)}. "
             f"Store one with system/secret/set, and give its name in the spec's `{field}`."
         )
+        if scheme and (refusal := complete(name, Binding(), scheme).refusal):
+            details["declared"] = scheme.declared
+            message += f" {refusal.message}"
         if prefix := described_prefix(scheme):
             details["prefix"] = prefix
             message += f" Set `auth.{one_line(name)}.prefix` to `{prefix}`."
         if description:
             message += f" The document says of `{one_line(name)}`: {description}"
         yield _warning("no_credential", message, **details)
+
+
+def _unsupported_schemes(outline: Outline, usage: Usage, settings: UpstreamSettings) -> Iterator[Problem]:
+    problems = []
+    for alternatives, _ in usage.requirements:
+        security: Security = [{name: [] for name in names} for names in alternatives]
+        for name in next(iter(bound_alternatives(security, outline, settings)), {}):
+            if refusal := complete(name, settings.auth[name], scheme_for(name, security, outline)).refusal:
+                problems.append(_warning(refusal.reason, refusal.message, **refusal.details))
+    return iter(dict.fromkeys(problems))
 
 
 def _effort(scheme: SecurityScheme | None) -> int:

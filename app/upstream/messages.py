@@ -25,7 +25,9 @@ class Reply(Struct):
     binary_type: str | None = None
     """The media type of a binary body, without parameters: `image/png`. None for JSON and text."""
     notice: str | None = None
-    """What the caller must be told beside the body: that a write was redirected, and this answers a GET."""
+    """What the caller must be told beside the body."""
+    after_write: bool = False
+    """A write was redirected, and this is the reply to the GET that followed."""
     repeatable: bool | None = None
     """Whether the call only reads. None leaves that to its method."""
     sent_credential: bool = False

@@ -1,5 +1,6 @@
 """From a spec's settings and its document to where an operation's calls go, and what goes with them."""
 
+import re
 import ssl
 from collections.abc import Iterable, Mapping
 
@@ -8,11 +9,18 @@ from yarl import URL
 
 from app.core.errors import BridgeError, invalid
 from app.core.upstream_settings import DEFAULT_BINDING, Binding, Network, UpstreamSettings
-from app.upstream.auth.bindings import OAUTH_TYPES, Credential, bound_alternatives, complete, document_token_urls
-from app.upstream.auth.masking import is_credential_name
+from app.upstream.auth.bindings import (
+    OAUTH_TYPES,
+    Credential,
+    bound_alternatives,
+    complete,
+    document_token_urls,
+    scheme_for,
+)
+from app.upstream.auth.masking import MASK, is_credential_name
 from app.upstream.decoding import classify
 from app.upstream.net.addresses import has_login, origin_of, origins_of, web_url
-from app.upstream.net.outgoing import can_carry, split_cookies
+from app.upstream.net.outgoing import can_carry, pair_name, query_pairs, split_cookies
 from app.upstream.net.tls import trust
 from ingest.common.arguments import HEADER_NAME, TRANSPORT_HEADERS
 from ingest.model import Effect, Operation, Outline, SecurityScheme
@@ -21,11 +29,16 @@ from ingest.rows import Usage
 # An admin may turn compression off for a server that gets it wrong.
 _CONNECTION_HEADERS = TRANSPORT_HEADERS - {"accept-encoding"}
 _LONGEST_TIMEOUT = 24 * 3600
+_KEY_PARAMETERS = frozenset({"sig", "code", "appid", "pwd", "pass"})
+_LIKE_A_KEY = re.compile(r"[A-Za-z0-9]{20}")
+_AWS_NAME = re.compile(r"[\w.*-]+", re.ASCII)
 
 
 class Route(Struct, frozen=True, kw_only=True):
     base_url: str | None
     """Percent-encoded, with no slash at the end of its path. None if there is no usable server."""
+    query_keys: tuple[str, ...] = ()
+    """The pairs in the query of `base_url` that look like credentials."""
     trusted: frozenset[str] = frozenset()
     """The origins that an admin named. Any other must have a public address."""
     alternatives: tuple[tuple[Credential, ...], ...] = ()
@@ -42,6 +55,10 @@ class Route(Struct, frozen=True, kw_only=True):
     """By the tool's effect. None leaves it to the method."""
     cookie_scope: str | None = None
     """The id of the spec whose cookie jar is used, if it keeps cookies."""
+
+    def shown(self, pair: str) -> str:
+        """A pair of a query, masked if it is one of `query_keys`."""
+        return f"{pair.partition('=')[0]}={MASK}" if pair in self.query_keys else pair
 
     def credentials(self, key_id: str) -> list[Credential]:
         """The first alternative that is wholly bound for this key, and whatever goes with every call."""
@@ -61,10 +78,10 @@ def plan_route(
     spec_id: str | None = None,
     effect: Effect | None = None,
 ) -> Route:
-    base_url = choose_base_url(operation.servers, outline, settings, source_url)
+    server = choose_server(operation.servers, outline, settings, source_url)
 
     def credential(name: str, scopes: Iterable[str] = ()) -> Credential:
-        return plan_credential(name, outline, settings, base_url, scopes)
+        return plan_credential(name, scheme_for(name, operation.security, outline), settings, server, scopes)
 
     headers = {name: value for name, value in settings.headers.items() if name.lower() != "cookie"}
     cookie_header = "; ".join(value for name, value in settings.headers.items() if name not in headers)
@@ -73,7 +90,8 @@ def plan_route(
     defaults = {name for name in headers if name.lower() in callers and not is_credential_name(name)}
     success = operation.success
     return Route(
-        base_url=base_url,
+        base_url=_without_last_slash(server) if server else None,
+        query_keys=tuple(query_pairs(server, _holds_key)) if server else (),
         trusted=trusted_origins(settings, source_url),
         alternatives=tuple(
             tuple(credential(name, scopes) for name, scopes in alternative.items())
@@ -92,26 +110,48 @@ def plan_route(
 
 
 def plan_credential(
-    name: str, outline: Outline, settings: UpstreamSettings, base_url: str | None, scopes: Iterable[str] = ()
+    name: str, scheme: SecurityScheme | None, settings: UpstreamSettings, server: URL | None, scopes: Iterable[str] = ()
 ) -> Credential:
     def locate(token_url: str) -> str:
-        url = web_url(token_url, base_url and URL(base_url) / "")
+        url = web_url(token_url, server)
         return str(_mapped(url, settings)) if url else token_url
 
-    return complete(name, settings.auth[name], outline.security_schemes.get(name), scopes, locate)
+    return complete(name, settings.auth[name], scheme, scopes, locate)
+
+
+def choose_server(
+    own_servers: Iterable[str], outline: Outline, settings: UpstreamSettings, source_url: str | None
+) -> URL | None:
+    """The admin's `baseUrl`, or the first usable server. It keeps a last slash, on which relative URLs depend."""
+    if settings.base_url:
+        return web_url(settings.base_url)
+    for server in [*filter(None, own_servers), *outline.servers] or ["/"]:
+        # A bare scheme as the base completes `//host/path`, and leaves other relative servers without a host.
+        if "{" not in server and (url := web_url(server, source_url or "https:")):
+            return _mapped(url, settings)
+    return None
 
 
 def choose_base_url(
     own_servers: Iterable[str], outline: Outline, settings: UpstreamSettings, source_url: str | None
 ) -> str | None:
-    if settings.base_url:
-        url = web_url(settings.base_url)
-        return _without_last_slash(url) if url else None
-    for server in [*filter(None, own_servers), *outline.servers] or ["/"]:
-        # A bare scheme as the base completes `//host/path`, and leaves other relative servers without a host.
-        if "{" not in server and (url := web_url(server, source_url or "https:")):
-            return _without_last_slash(_mapped(url, settings))
-    return None
+    server = choose_server(own_servers, outline, settings, source_url)
+    return _without_last_slash(server) if server else None
+
+
+def shown_urls(route: Route, path: str) -> tuple[str, str]:
+    """The base URL, and the full URL of a path key, as any caller may see them."""
+    base, _, base_query = (route.base_url or "").partition("?")
+    path, _, own_query = path.partition("#")[0].partition("?")
+    base_query = "&".join(route.shown(pair) for pair in base_query.split("&"))
+    full_query = "&".join(filter(None, [base_query, own_query]))
+    return base + (base_query and f"?{base_query}"), base + path + (full_query and f"?{full_query}")
+
+
+def _holds_key(pair: str) -> bool:
+    """Whether a pair in the query of a base URL is a credential, by its name or by how its value looks."""
+    name, value = pair_name(pair), pair.partition("=")[2]
+    return bool(value and (is_credential_name(name) or name.lower() in _KEY_PARAMETERS or _LIKE_A_KEY.search(value)))
 
 
 def _without_last_slash(url: URL) -> str:
@@ -184,6 +224,9 @@ def _check_binding(field: str, binding: Binding) -> None:
         raise _bad(f"{field}.prefix", "has a line break or another control character. Remove it.")
     if binding.recv_window is not None and binding.recv_window <= 0:
         raise _bad(f"{field}.recvWindow", "is in milliseconds, above 0.")
+    for name, value in (("region", binding.region), ("service", binding.service)):
+        if value is not None and not _AWS_NAME.fullmatch(value):
+            raise _bad(f"{field}.{name}", "must be an AWS name, such as `eu-west-1` or `execute-api`.")
     if field == f"auth.{DEFAULT_BINDING}":
         _check_self_contained(field, binding)
 

@@ -182,3 +182,37 @@ def test_a_workable_spec_has_no_warnings(case):
 def test_what_will_fail_is_one_warning_with_its_fix(case, expected):
     [warning] = warnings(**case)
     assert expected in warning
+
+
+def advice(**schemes):
+    usage = Usage({API: 1}, 0, [([[name] for name in schemes], 1)])
+    [problem] = forecast(outline_of(API, **schemes), usage, settings_of(), None, AllowedHosts(), set())
+    assert problem.reason == "no_credential"
+    return problem
+
+
+@pytest.mark.parametrize(
+    ("description", "prefix"),
+    [
+        ('API tokens must be prepended with "token" followed by a space.', "token"),
+        ('Token-based authentication with required prefix "Token"', "Token"),
+        ("Send `Authorization: SSWS {api key}`.", "SSWS"),
+        ("Enter 'Bearer' [space] and then your token.", "Bearer"),
+        ('Format: "ApiKey <key>"', "ApiKey"),
+        ("Use the `Bot ` prefix.", "Bot"),
+        ('Use "Token <key>" or "Bearer <jwt>".', None),
+        ('Keys have the prefix "sk_".', None),
+        ('Do not add the "Bearer" prefix.', None),
+        ('Your key, from "Settings".', None),
+    ],
+)
+def test_the_advice_quotes_the_scheme_and_gives_the_prefix_that_it_names(description, prefix):
+    key = {"type": "apiKey", "location": "header", "name": "Authorization", "description": description}
+    problem = advice(basic={"type": "basic"}, query={"type": "apiKey", "location": "query", "name": "t"}, key=key)
+    assert problem.details.items() >= {"scheme": "key", "field": "auth.key.secret", "description": description}.items()
+    assert problem.details.get("prefix") == prefix
+    assert description in problem.message
+
+
+def test_the_advice_names_a_scheme_that_is_not_supported():
+    assert "NTLM, which is not supported" in advice(windows={"type": "unsupported", "declared": "ntlm"}).message

@@ -6,12 +6,17 @@ from typing import Literal
 
 from msgspec import Struct
 
+from app.core.errors import ErrorBody
 from app.core.upstream_settings import DEFAULT_BINDING, Binding, CredentialType, UpstreamSettings
 from app.upstream.net.addresses import origins_of
+from ingest.common.excerpts import clip
 from ingest.model import Outline, Security, SecurityScheme
 
 OAUTH_TYPES = ("oauth2", "openIdConnect")
 
+# The types of credential that go where a scheme of each type says.
+_PLACED_BY = {"apiKey": ("apiKey", "hmac"), "oauth2": ("oauth2",)}
+_SCHEME_NAMES = {"ntlm": "NTLM", "oauth1": "OAuth 1", "negotiate": "Negotiate (Kerberos)", "hawk": "Hawk"}
 _QUOTED_WORD = r"""["'`“‘]+([A-Za-z][\w-]{1,30}) ?["'`”’]"""
 _PLACEHOLDER = r"(?:[<{\[$]|&lt;|(?-i:YOUR|[xX]{3}))"
 # How descriptions name the word before a key: `prefix "Token"`, `'Bearer' [space]`, `Authorization: Token <key>`.
@@ -21,6 +26,7 @@ _PREFIX_WORDINGS = re.compile(
     rf"|(?:Authorization: |[\"'`])([A-Za-z][\w-]{{1,30}}) {_PLACEHOLDER}",
     re.I,
 )
+_NO_PREFIX = re.compile(r"\b(?:without|no|not|don.t|never|omit)\b[^.]{0,40}\b(?:prefix|prepend)", re.I)
 
 
 class Credential(Struct, frozen=True, kw_only=True):
@@ -37,10 +43,43 @@ class Credential(Struct, frozen=True, kw_only=True):
     scopes: tuple[str, ...] = ()
     token_urls: Mapping[str, str] = {}
     """The document's, by flow. `refresh` and `discovery` are among them."""
-    described_prefix: str | None = None
+    scheme: SecurityScheme | None = None
 
     def secret_name(self, key_id: str) -> str | None:
         return self.binding.keys.get(key_id, self.binding.secret)
+
+    @property
+    def refusal(self) -> ErrorBody | None:
+        """Why nothing may be sent: the scheme is not supported, and its secret would go out as a Bearer token."""
+        scheme, binding = self.scheme, self.binding
+        if scheme is None or scheme.type != "unsupported" or self.type == "awsSigV4" or _states_its_form(binding):
+            return None
+        declared = _SCHEME_NAMES.get(scheme.declared or "") or clip(scheme.declared or "an unknown scheme", 60)
+        field = f"auth.{self.label}"
+        message = (
+            f"`{field}` is for {declared}, which is not supported. "
+            f"If the API also takes a key, a token or a password as it is, set `{field}.type`."
+        )
+        return ErrorBody(
+            "unavailable", message, False, "scheme_unsupported", {"field": field, "declared": scheme.declared}
+        )
+
+
+def _states_its_form(binding: Binding) -> bool:
+    return bool(binding.type or binding.token_url or binding.issuer or binding.prefix)
+
+
+def scheme_for(label: str, security: Security | None, outline: Outline) -> SecurityScheme | None:
+    """The scheme that a binding stands for. `default` has none, unless a Bearer token could meet no alternative."""
+    schemes = outline.security_schemes
+    if label in schemes or label != DEFAULT_BINDING:
+        return schemes.get(label)
+    unsupported = [
+        next((schemes[name] for name in names if name in schemes and schemes[name].type == "unsupported"), None)
+        for names in security or []
+        if names
+    ]
+    return unsupported[0] if unsupported and all(unsupported) else None
 
 
 def document_token_urls(scheme: SecurityScheme | None) -> dict[str, str]:
@@ -59,7 +98,7 @@ def complete(
 ) -> Credential:
     """`locate` turns a URL as the document gives it into the one to call."""
     kind = binding.type or _implied_type(binding, scheme)
-    declared = scheme if scheme and scheme.type == "apiKey" and kind in ("apiKey", "hmac") else None
+    declared = scheme if scheme and kind in _PLACED_BY.get(scheme.type, ()) else None
     location = binding.location or (declared and declared.location) or "header"
     usual_name = "X-MBX-APIKEY" if kind == "hmac" else "Authorization" if location == "header" else "access_token"
     name = binding.name or (declared and declared.name) or usual_name
@@ -73,7 +112,7 @@ def complete(
         origins=frozenset(origins_of(*binding.origins)),
         scopes=tuple(sorted(scopes) if binding.scopes is None else binding.scopes),
         token_urls={flow: locate(url) for flow, url in document_token_urls(scheme).items()},
-        described_prefix=described_prefix(scheme),
+        scheme=scheme,
     )
 
 
@@ -82,6 +121,8 @@ def _implied_type(binding: Binding, scheme: SecurityScheme | None) -> Credential
         return "oauth2"
     if scheme and scheme.type != "mutualTLS" and scheme.type != "unsupported":
         return scheme.type
+    if scheme and scheme.declared == "awsSigV4" and not binding.prefix:
+        return "awsSigV4"
     return "apiKey" if binding.name else "bearer"
 
 
@@ -91,7 +132,7 @@ def _prefix(binding: Binding, kind: CredentialType, location: str) -> str:
         return f"{binding.prefix} " if binding.prefix[-1:].isalnum() else binding.prefix
     if location != "header" or kind in ("apiKey", "hmac"):
         return ""
-    return {"basic": "Basic ", "digest": "Digest "}.get(kind, "Bearer ")
+    return {"basic": "Basic ", "digest": "Digest ", "awsSigV4": "AWS4-HMAC-SHA256 "}.get(kind, "Bearer ")
 
 
 def described_prefix(scheme: SecurityScheme | None) -> str | None:
@@ -100,7 +141,9 @@ def described_prefix(scheme: SecurityScheme | None) -> str | None:
         return None
     description = " ".join(scheme.description[:2000].split())
     words = {"".join(groups) for groups in _PREFIX_WORDINGS.findall(description)}
-    return words.pop() if len(words) == 1 else None
+    # `sk_` is how the keys themselves begin.
+    words = {word for word in words if word[-1].isalnum()}
+    return words.pop() if len(words) == 1 and not _NO_PREFIX.search(description) else None
 
 
 def bound_alternatives(

@@ -4,6 +4,7 @@ import hmac
 import time
 from collections.abc import Callable
 
+from app.upstream.auth import aws
 from app.upstream.auth.bindings import Credential
 from app.upstream.auth.masking import MASK
 from app.upstream.auth.secrets import Secret, basic_token, login_values
@@ -18,6 +19,8 @@ def apply(request: Outgoing, credential: Credential, secret: Secret) -> list[str
 def apply_masked(request: Outgoing, credential: Credential) -> None:
     """Shows where the credential would go."""
     request.put(credential.location, credential.name, credential.prefix + MASK)
+    if credential.type == "awsSigV4":
+        aws.scope_of(credential, request.url.raw_host or "")
     if credential.type == "hmac":
         _sign(request, credential, lambda _: MASK)
 
@@ -45,6 +48,8 @@ def _apply_digest(_: Outgoing, __: Credential, secret: Secret) -> list[str]:
 
 def _apply_hmac(request: Outgoing, credential: Credential, secret: Secret) -> list[str]:
     api_key, secret_key = secret.pair("apiKey", "secretKey")
+    if not secret_key:
+        raise secret.unusable("`secretKey` as well as `apiKey`")
     _put(request, credential, secret, api_key)
     signature = _sign(request, credential, lambda signed: hmac.digest(secret_key.encode(), signed, "sha256").hex())
     return [api_key, secret_key, signature]
@@ -70,6 +75,7 @@ def _put(request: Outgoing, credential: Credential, secret: Secret, value: str) 
 
 
 _APPLIERS: dict[str, Callable[[Outgoing, Credential, Secret], list[str]]] = {
+    "awsSigV4": aws.sign,
     "basic": _apply_basic,
     "digest": _apply_digest,
     "hmac": _apply_hmac,

@@ -9,12 +9,18 @@ from yarl import URL
 
 from app.core.errors import BridgeError
 from app.upstream.auth.bindings import OAUTH_TYPES, Credential
-from app.upstream.auth.secrets import Secret, basic_token, fold
+from app.upstream.auth.secrets import Secret, basic_token
 from app.upstream.net.addresses import origin_of, origins_of, web_url
 from app.upstream.net.outgoing import Outgoing
 
 _DISCOVERY_PATH = "/.well-known/openid-configuration"
-_LOGIN_FIELDS = ("client_id", "client_secret", "username", "password", "refresh_token")
+_LOGIN_PARTS = {
+    "client_id": "clientId",
+    "client_secret": "clientSecret",
+    "username": "username",
+    "password": "password",
+    "refresh_token": "refreshToken",
+}
 _DOCUMENT_FLOWS = {
     "client_credentials": ("clientCredentials",),
     "password": ("password",),
@@ -35,6 +41,8 @@ class Grant(Struct, frozen=True):
     password: str
     refresh_token: str
     scopes: tuple[str, ...]
+    audience: str
+    resource: str
 
     def __repr__(self) -> str:
         return f"Grant({self.type!r})"
@@ -44,31 +52,42 @@ class Grant(Struct, frozen=True):
         return basic_token(quote_plus(self.client_id), quote_plus(self.client_secret))
 
     @property
+    def purpose(self) -> str:
+        """What a token is asked for. Bindings that share a refresh token may differ in it."""
+        return " ".join([*self.scopes, self.audience, self.resource]).strip()
+
+    @property
     def hidden(self) -> list[str]:
         return [self.client_secret, self.password, self.refresh_token, self.basic_token]
 
 
-def plan_grant(credential: Credential, secret: Secret) -> Grant | None:
-    """How to get a token with this secret. None if the secret is used as it is."""
+def login_of(credential: Credential, secret: Secret) -> dict[str, str] | None:
+    """What the secret offers a token server. None if the secret is used as it is."""
     if credential.type not in OAUTH_TYPES:
         return None
-    binding, parts = credential.binding, secret.parts
+    binding = credential.binding
+    login = {field: secret.part(name) for field, name in _LOGIN_PARTS.items()}
     # Ready tokens have colons too, so a string is `id:secret` only where the binding itself speaks of OAuth.
-    if not parts and ":" in secret.value and (binding.type or binding.token_url or binding.issuer):
-        parts = dict(zip(("clientid", "clientsecret"), secret.pair("clientId", "clientSecret"), strict=True))
-    if parts.get("refreshtoken"):
-        kind = "refresh_token"
-    elif parts.get("username"):
-        kind = "password"
-    elif parts.get("clientid"):
-        kind = "client_credentials"
-    else:
+    if not secret.parts and ":" in secret.value and (binding.type or binding.token_url or binding.issuer):
+        login["client_id"], login["client_secret"] = secret.pair("clientId", "clientSecret")
+    if login["refresh_token"] or login["username"] or login["client_id"]:
+        return login
+    if login["client_secret"] or login["password"]:
+        raise secret.unusable("`clientId` beside `clientSecret`, and `username` beside `password`")
+    return None
+
+
+def plan_grant(credential: Credential, secret: Secret) -> Grant | None:
+    """How to get a token with this secret. None if the secret is used as it is."""
+    login, binding = login_of(credential, secret), credential.binding
+    if login is None:
         return None
+    kind = "refresh_token" if login["refresh_token"] else "password" if login["username"] else "client_credentials"
     url, discover = _endpoint(credential, kind)
-    login = {field: parts.get(fold(field), "") for field in _LOGIN_FIELDS}
     # A refresh token has its scopes already, and one chain of rotations must serve every operation.
     scopes = tuple(binding.scopes or ()) if kind == "refresh_token" else credential.scopes
-    return Grant(type=kind, url=url, discover=discover, scopes=scopes, **login)
+    target = {"audience": binding.audience or "", "resource": binding.resource or ""}
+    return Grant(type=kind, url=url, discover=discover, scopes=scopes, **login, **target)
 
 
 def _endpoint(credential: Credential, kind: str) -> tuple[URL, bool]:
@@ -120,6 +139,7 @@ def client_auth_styles(grant: Grant, credential: Credential) -> list[str]:
 def token_request(url: URL, grant: Grant, client_auth: str, request_format: str) -> Outgoing:
     headers = CIMultiDict(Accept="application/json")
     fields = {"grant_type": grant.type, "scope": " ".join(grant.scopes), "refresh_token": grant.refresh_token}
+    fields |= {"audience": grant.audience, "resource": grant.resource}
     if grant.type == "password":
         fields |= {"username": grant.username, "password": grant.password}
     if client_auth == "basic":

@@ -1,7 +1,9 @@
 """What a stored secret holds: one string, or a JSON object of named parts."""
 
+import re
 from base64 import b64encode
 from collections.abc import Callable
+from difflib import get_close_matches
 
 import msgspec
 from msgspec import Struct
@@ -11,6 +13,17 @@ from app.core.upstream_settings import Network
 from app.upstream.auth.masking import SHORTEST_MASKED
 
 SecretReader = Callable[[str], str | None]
+
+_BOM = "\ufeff"
+_AWS_NAMES = {f"aws{name}": name for name in ("accesskeyid", "secretaccesskey", "sessiontoken")}
+_PARTS = {*_AWS_NAMES.values(), "clientid", "clientsecret", "username", "password", "refreshtoken", "accesstoken"}
+_QUOTE = r"\\?[\"'“”„‘’«»]"
+# A quoted name and a colon, a brace and a name, or the name of an OAuth part. A key such as `{1F0E-…}` is none.
+_MEANT_AS_OBJECT = re.compile(
+    rf"^\W{{0,20}}(?:json\W{{1,20}})?[\w-]+{_QUOTE}\s*:|^\W{{0,20}}\{{\s*(?:{_QUOTE}|[\w-]+\s*[:=]|\}})"
+    rf"|\b(?:client|refresh)[_-]?(?:secret|token){_QUOTE}\s*[:=]|[\s&,;](?:client_?secret|refresh_?token)\s*[:=]",
+    re.I,
+)
 
 
 class Secret(Struct, frozen=True):
@@ -23,8 +36,9 @@ class Secret(Struct, frozen=True):
         return f"Secret({self.name!r})"
 
     def token(self) -> str:
+        self._refuse_broken_object()
         if not self.parts:
-            return self.value.strip()
+            return self.value.removeprefix(_BOM).strip()
         for part in ("token", "accesstoken", "apikey", "value"):
             if self.parts.get(part):
                 return self.parts[part]
@@ -32,12 +46,26 @@ class Secret(Struct, frozen=True):
 
     def pair(self, first: str, second: str) -> tuple[str, str]:
         """Two named parts, which a plain string gives as `first:second`."""
+        self._refuse_broken_object()
         if fold(first) in self.parts:
-            return self.parts[fold(first)], self.parts.get(fold(second), "")
-        left, colon, right = self.value.rstrip("\r\n").partition(":")
+            return self.part(first), self.part(second)
+        left, colon, right = self.value.removeprefix(_BOM).rstrip("\r\n").partition(":")
         if self.parts or not colon:
             raise self.unusable(f"`{first}:{second}`, or a JSON object with `{first}` and `{second}`")
         return left, right
+
+    def part(self, name: str) -> str:
+        """Empty if the secret has no such part. One that is there under a misspelt name is refused."""
+        if fold(name) not in self.parts and get_close_matches(fold(name), self.parts.keys() - _PARTS, 1, 0.8):
+            raise self.unusable(f"`{name}` under that name, which looks misspelt")
+        return self.parts.get(fold(name), "")
+
+    def _refuse_broken_object(self) -> None:
+        """Taken for a token, it would be sent whole, with every password in it."""
+        if not self.parts and _MEANT_AS_OBJECT.search(self.value[:2000]):
+            raise self.unusable(
+                "valid JSON if it has several parts: one flat object, with straight double quotes and no last comma"
+            )
 
     def unusable(self, wanted: str) -> BridgeError:
         return BridgeError(
@@ -45,7 +73,7 @@ class Secret(Struct, frozen=True):
             f"Nothing was sent: the secret `{self.name}` must hold {wanted}. "
             "An admin can store it again with system/secret/set.",
             reason="secret_unusable",
-            details={"secret": self.name},
+            details={"secret": self.name, "wanted": wanted},
         )
 
 
@@ -58,7 +86,8 @@ def read_secret(secrets: SecretReader, name: str) -> Secret:
             reason="secret_missing",
             details={"secret": name},
         )
-    return Secret(name, value, _parts(value) if value.lstrip().startswith("{") else {})
+    text = value.removeprefix(_BOM).strip()
+    return Secret(name, value, _parts(text) if text.startswith("{") else {})
 
 
 def proxy_login(secrets: SecretReader, network: Network | None) -> tuple[str, str] | None:
@@ -72,11 +101,16 @@ def _parts(value: str) -> dict[str, str]:
         parts = msgspec.json.decode(value)
     except (msgspec.DecodeError, RecursionError):
         return {}
-    return {fold(name): str(part) for name, part in parts.items() if isinstance(part, str | int | float)}
+    return {_part_name(name): str(part) for name, part in parts.items() if isinstance(part, str | int | float)}
+
+
+def _part_name(name: str) -> str:
+    folded = fold(name)
+    return _AWS_NAMES.get(folded, folded)
 
 
 def fold(name: str) -> str:
-    return name.replace("_", "").lower()
+    return name.replace("_", "").replace("-", "").lower()
 
 
 def basic_token(username: str, password: str) -> str:

@@ -1,9 +1,7 @@
 """OAuth2 and OpenID Connect access tokens: fetched once, kept until they expire, renewed when refused."""
 
 import asyncio
-import logging
 import time
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 import msgspec
@@ -15,57 +13,58 @@ from yarl import URL
 from app.core.errors import BridgeError
 from app.settings import Settings
 from app.upstream.auth.bindings import Credential
-from app.upstream.auth.grants import Grant, client_auth_styles, token_request
+from app.upstream.auth.grants import Grant, client_auth_styles, plan_grant, token_request
 from app.upstream.auth.masking import Mask
-from app.upstream.auth.secrets import Secret, SecretReader, fold
+from app.upstream.auth.rotations import Rotations
+from app.upstream.auth.secrets import Secret, fold
 from app.upstream.error_replies import may_pass, one_line
 from app.upstream.net.addresses import origin_of, web_url
 from app.upstream.net.outgoing import Answer, Budget, Outgoing
 from app.upstream.net.transport import Transport
 from app.upstream.routing import Route
 
-RotationHandler = Callable[[str, str], Awaitable[None]]
-
 _USUAL_LIFETIME = 3600
 _RENEWAL_MARGIN = 30
 
-logger = logging.getLogger(__name__)
-
 
 class _Holding(Struct):
-    refresh_token: str
-    """The newest, which is ahead of the secret's until a rotation has been stored."""
     access_token: str = ""
     expires_at: float = 0
     fetching: "asyncio.Task[str] | None" = None
 
+    def serves(self, refused: list[str]) -> bool:
+        return time.time() < self.expires_at and self.access_token not in refused
+
 
 class Tokens:
-    def __init__(
-        self, settings: Settings, transport: Transport, secrets: SecretReader, on_rotate: RotationHandler | None
-    ) -> None:
+    def __init__(self, settings: Settings, transport: Transport, rotations: Rotations) -> None:
         self._settings = settings
         self._transport = transport
-        self._secrets = secrets
-        self._on_rotate = on_rotate
+        self._rotations = rotations
         self._holdings: LRUCache[Grant, _Holding] = LRUCache(maxsize=4096)
+        self._fetches: set[asyncio.Task[str]] = set()
 
     async def get(
-        self, grant: Grant, credential: Credential, secret: Secret, route: Route, budget: Budget, refused: list[str]
-    ) -> str:
-        """A live token that is not among those `refused`."""
+        self, credential: Credential, name: str, route: Route, budget: Budget, refused: list[str]
+    ) -> tuple[str, Grant] | None:
+        """A live token that is not among those `refused`, and its grant. None if the named secret is a token."""
+        secret = self._rotations.newest(name)
+        grant = plan_grant(credential, secret)
+        if grant is None:
+            return None
         holding = self._holdings.get(grant)
         if holding is None:
             holding = self._holdings[grant] = _stored_holding(grant, secret)
-        if time.time() < holding.expires_at and holding.access_token not in refused:
-            return holding.access_token
-        if holding.fetching is None:
+        if holding.serves(refused):
+            return holding.access_token, grant
+        if holding.fetching is None or holding.fetching.done():
             # A task of its own, so that a caller who gives up loses neither the others' token nor a rotation.
-            holding.fetching = asyncio.create_task(self._renew(holding, grant, credential, secret, route))
-            holding.fetching.add_done_callback(lambda task: task.cancelled() or task.exception())
+            holding.fetching = asyncio.create_task(self._renew(holding, grant, credential, name, route))
+            self._fetches.add(holding.fetching)
+            holding.fetching.add_done_callback(self._fetched)
         try:
             async with asyncio.timeout_at(budget.deadline):
-                return await asyncio.shield(holding.fetching)
+                return await asyncio.shield(holding.fetching), grant
         except TimeoutError:
             message = f"No token came from {origin_of(grant.url)} in time. {budget.time_limit}."
             details = {"origin": origin_of(grant.url)}
@@ -73,54 +72,51 @@ class Tokens:
 
     async def close(self) -> None:
         """Waits for fetches under way, since one may hold the only copy of a refresh token."""
-        fetching = {holding.fetching for holding in self._holdings.values() if holding.fetching}
-        await asyncio.gather(*fetching, return_exceptions=True)
+        await asyncio.gather(*self._fetches, return_exceptions=True)
+        await self._rotations.close()
 
-    async def _renew(
-        self, holding: _Holding, grant: Grant, credential: Credential, secret: Secret, route: Route
-    ) -> str:
+    def _fetched(self, task: asyncio.Task[str]) -> None:
+        self._fetches.discard(task)
+        # Its callers may all have left, and asyncio logs an error that nobody has looked at.
+        if not task.cancelled():
+            task.exception()
+
+    async def _renew(self, holding: _Holding, grant: Grant, credential: Credential, name: str, route: Route) -> str:
         holding.expires_at = 0
-        try:
-            current = msgspec.structs.replace(grant, refresh_token=holding.refresh_token)
-            issued = await self._fetch(current, credential, route)
-            lifetime = _number(issued.get("expires_in")) or _USUAL_LIFETIME
-            holding.access_token = str(issued["access_token"])
-            holding.expires_at = time.time() + lifetime - min(_RENEWAL_MARGIN, lifetime / 10)
-            rotated = issued.get("refresh_token")
-            if grant.refresh_token and rotated and isinstance(rotated, str) and rotated != holding.refresh_token:
-                holding.refresh_token = rotated
-                self._holdings[msgspec.structs.replace(grant, refresh_token=rotated)] = holding
-                await self._store_rotation(holding, secret)
-            return holding.access_token
-        finally:
-            holding.fetching = None
+        if not grant.refresh_token:
+            return _hold(holding, await self._fetch(grant, credential, route))
+        async with self._rotations.turn(name, self._budget(route).deadline) as secret:
+            newest = plan_grant(credential, secret)
+            if newest is None:
+                return secret.token()
+            # Whoever had the turn before may have renewed it already.
+            stored = _stored_holding(newest, secret)
+            if newest != grant:
+                if stored.serves([holding.access_token]):
+                    return stored.access_token
+                holding = self._holdings[newest] = stored
+            issued = await self._fetch(newest, credential, route)
+            token, rotated = _hold(holding, issued), issued.get("refresh_token")
+            if newest.refresh_token and rotated and isinstance(rotated, str) and rotated != newest.refresh_token:
+                self._rotations.rotate(secret, _rotated_value(secret, rotated, holding, newest))
+            return token
 
-    async def _store_rotation(self, holding: _Holding, secret: Secret) -> None:
-        """The access token is stored too, or replicas would each rotate in turn to get one."""
-        if self._on_rotate is None or self._secrets(secret.name) != secret.value:
-            return
-        news = {"refreshToken": holding.refresh_token, "accessToken": holding.access_token}
-        replaced = {"refreshtoken", "accesstoken", "expiresat"}
-        kept = {name: part for name, part in msgspec.json.decode(secret.value).items() if fold(name) not in replaced}
-        value = msgspec.json.encode({**kept, **news, "expiresAt": int(holding.expires_at)}).decode()
-        try:
-            await self._on_rotate(secret.name, value)
-        except Exception as error:
-            # The call can go on with the token in memory. The error's text might quote the value.
-            logger.warning("The new refresh token of secret %r was not stored: %s", secret.name, type(error).__name__)
+    def _budget(self, route: Route) -> Budget:
+        return Budget.starting_now(self._settings, route.timeout, "tokens")
 
     async def _fetch(self, grant: Grant, credential: Credential, route: Route) -> dict[str, Any]:
-        budget = Budget.starting_now(self._settings, route.timeout, "tokens")
+        budget = self._budget(route)
         url = await self._discover(grant.url, route, budget) if grant.discover else grant.url
+        refusals = {}
         for style in client_auth_styles(grant, credential):
             request = token_request(url, grant, style, credential.binding.request_format)
-            answer = await self._exchange(request, route, budget)
+            answer = refusals[style] = await self._exchange(request, route, budget)
             issued = _json_object(answer)
             if answer.status < 300 and issued.get("access_token") and isinstance(issued["access_token"], str):
                 return issued
             if answer.status not in (400, 401, 403) or issued.get("error") == "invalid_grant":
                 break
-        raise _refusal(url, answer, issued, grant, credential)
+        raise _refusal(url, refusals, grant, credential)
 
     async def _discover(self, url: URL, route: Route, budget: Budget) -> URL:
         answer = await self._exchange(Outgoing("GET", url, CIMultiDict(Accept="application/json")), route, budget)
@@ -149,19 +145,44 @@ class Tokens:
             ) from None
 
 
+def _hold(holding: _Holding, issued: dict[str, Any]) -> str:
+    """A token with no lifetime left serves only the calls that waited for it."""
+    lifetime = _seconds(issued.get("expires_in"), _USUAL_LIFETIME)
+    holding.access_token = str(issued["access_token"])
+    holding.expires_at = time.time() + lifetime - min(_RENEWAL_MARGIN, lifetime / 10)
+    return holding.access_token
+
+
 def _stored_holding(grant: Grant, secret: Secret) -> _Holding:
     access_token = secret.parts.get("accesstoken", "")
-    return _Holding(grant.refresh_token, access_token, _number(secret.parts.get("expiresat")) if access_token else 0)
+    if not access_token or secret.parts.get("issuedfor", grant.purpose) != grant.purpose:
+        return _Holding()
+    return _Holding(access_token, _seconds(secret.parts.get("expiresat"), 0))
 
 
-def _refusal(url: URL, answer: Answer, issued: dict[str, Any], grant: Grant, credential: Credential) -> BridgeError:
-    status = answer.status
-    # Only the standard error fields are quoted: the rest may hold tokens that no mask knows.
-    reason = ": ".join(str(issued[field]) for field in ("error", "error_description") if issued.get(field))
-    message = (
-        f"No token for the credential `{credential.label}`: {origin_of(url)} answered {status} "
-        f"({one_line(Mask(grant.hidden).in_text(reason)) or 'no access_token'})."
-    )
+def _rotated_value(secret: Secret, refresh_token: str, holding: _Holding, grant: Grant) -> str:
+    """The access token is stored too, or replicas would each rotate in turn to get one."""
+    news = {
+        "refreshToken": refresh_token,
+        "accessToken": holding.access_token,
+        "expiresAt": holding.expires_at,
+        "issuedFor": grant.purpose,
+    }
+    parts = msgspec.json.decode(secret.value[secret.value.index("{") :].strip())
+    kept = {name: part for name, part in parts.items() if fold(name) not in map(fold, news)}
+    return msgspec.json.encode(kept | news).decode()
+
+
+def _refusal(url: URL, answers: dict[str, Answer], grant: Grant, credential: Credential) -> BridgeError:
+    """Quotes the answer to each way of sending the client's secret, since either may name the real cause."""
+    quotes: dict[str, str] = {}
+    for style, answer in answers.items():
+        status, issued = answer.status, _json_object(answer)
+        # Only the standard error fields are quoted: the rest may hold tokens that no mask knows.
+        cause = ": ".join(str(issued[field]) for field in ("error", "error_description") if issued.get(field))
+        quotes.setdefault(f"{status} ({one_line(Mask(grant.hidden).in_text(cause)) or 'no access_token'})", style)
+    said = [quote if len(quotes) == 1 else f"{quote} to `clientAuth: {style}`" for quote, style in quotes.items()]
+    message = f"No token for the credential `{credential.label}`: {origin_of(url)} answered {', and '.join(said)}."
     details = {"field": f"auth.{credential.label}", "origin": origin_of(url), "status": status}
     if may_pass(status):
         return BridgeError("unavailable", message, reason="token_refused", details=details, retryable=True)
@@ -180,10 +201,11 @@ def _json_object(answer: Answer) -> dict[str, Any]:
         return {}
 
 
-def _number(value: object) -> float:
-    """Servers give seconds as numbers or as strings. Zero stands for anything else."""
+def _seconds(value: object, default: float) -> float:
+    """Servers give seconds as numbers or as strings."""
     try:
         seconds = float(str(value))
     except ValueError:
-        return 0
-    return seconds if 0 < seconds < 2**53 else 0
+        return default
+    # Some say -1 for a token that does not expire.
+    return seconds if 0 <= seconds < 2**53 else default

@@ -11,9 +11,11 @@ import pytest
 from aiohttp import web
 from msgspec import structs
 
+from app.upstream.error_replies import failure
 from app.upstream.messages import Request
+from app.upstream.routing import shown_urls
 from ingest.model import Parameter
-from tests.upstream.lab import body_of, echo, refusal, route_to
+from tests.upstream.lab import answering, body_of, echo, refusal, route_to
 
 pytestmark = pytest.mark.anyio
 
@@ -71,7 +73,16 @@ async def test_a_credential_replaces_the_callers_value_and_is_not_echoed(lab, sc
     assert BASIC[6:].encode() not in reply.json
 
 
-async def test_digest_answers_the_challenge(lab):
+@pytest.mark.parametrize(
+    "offers",
+    [
+        ["{}"],
+        ['Basic realm="a, Digest b"', "{}"],
+        ['Negotiate, Digest realm="api", nonce="weak", algorithm=MD5, Bearer abc==, {}'],
+        ['Digest realm="api", nonce="odd", algorithm=BLAKE', "{}"],
+    ],
+)
+async def test_digest_answers_the_strongest_challenge(lab, offers):
     def sha(*parts):
         return hashlib.sha256(":".join(parts).encode()).hexdigest()
 
@@ -82,7 +93,7 @@ async def test_digest_answers_the_challenge(lab):
             if said["response"] == sha(first, "n0nce", said["nc"], said["cnonce"], "auth", second):
                 return await echo(request)
         challenge = 'Digest realm="api", nonce="n0nce", qop="auth", algorithm=SHA-256'
-        return web.Response(status=401, headers={"WWW-Authenticate": challenge})
+        return web.Response(status=401, headers=[("WWW-Authenticate", offer.format(challenge)) for offer in offers])
 
     server = await lab.serve(handler)
     route = secured(server, {"type": "digest"})
@@ -149,6 +160,7 @@ async def test_a_credential_does_not_follow_a_new_base_url(lab):
         ("bearer", " ", "one line"),
         ("bearer", '{"username": "a", "password": "hunter2"}', "`type`"),
         ("basic", "hunter2", "`username:password`"),
+        ("oauth2", '{"clientId": "a", "clientSecret": "hunter2",}', "valid JSON"),
         ("digest", '{"username": "a:b", "password": "hunter2"}', "colon"),
     ],
 )
@@ -160,6 +172,57 @@ async def test_an_unusable_secret_is_named_and_nothing_is_sent(lab, kind, secret
     assert expected in error.message
     assert "`s`" in error.message
     assert "hunter2" not in error.message
+
+
+async def test_a_key_that_the_server_reads_as_latin_1_is_masked_too(lab):
+    async def handler(request):
+        return web.json_response(request.headers["Authorization"].encode().decode("latin-1"))
+
+    lab.secrets["s"] = "“hunter22”"
+    assert body_of(await lab.send(secured(await lab.serve(handler), {"type": "bearer"}))) == "Bearer ***"
+
+
+@pytest.mark.parametrize(("declared", "named"), [("ntlm", "NTLM"), ("oauth1", "OAuth 1"), ("edgegrid", "edgegrid")])
+@pytest.mark.parametrize("label", ["main", "default"])
+async def test_an_unsupported_scheme_sends_nothing_unless_the_binding_has_a_type(lab, declared, named, label):
+    server = await lab.serve()
+    lab.secrets["s"] = "ann:hunter2"
+    spec = {"schemes": {"main": {"type": "unsupported", "declared": declared}}, "security": [{"main": []}]}
+    error = await refusal(lab.send(route_to(baseUrl=server.url, auth={label: {"secret": "s"}}, **spec)))
+    assert (error.reason, error.details["declared"], server.seen) == ("scheme_unsupported", declared, [])
+    assert named in error.message
+    await lab.send(route_to(baseUrl=server.url, auth={label: {"secret": "s", "type": "basic"}}, **spec))
+    assert server.seen[0].headers["Authorization"].startswith("Basic ")
+
+
+@pytest.mark.parametrize(
+    ("description", "challenge", "binding", "advice"),
+    [
+        ("", "Bearer", None, {"credentialSent": False}),
+        ("", "Basic", {}, {"credentialSent": True}),
+        ("", "Token", {"prefix": "Token"}, {"credentialSent": True}),
+        ("", "Token", {}, {"credentialSent": True, "field": "auth.main.prefix", "prefix": "Token"}),
+        ('Prefix it with "key".', "", {}, {"credentialSent": True, "field": "auth.main.prefix", "prefix": "key"}),
+    ],
+)
+async def test_a_401_says_whether_a_credential_was_sent_and_what_it_lacks(lab, description, challenge, binding, advice):
+    server = await lab.serve(answering(status=401, WWW_Authenticate=challenge))
+    lab.secrets["s"] = KEY
+    scheme = api_key("header", "Authorization") | {"description": description}
+    route = route_to(baseUrl=server.url) if binding is None else secured(server, scheme, **binding)
+    error = failure(await lab.send(route), "GET").body
+    assert (error.reason, error.details) == ("upstream_refused", {"status": 401, **advice})
+    assert ("No credential was sent" in error.message) == (binding is None)
+
+
+async def test_a_key_in_the_base_url_is_masked_everywhere(lab):
+    server = await lab.serve(echo)
+    route = route_to(baseUrl=f"{server.url}/v1/?api_key=hunter%2B2&api-version=2024-06-01")
+    shown = "api_key=***&api-version=2024-06-01"
+    assert shown_urls(route, "/a/{id}?x=1#y") == (f"{server.url}/v1?{shown}", f"{server.url}/v1/a/{{id}}?{shown}&x=1")
+    request = Request("GET", route.base_url, {})
+    assert lab.upstreams.preview(request, route, "agent").url == f"{server.url}/v1?{shown}"
+    assert body_of(await lab.upstreams.send(request, route, "agent"))["target"] == f"/v1?{shown}"
 
 
 async def test_fixed_headers_give_way_only_to_a_callers_harmless_parameter(lab):

@@ -118,6 +118,46 @@ async def test_openid_discovery_finds_the_token_endpoint(lab, provider):
     assert (await lab.send(provider.route({"type": "bearer"}, issuer=f"{issuer}/"))).status == 200
 
 
+@pytest.mark.parametrize(
+    ("base", "relative", "expected"),
+    [("/v1", "token", "/token"), ("/v1/", "token", "/v1/token"), ("/a/v1?x=1", "../token", "/token")],
+)
+def test_a_relative_token_url_is_resolved_as_any_other(base, relative, expected):
+    schemes = {"oauth": {"type": "oauth2", "tokenUrls": {"password": relative}}}
+    auth = {"oauth": {"secret": "s"}}
+    route = route_to(baseUrl=f"https://api.example{base}", schemes=schemes, security=[{"oauth": []}], auth=auth)
+    assert route.credentials("agent")[0].token_urls == {"password": f"https://api.example{expected}"}
+
+
+async def test_each_audience_and_resource_has_its_token(lab, provider):
+    for binding in ({"audience": "shop"}, {"resource": "https://shop.example"}, {"audience": "shop"}):
+        await lab.send(provider.route(**binding))
+    asked = [(fields.get("audience"), fields.get("resource")) for fields in provider.granted]
+    assert asked == [("shop", None), (None, "https://shop.example")]
+
+
+async def test_a_stored_access_token_serves_only_the_audience_it_was_issued_for(lab, provider):
+    lab.secrets["s"] = json.dumps(CLIENT | {"refreshToken": "refresh-0"})
+    for audience in ("shop", "shop", "bank"):
+        assert (await lab.send(provider.route(audience=audience))).status == 200
+    assert [fields["audience"] for fields in provider.granted] == ["shop", "bank"]
+
+
+async def test_the_second_way_of_logging_in_does_not_hide_the_first_error(lab, provider):
+    async def login(request):
+        error = "invalid_scope" if "Authorization" in request.headers else "invalid_client"
+        return web.json_response({"error": error}, status=400)
+
+    error = await refusal(lab.send(provider.route(tokenUrl=(await lab.serve(login)).url)))
+    assert "400 (invalid_scope) to `clientAuth: basic`, and 400 (invalid_client)" in error.message
+
+
+async def test_a_scheme_can_put_its_token_in_the_query(lab, provider):
+    provider.api_server = await lab.serve()
+    await lab.send(provider.route(provider.scheme() | {"location": "query", "name": "access_token"}))
+    assert provider.api_server.seen[0].target == "/?access_token=access-1"
+
+
 async def test_a_relative_token_url_is_on_the_apis_server(lab, provider):
     async def both(request):
         return await (provider.login if request.method == "POST" else provider.api)(request)
@@ -140,8 +180,9 @@ async def test_a_second_401_is_the_reply(lab, provider):
     assert (len(provider.api_server.seen), len(provider.granted)) == (2, 2)
 
 
-async def test_an_expired_token_is_replaced_before_it_is_sent(lab, provider):
-    provider.lifetime = "1e-9"
+@pytest.mark.parametrize("lifetime", ["1e-9", 0, "0"])
+async def test_an_expired_token_is_replaced_before_it_is_sent(lab, provider, lifetime):
+    provider.lifetime = lifetime
     await lab.send(provider.route())
     await lab.send(provider.route())
     assert [seen.headers["Authorization"] for seen in provider.api_server.seen] == [
