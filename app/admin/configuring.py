@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 from msgspec.structs import replace
+from sqlalchemy import Connection
 
 from app.catalog.overrides import idle_settings
 from app.core.errors import not_found
@@ -11,7 +12,7 @@ from app.core.spec_settings import SpecSettings, combine, merge_patch
 from app.core.wire import check_names, convert
 from app.runtime.service import Service
 from app.state import rate_limits
-from app.storage import contents, specs
+from app.storage import contents, cookie_jars, keys, specs
 from app.storage.contents import Facts
 from app.storage.specs import Collection, Spec
 from app.upstream.auth.checks import check_bindings
@@ -46,8 +47,14 @@ async def configure(
             rate_limits.parse(settings.rate_limit)
         return settings
 
-    await service.feed.write(specs.change_settings, spec.id, collection.id if collection else None, changed)
-    return [*([] if collection else _shadowed(spec, patch)), *await _idle(service, patch, affected)]
+    def store(connection: Connection) -> None:
+        specs.change_settings(connection, spec.id, collection.id if collection else None, changed)
+        if not patch.get("keepCookies", True):
+            cookie_jars.clear(connection, spec.id)
+
+    unknown_keys = await _unknown_keys(service, patch) if binds and may_bind else []
+    await service.feed.write(store)
+    return [*([] if collection else _shadowed(spec, patch)), *unknown_keys, *await _idle(service, patch, affected)]
 
 
 def _pinned(
@@ -87,6 +94,24 @@ def _shadowed(spec: Spec, patch: dict[str, Any]) -> list[Problem]:
         for collection in spec.collections.values()
         for name, value in msgspec.to_builtins(collection.own_settings).items()
         if patch.get(name) not in (None, value) and not isinstance(value, dict)
+    ]
+
+
+async def _unknown_keys(service: Service, patch: dict[str, Any]) -> list[Problem]:
+    given = convert(merge_patch({}, {"auth": patch.get("auth")}), SpecSettings)
+    named = [(f"auth.{label}.keys", key_id) for label, binding in given.auth.items() for key_id in binding.keys]
+    known = {key.id for key in await service.database.read(keys.every)} if named else set()
+    return [
+        Problem(
+            "warning",
+            "",
+            f"`{field}` names `{key_id}`, but no key has that id, so nobody uses the secret given for it. "
+            "Give the key's id, and not its owner or its secret.",
+            "unknown_key",
+            {"field": field, "keyId": key_id},
+        )
+        for field, key_id in named
+        if key_id not in known
     ]
 
 

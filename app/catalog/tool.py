@@ -25,7 +25,14 @@ class Tool:
         self.operation = corrected(detail.operation, override, self.settings.nested_values)
         if self.settings.virtualize and (text := self.settings.virtualize.describe.get(endpoint.original_name)):
             self.operation = replace(self.operation, summary=endpoint.summary, description=text)
-        self.route = plan_route(self.operation, detail.components.outline, self.settings, collection.source_url)
+        self.route = plan_route(
+            self.operation,
+            detail.components.outline,
+            self.settings,
+            collection.source_url,
+            spec_id=collection.spec_id,
+            effect=endpoint.effect,
+        )
 
     @cached_property
     def checker(self) -> ArgumentChecker:

@@ -102,6 +102,10 @@ def _on_credentials(message: str, reason: str, details: Details, spec: str) -> A
             return Advice(f"{message}\nTo download with a credential, use `specbridge upload URL --secret NAME`.")
         case "upstream_refused", {"status": 401, "credentialSent": False}:
             return Advice(f"{message}\nNo credential was sent.", (_store_and_bind(spec, f"{spec}-key"),))
+        case "upstream_refused", {"status": 401, "field": field, "prefix": word}:
+            binding = field.removeprefix("auth.").removesuffix(".prefix")
+            text = f"A credential was sent, and refused. The API seems to want `{word}` before it."
+            return Advice(f"{message}\n{text}", (command("set", spec, "--secret-as", binding, "--prefix", word),))
         case "upstream_refused", {"status": 401, "credentialSent": True}:
             prefix = command("set", spec, "--prefix", "WORD")
             text = "A credential was sent, and refused. Check its value, and whether a word such as Token goes first:"

@@ -17,6 +17,10 @@ SecretAs = Annotated[
 Prefix = Annotated[
     str | None, typer.Option(metavar="WORD", help="A word to send before the credential, such as Token. '' for none.")
 ]
+KeepCookies = Annotated[
+    bool | None,
+    typer.Option("--keep-cookies/--no-keep-cookies", help="Keep each caller's session cookies."),
+]
 
 
 def auth_patch(secret: str, way: str | None, prefix: str | None, scheme_types: Mapping[str, str]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from app.cli.advice import commands_for, on_problem
-from app.cli.bindings import Prefix, SecretAs, auth_patch, prefix_patch
+from app.cli.bindings import KeepCookies, Prefix, SecretAs, auth_patch, prefix_patch
 from app.cli.inputs import json_object
 from app.cli.invocation import Yes, confirm, connect, show
 from app.cli.output import command, counted, local_time, note, print_json, say, suggest, table
@@ -32,6 +32,7 @@ def configure(
     secret: Annotated[str | None, typer.Option(metavar="NAME", help="Send this stored secret with calls.")] = None,
     secret_as: SecretAs = None,
     prefix: Prefix = None,
+    keep_cookies: KeepCookies = None,
 ) -> None:
     """Show or change a spec's or a collection's settings."""
     changes: dict[str, Any] = json_object(patch)
@@ -41,7 +42,8 @@ def configure(
         raise invalid("Give either --secret and --prefix, or `auth` in the patch.")
     client = connect(context)
     found = find_target(client, target)
-    changes |= {name: value for name, value in {"mock": mock, "disabled": disabled}.items() if value is not None}
+    switches = {"mock": mock, "disabled": disabled, "keepCookies": keep_cookies}
+    changes |= {name: value for name, value in switches.items() if value is not None}
     if secret:
         schemes = [collection["document"]["securitySchemes"] for collection in found.collections]
         types = {name: scheme["type"] for each in schemes for name, scheme in each.items()}

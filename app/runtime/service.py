@@ -16,6 +16,7 @@ from app.settings import Settings
 from app.state.allowances import Allowances
 from app.state.audit import AuditLog
 from app.state.change_feed import ChangeFeed
+from app.state.cookie_jars import CookieJars
 from app.state.feedback import Tips
 from app.state.keyring import Keyring
 from app.state.rate_limits import RateLimiter
@@ -41,7 +42,14 @@ class Service:
         self.indexer = Indexer(settings.home_path / home.INDEX, self.database, self.feed)
         self.tips = Tips(self.database, self.feed)
         self.ingest_jobs = IngestJobs(settings)
-        self.upstreams = Upstreams(settings, self.vault.get, on_rotate=self.vault.set, transport=transport)
+        self.upstreams = Upstreams(
+            settings,
+            self.vault.get,
+            self.vault.rotate,
+            transport=transport,
+            cookies=CookieJars(self.database, self.vault.cipher),
+            lease=self.vault.lease,
+        )
         self.audit = AuditLog(self.database)
         self.allowances = Allowances(settings)
         self.work = HeavyWork(settings)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from sqlalchemy import ColumnElement, Connection, select, update
+from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from app.core.wire import now
 from app.storage.races import insert_new
@@ -24,6 +24,10 @@ def change(connection: Connection, spec_id: str, caller: str, changed: Callable[
             return
     ciphertext = changed(get(connection, spec_id, caller))
     connection.execute(update(cookie_jars).where(_jar(spec_id, caller)).values(ciphertext=ciphertext))
+
+
+def clear(connection: Connection, spec_id: str) -> None:
+    connection.execute(delete(cookie_jars).where(cookie_jars.c.spec_id == spec_id))
 
 
 def _jar(spec_id: str, caller: str) -> ColumnElement[bool]:

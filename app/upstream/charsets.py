@@ -62,12 +62,20 @@ def as_utf8(content: bytes, labelled: str | None, *, is_json: bool) -> bytes:
 
     JSON that is valid UTF-8 is taken as such, since servers add their default charset to it unasked.
     """
-    mark = next((mark for mark in _MARKS if content.startswith(mark)), b"") if content[0] not in b'{["' else b""
+    mark = _mark(content)
     charset = _MARKS.get(mark) or labelled or (None if is_json else _declared(content)) or "utf-8"
     may_be_utf8 = charset == "utf-8" or (is_json and not charset.startswith((*_WIDE, "iso2022")))
     if not mark and may_be_utf8 and is_utf8(content):
         return content
     return joined(piece.encode() for piece in decoded(content, charset, start=len(mark)))
+
+
+def marked_charset(content: bytes) -> str | None:
+    return _MARKS.get(_mark(content))
+
+
+def _mark(content: bytes) -> bytes:
+    return next((mark for mark in _MARKS if content.startswith(mark)), b"") if content[0] not in b'{["' else b""
 
 
 def is_utf8(content: bytes) -> bool:

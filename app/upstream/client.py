@@ -1,9 +1,5 @@
 """The one way out to upstream APIs."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
-from typing import Any
-
 from msgspec import Struct
 from multidict import CIMultiDict
 from yarl import URL
@@ -13,31 +9,23 @@ from app.core.upstream_settings import DEFAULT_BINDING, Binding, Network
 from app.settings import Settings
 from app.upstream.auth.bindings import Credential, complete, unbound_origin
 from app.upstream.auth.credentials import apply_masked
-from app.upstream.auth.masking import Mask
 from app.upstream.auth.rotations import RotationHandler, Rotations, SecretLease
 from app.upstream.auth.secrets import Secret, SecretReader, proxy_login, read_secret
 from app.upstream.auth.tokens import Tokens
 from app.upstream.call import Call, add_fixed_values
 from app.upstream.cookies import CookieStore, Jar
-from app.upstream.decoding import as_binary, decode, decode_headers, is_text, json_of, whole_part
-from app.upstream.error_replies import may_pass, refusal_details, upstream_answer
+from app.upstream.decoding import as_binary, is_text
+from app.upstream.error_replies import may_pass, refusal_details
 from app.upstream.messages import NOTICE_HEADER, Preview, Reply, Request
 from app.upstream.net.addresses import AllowedHosts, has_login, origin_of, origins_of, web_url
 from app.upstream.net.connection_errors import Blocked, TooLarge, Unfinished
-from app.upstream.net.outgoing import SAFE_METHODS, Answer, Budget, Outgoing
+from app.upstream.net.outgoing import SAFE_METHODS, Budget, Outgoing
 from app.upstream.net.sockets import SocketTransport
 from app.upstream.net.transport import Transport
+from app.upstream.reading import UNCOUNTED, Reading, add_what_arrived
 from app.upstream.routing import Route
-from ingest.common import media
 
 _DOCUMENT_TYPES = "application/json, application/yaml, */*;q=0.8"
-# Masking a large reply can take seconds, during which other calls must go on.
-_LARGEST_DECODED_INLINE = 1024 * 1024
-# A reply that echoes a credential is gone through value by value, at a hundred times the cost.
-_LARGEST_MASKED_INLINE = 64 * 1024
-
-Offload = Callable[..., Awaitable[Any]]
-"""Runs `function(*arguments)` away from the event loop. Both, and the result, can be pickled."""
 
 
 class Download(Struct):
@@ -62,38 +50,37 @@ class Upstreams:
         on_rotate: RotationHandler | None = None,
         *,
         transport: Transport | None = None,
-        offload: Offload = asyncio.to_thread,
         cookies: CookieStore | None = None,
         lease: SecretLease | None = None,
     ) -> None:
         """`on_rotate` is given a secret's name and new value when an OAuth2 server replaces its refresh token.
 
-        `transport` replaces the network, and with it the address guard. `offload` decodes large replies.
+        `transport` replaces the network, and with it the address guard.
         `cookies` holds the jars of specs that have `keepCookies`. `lease` makes replicas refresh in turn.
         """
         self._settings = settings
         self._secrets = secrets
-        self._offload = offload
         self._cookies = cookies
         self._transport = transport or SocketTransport(settings, secrets)
         self._tokens = Tokens(settings, self._transport, Rotations(secrets, on_rotate, lease))
         self.allowed_hosts = AllowedHosts(settings.allow_hosts)
 
-    async def send(self, request: Request, route: Route, key_id: str) -> Reply:
+    async def send(self, request: Request, route: Route, key_id: str, reading: Reading = UNCOUNTED) -> Reply:
         """The upstream's reply, whatever its status."""
         outgoing = _outgoing(request, route)
         secrets = self._secrets_for(outgoing.url, route, key_id)
-        call = self._call(route, secrets, Budget.starting_now(self._settings, route.timeout, key_id))
+        budget = Budget.starting_now(self._settings, route.timeout, key_id, hold=reading.hold)
+        call = self._call(route, secrets, budget)
         call.jar = await self._kept_cookies(route, key_id)
         try:
             answer, _ = await call.run(outgoing)
         except Unfinished as error:
-            self._add_what_arrived(error, call.mask)
+            add_what_arrived(error, call.mask, self._settings)
             raise
         finally:
             if call.jar and call.jar.has_news and not await self._keep_cookies(route, key_id, call.jar):
                 call.notice = f"{call.notice or ''} The cookies that the reply set could not be kept.".strip()
-        reply = await self._reply(answer, call.mask, route)
+        reply = await reading.reply(answer, call.mask, self._settings.max_nesting, route.expects_json)
         reply.repeatable = outgoing.repeatable
         reply.after_write = call.read_after_write
         if call.notice:
@@ -181,45 +168,18 @@ class Upstreams:
         return Call(self._transport, self._tokens, route, secrets, budget, proxy_login(self._secrets, route.network))
 
     async def _kept_cookies(self, route: Route, key_id: str) -> Jar | None:
-        if not (self._cookies and route.cookie_scope):
+        if self._cookies is None or route.cookie_scope is None:
             return None
         return Jar(await self._cookies.load(route.cookie_scope, key_id))
 
     async def _keep_cookies(self, route: Route, key_id: str, jar: Jar) -> bool:
         """False if they could not be stored. That fails no call, since the upstream has answered."""
-        if self._cookies and route.cookie_scope:
+        if self._cookies is not None and route.cookie_scope:
             try:
                 await self._cookies.change(route.cookie_scope, key_id, jar.applied_to)
             except BridgeError:
                 return False
         return True
-
-    async def _reply(self, answer: Answer, mask: Mask, route: Route) -> Reply:
-        content, max_nesting = answer.content, self._settings.max_nesting
-        arguments = content, answer.headers.get("Content-Type", ""), mask, max_nesting, route.expects_json
-        size = len(content)
-        if size <= _LARGEST_MASKED_INLINE or (size <= _LARGEST_DECODED_INLINE and not mask.suspects(content)):
-            result = decode(*arguments)
-        else:
-            try:
-                result = await self._offload(decode, *arguments)
-            except BridgeError:
-                # The upstream has answered, so a busy or broken pool must not lose the reply.
-                result = await asyncio.to_thread(decode, *arguments)
-        reply = Reply(answer.status, decode_headers(answer.headers, mask), json_of(result, content, max_nesting))
-        if result.is_binary:
-            reply.binary_type = media.essence(reply.headers.get("content-type", "")) or media.BYTES
-        return reply
-
-    def _add_what_arrived(self, error: Unfinished, mask: Mask) -> None:
-        """The whole lines and values of a stream are of use even though it never ended."""
-        answer, longest = error.answer, self._settings.inline_reply_bytes
-        content_type = answer.headers.get("Content-Type", "")
-        content = whole_part(answer.content[:longest], content_type)
-        result = decode(content, content_type, mask, self._settings.max_nesting)
-        if content and not result.too_deep:
-            error.body.upstream = upstream_answer(Reply(answer.status, {}, result.json or content), longest)
-            error.body.details["bytesRead"] = len(answer.content)
 
 
 def _outgoing(request: Request, route: Route) -> Outgoing:

@@ -13,7 +13,7 @@ from multidict import MultiMapping
 
 from app.core.errors import BridgeError, limit_error
 from app.upstream.auth.masking import Mask
-from app.upstream.charsets import as_utf8, codec_for, is_utf8
+from app.upstream.charsets import as_utf8, codec_for, is_utf8, marked_charset
 from app.upstream.pieces import PIECE, decoded, pieces_of, quoted, substitute
 from ingest.common import media
 
@@ -28,6 +28,8 @@ _SURROGATE = re.compile(rb"\\u[dD]")
 _ESCAPE = re.compile(rb"\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})|\\.", re.I)
 _BRACKETS_AS_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+_NOT_CONTROLS = bytes(range(32, 256)) + b"\t\n\r"
+_LONGEST_ODD_TEXT = 1024 * 1024
 
 _skim = msgspec.json.Decoder(msgspec.Raw).decode
 _encode = msgspec.json.Encoder().encode
@@ -70,7 +72,8 @@ def decode(content: bytes, content_type: str, mask: Mask, max_nesting: int, expe
                 return Decoded(None if masked is content else masked)
         except RecursionError:
             return Decoded(None, too_deep=True)
-    if kind == "binary" or (kind == "unknown" and text is None):
+    if kind == "binary" or (kind == "unknown" and text is None) or _is_mostly_controls(content, charset):
+        del text
         label = _encode(mask.in_text(content_type) or media.BYTES)
         opening = b'{"contentType":%b,"base64":' % label
         return Decoded(quoted(pieces_of(mask.in_bytes(content)), opening, b"}"), is_binary=True)
@@ -118,6 +121,15 @@ def classify(content_type: str) -> tuple[Kind, str | None]:
     if "json" in media_type:
         return "json", charset
     return "text" if _TEXT.search(media_type) else "binary", charset
+
+
+def _is_mostly_controls(content: bytes, charset: str | None) -> bool:
+    """Such a body is no text, whatever its label, and JSON would take six bytes for each of those characters."""
+    if len(content) <= _LONGEST_ODD_TEXT:
+        return False
+    # In UTF-16, half the bytes of plain English are zero.
+    pieces = decoded(content, marked_charset(content) or charset or "utf-8")
+    return sum(len(piece.encode().translate(None, _NOT_CONTROLS)) for piece in pieces) > len(content) / 4
 
 
 def _valid_json(content: bytes, max_nesting: int) -> bytes | None:

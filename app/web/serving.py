@@ -4,9 +4,10 @@ import asyncio
 import os
 import signal
 import socket
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from multiprocessing import parent_process
 from pathlib import Path
@@ -26,12 +27,14 @@ KEEP_ALIVE_SECONDS = 75
 SHUTDOWN_MARGIN_SECONDS = 30
 # A worker that is silent for this long is replaced. Uvicorn's 5 s is less than one needs to start on a busy machine.
 WORKER_SILENCE_SECONDS = 30
+OPEN_FILES = 65_536
 
 
 def serve(
     settings: Settings, paths: list[Path], host: str, port: int, workers: int, mock: bool, say: Callable[[str], None]
 ) -> None:
     logs.configure(settings)
+    _allow_more_files()
     with _bind(host, port) as listener:
         if admin_key := prepare(settings):
             say(f"Admin key: {admin_key}\n  Shown this once, and saved in {settings.home_path / home.ADMIN_KEY}")
@@ -48,6 +51,18 @@ def serve(
 
         with _address_saved(settings.home_path, address):
             (_run_alone if workers == 1 else _run_workers)(config, listener, announce)
+
+
+def _allow_more_files() -> None:
+    """Each waiting call holds a socket, and two callers could use up the usual soft limit of 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        # macOS refuses more than a limit of its own, whatever the hard one says.
+        with suppress(ValueError, OSError):
+            if 0 <= soft < OPEN_FILES:
+                resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < OPEN_FILES else OPEN_FILES, hard))
 
 
 @contextmanager

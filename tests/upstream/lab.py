@@ -19,6 +19,7 @@ from app.core.upstream_settings import UpstreamSettings
 from app.settings import Settings
 from app.upstream.client import Upstreams
 from app.upstream.messages import Request
+from app.upstream.reading import UNCOUNTED
 from app.upstream.routing import base_origins, check_settings, pin_binding, plan_route
 from ingest.model import Operation, Outline, SecurityScheme
 from ingest.rows import Usage
@@ -156,8 +157,8 @@ class Lab:
         held.bind(("127.0.0.1", 0))
         return f"http://127.0.0.1:{held.getsockname()[1]}"
 
-    def send(self, route, path="/", method="GET", headers=None, body=None, key="agent"):
-        return self.upstreams.send(Request(method, route.base_url + path, headers or {}, body), route, key)
+    def send(self, route, path="/", method="GET", headers=None, body=None, key="agent", reading=UNCOUNTED):
+        return self.upstreams.send(Request(method, route.base_url + path, headers or {}, body), route, key, reading)
 
     async def close(self):
         await self._stack.aclose()

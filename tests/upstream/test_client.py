@@ -1,12 +1,14 @@
-"""What can be put in place of the network, and of the thread that decodes large replies."""
+"""What can be put in place of the network, and of the places that decode large replies."""
 
 import json
 import pickle
+from functools import partial
 
 import pytest
 from multidict import CIMultiDict
 
 from app.upstream.net.outgoing import Answer
+from app.upstream.reading import Reading
 from tests.upstream.lab import body_of, route_to
 
 pytestmark = pytest.mark.anyio
@@ -34,15 +36,26 @@ async def test_a_transport_sees_the_finished_request_and_its_answer_is_masked(la
     assert (reply.status, body_of(reply)) == (201, ["***"])
 
 
-@pytest.mark.parametrize(("items", "offloaded"), [(1, 0), (200_000, 1)])
-async def test_only_a_large_reply_is_offloaded_and_the_job_can_be_pickled(lab, items, offloaded):
-    jobs = []
+@pytest.mark.parametrize(
+    ("item", "count", "places"),
+    [
+        ("harmless", 5_000, []),
+        ("harmless", 50_000, ["thread"]),
+        ("harmless", 100_000, ["process"]),
+        ("hunter22", 500, []),
+        ("hunter22", 5_000, ["thread"]),
+        ("hunter22", 50_000, ["process"]),
+    ],
+)
+async def test_the_costlier_a_reply_the_further_from_the_loop_it_is_decoded(lab, item, count, places):
+    used = []
 
-    async def offload(*job):
+    async def offload(place, *job):
         function, *arguments = pickle.loads(pickle.dumps(job))
-        jobs.append(function)
+        used.append(place)
         return pickle.loads(pickle.dumps(function(*arguments)))
 
-    lab.configure(parts={"transport": Canned(json.dumps(["hunter22"] * items).encode()), "offload": offload})
-    reply = await lab.send(route_to("https://api.example", cookies={"sid": "hunter22"}))
-    assert (body_of(reply), len(jobs)) == (["***"] * items, offloaded)
+    lab.configure(parts={"transport": Canned(json.dumps([item] * count).encode())})
+    reading = Reading(None, partial(offload, "thread"), partial(offload, "process"))
+    reply = await lab.send(route_to("https://api.example", cookies={"sid": "hunter22"}), reading=reading)
+    assert (body_of(reply), used) == ([item.replace("hunter22", "***")] * count, places)

@@ -1,5 +1,7 @@
 """A large reply is worked on in pieces, which must cost little memory and change nothing."""
 
+import asyncio
+import gzip
 import json
 import tracemalloc
 from base64 import b64decode
@@ -9,7 +11,8 @@ import pytest
 from app.upstream.auth.masking import Mask
 from app.upstream.decoding import decode
 from app.upstream.pieces import PIECE
-from tests.upstream.lab import body_of, route_to
+from app.upstream.reading import Reading
+from tests.upstream.lab import answering, body_of, refusal, route_to
 
 pytestmark = pytest.mark.anyio
 
@@ -60,3 +63,29 @@ def test_an_escape_on_the_border_of_two_pieces_does_not_hide_nesting(shift):
     content = json.dumps(["a" * (PIECE - 7 + shift) + '\\\\"[[[[', [[]]]).encode()
     too_deep = [decode(content, "application/json", Mask([]), limit).too_deep for limit in (2, 3)]
     assert too_deep == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("content", "is_binary"),
+    [(b"\0\1" * 2**20, True), (b"\0\1" * 100, False), (("word " * 2**18).encode("utf-16"), False)],
+    ids=["large", "small", "UTF-16"],
+)
+def test_much_text_of_control_characters_is_given_as_bytes(content, is_binary):
+    assert decode(content, "text/plain", Mask([]), 9).is_binary == is_binary
+
+
+async def test_a_reply_is_counted_as_it_is_inflated_and_waits_no_longer_than_its_call(lab):
+    counted = []
+
+    async def hold(size):
+        counted.append(size)
+        if sum(counted) > 1_000_000:
+            await asyncio.Event().wait()
+
+    server = await lab.serve(
+        answering(gzip.compress(b"row\n" * 2**22, 1), Content_Encoding="gzip", Content_Type="text/csv")
+    )
+    reading = Reading(hold, asyncio.to_thread, asyncio.to_thread)
+    error = await refusal(lab.send(route_to(baseUrl=server.url, timeout=1), reading=reading))
+    assert error.reason == "upstream_timeout"
+    assert 1_000_000 < error.details["bytesRead"] == sum(counted) < 1_500_000

@@ -18,6 +18,7 @@ from app.schemas.views.parts import describe_part
 from app.schemas.views.portable import Portable, portable_schema
 from app.state.feedback import CAUTION, Tips
 from app.tools.calling import Feedback, Inspection, Part
+from app.upstream.routing import shown_urls
 from ingest.model import Schema
 
 SUPPLIERS_PER_ARGUMENT = 2
@@ -79,7 +80,7 @@ class EndpointDescription(Description):
             value = await call.work.in_thread(call.context, describe_part, tool.operation, tool.schemas, part)
             return Part(endpoint.id, part, value)
         tips = await self._tips.at(target.lasting_path)
-        base_url = tool.route.base_url or ""
+        base_url, full_url = shown_urls(tool.route, endpoint.path)
         return Inspection(
             id=endpoint.id,
             method=endpoint.method,
@@ -92,7 +93,7 @@ class EndpointDescription(Description):
             mock=self.is_mock,
             tool_path=endpoint.tool_path,
             base_url=base_url,
-            full_url=base_url.rstrip("/") + endpoint.path.partition("#")[0],
+            full_url=full_url,
             tag_id=endpoint.tags[0].id,
             collection_id=endpoint.collection.id,
             spec_id=endpoint.collection.spec_id,

@@ -1,6 +1,7 @@
 """Finds, lists and calls the endpoints at `apis/<domain>/<collection>/<tag>/<tool>`."""
 
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
@@ -32,6 +33,7 @@ from app.storage.specs import Collection
 from app.upstream.client import Upstreams
 from app.upstream.messages import Preview, Reply, Request
 from app.upstream.net.addresses import origins_of
+from app.upstream.reading import Reading
 from app.upstream.request import build_request
 
 # A mock needs no server, but its request is still built, so that it refuses what a real call would.
@@ -134,7 +136,7 @@ class OpenApiProvider(Provider[EndpointTarget]):
         return Prepared(whole, request)
 
     async def preview(self, call: Call, tool: EndpointTarget, validated: Prepared) -> Preview:
-        preview = self._upstreams.preview(validated.request, validated.tool.route, call.principal.id)
+        preview = await self._upstreams.dry_run(validated.request, validated.tool.route, call.principal.id)
         return replace(preview, mock=bool(validated.tool.settings.mock))
 
     def destination(self, tool: EndpointTarget, validated: Prepared) -> Destination:
@@ -155,7 +157,9 @@ class OpenApiProvider(Provider[EndpointTarget]):
             call.record.outcome = "mock"
             reply = mock_reply(whole.operation, whole.schemas)
             return replace(reply, headers=reply.headers | {MOCK_HEADER: "true"})
-        reply = await self._upstreams.send(validated.request, whole.route, call.principal.id)
+        context, work = call.context, call.work
+        reading = Reading(context.hold, partial(work.in_thread, context), partial(work.in_process, context))
+        reply = await self._upstreams.send(validated.request, whole.route, call.principal.id, reading)
         call.record.upstream_status = reply.status
         return reply
 

@@ -1,12 +1,12 @@
 """Finding out that a credential cannot work when it is bound or its secret is replaced, rather than at a call."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from multidict import CIMultiDict
 from yarl import URL
 
-from app.core.errors import BridgeError
+from app.core.errors import BridgeError, invalid
 from app.core.upstream_settings import DEFAULT_BINDING, UpstreamSettings
 from app.upstream.auth import aws, credentials
 from app.upstream.auth.bindings import Credential, complete, scheme_for
@@ -25,10 +25,13 @@ def check_bindings(settings: UpstreamSettings, outline: Outline, secrets: Secret
     _check_secrets(settings, outline, secrets)
 
 
-def check_replacement(name: str, value: str, users: Iterable[tuple[UpstreamSettings, Outline]]) -> None:
-    """Refuses a new value that a binding of this secret could not use. `users` are collections' settings in force."""
-    for settings, outline in users:
+def check_replacement(name: str, value: str, domain: str, settings: UpstreamSettings, outline: Outline) -> None:
+    """Refuses a new value that a collection with these settings in force could not use."""
+    try:
         _check_secrets(settings, outline, {name: value}.get)
+    except BridgeError as error:
+        message = f"Not stored, since the spec `{domain}` uses it. {error} Another kind needs another name."
+        raise invalid(message, error.body.reason, domain=domain, **error.body.details) from None
 
 
 def _credentials(settings: UpstreamSettings, outline: Outline) -> Iterator[Credential]:

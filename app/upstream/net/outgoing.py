@@ -1,7 +1,7 @@
 """One exchange: the request as credentials are added to it, what it may take, and the raw answer."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from urllib.parse import quote, unquote_plus
 
 from msgspec import Struct
@@ -13,6 +13,9 @@ from app.settings import Settings
 from app.upstream.request.headers import CONTROL
 
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"})
+
+Hold = Callable[[int], Awaitable[None]]
+"""Counts bytes against a caller, and waits while that caller has too many in memory."""
 
 
 class Outgoing(Struct):
@@ -58,14 +61,21 @@ class Budget(Struct, frozen=True):
     size: int
     caller: str = ""
     """Whose share of the connections it uses."""
+    hold: Hold | None = None
 
     @classmethod
     def starting_now(
-        cls, settings: Settings, own_timeout: float | None, caller: str, size: int | None = None
+        cls,
+        settings: Settings,
+        own_timeout: float | None,
+        caller: str,
+        size: int | None = None,
+        hold: Hold | None = None,
     ) -> "Budget":
         seconds = own_timeout or settings.upstream_timeout
         deadline = asyncio.get_running_loop().time() + seconds
-        return cls(deadline, seconds, bool(own_timeout), settings.max_reply_bytes if size is None else size, caller)
+        size = settings.max_reply_bytes if size is None else size
+        return cls(deadline, seconds, bool(own_timeout), size, caller, hold)
 
     @property
     def time_limit(self) -> str:

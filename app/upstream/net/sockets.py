@@ -37,6 +37,8 @@ from app.upstream.net.tls import client_context, tls_context, without_certificat
 
 # Connecting gives up a little before the deadline, which tells "nothing was sent" from "no answer".
 _CONNECT_SHARE = 0.95
+# A reply is counted against its caller in steps of this size, so a small one costs no counting.
+_COUNTED_STEP = 64 * 1024
 
 
 class SocketTransport:
@@ -101,13 +103,17 @@ class SocketTransport:
         # Unlike a bytearray, it hands over its bytes without a copy.
         content = BytesIO()
         try:
-            decompressor = None
+            decompressor, counted = None, 0
             while chunk := await stream.readany():
                 decompressor = decompressor or Decompressor.of(response.headers, budget.size)
                 for count, piece in enumerate(decompressor.feed(chunk)):
                     content.write(piece)
                     if content.tell() > budget.size:
                         raise Overflow
+                    if budget.hold and content.tell() - counted >= _COUNTED_STEP:
+                        async with asyncio.timeout_at(budget.deadline):
+                            await budget.hold(content.tell() - counted)
+                        counted = content.tell()
                     if count:
                         await asyncio.sleep(0)
             if decompressor:

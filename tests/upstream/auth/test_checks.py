@@ -16,7 +16,7 @@ OUTLINE = outline_of(
 
 
 def check(label, value):
-    check_replacement("s", value, [(settings_of(auth={label: {"keys": {"ann": "s", "bob": "other"}}}), OUTLINE)])
+    check_replacement("s", value, "shop", settings_of(auth={label: {"keys": {"ann": "s", "bob": "other"}}}), OUTLINE)
 
 
 @pytest.mark.parametrize(
