@@ -22,7 +22,7 @@ from app.runtime.provider import Provider
 from app.runtime.service import Service
 from app.settings import Settings
 from app.upstream.net.transport import Transport
-from app.web import console, health
+from app.web import access, console, health
 from app.web.admin.routes import admin_router, description
 from app.web.gate import Gate
 from app.web.http import ERROR, JSON, AnyRequest, context_of, error_of
@@ -73,7 +73,7 @@ def _application(
                 yield
 
     app = MsgspecLitestar(
-        route_handlers=[tree, admin_router(), *health.ROUTES, *console.ROUTES],
+        route_handlers=[tree, admin_router(), access.access, *health.ROUTES, *console.ROUTES],
         lifespan=[lifespan],
         state=State({"service": service, "tree": TreeEntrance(service, mcp)}),
         dependencies={name: _given(part) for name, part in {**vars(service), "service": service}.items()}

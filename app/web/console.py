@@ -5,10 +5,14 @@ from pathlib import Path
 
 from litestar import Response, get
 from litestar.params import FromPath
-from litestar.types import ControllerRouterHandler
+from litestar.response.base import ASGIResponse
+from litestar.status_codes import HTTP_302_FOUND
+from litestar.types import ControllerRouterHandler, Scope
 
 from app.core.errors import not_found
+from app.runtime.authentication import header
 
+PAGE = "/index.html"
 FOLDER = Path(__file__).with_name("console_files")
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 FILES = {f"/{file.relative_to(FOLDER).as_posix()}": file for file in FOLDER.rglob("*") if file.suffix in MEDIA_TYPES}
@@ -35,11 +39,24 @@ HEADERS = {
 
 
 @get(["/ui", "/ui/{name:path}"], include_in_schema=False)
-async def console_file(name: FromPath[str] = "/index.html") -> Response[bytes]:
+async def console_file(scope: Scope, name: FromPath[str] = PAGE) -> Response[bytes]:
+    # The page names its files relative to /ui, so that it works under any prefix that a proxy adds.
+    if name == PAGE and (depth := scope["raw_path"].count(b"/") - 1):
+        return Response(b"", status_code=HTTP_302_FOUND, headers={"location": "../" * depth + "ui"})
     if name not in FILES:
         raise not_found()
     file = FILES[name]
     return Response(await asyncio.to_thread(file.read_bytes), media_type=MEDIA_TYPES[file.suffix], headers=HEADERS)
+
+
+def is_visit(scope: Scope) -> bool:
+    """Whether a person has opened the service's bare address in a browser."""
+    is_root = scope.get("method") == "GET" and scope["path"] == "/"
+    return is_root and "text/html" in header(scope, b"accept") and not header(scope, b"authorization")
+
+
+def to_console() -> ASGIResponse:
+    return ASGIResponse(status_code=HTTP_302_FOUND, headers={"location": "ui"})
 
 
 ROUTES: list[ControllerRouterHandler] = [console_file]

@@ -14,6 +14,7 @@ from app.core.errors import BridgeError, not_found
 from app.runtime.authentication import Authenticator, authenticate, header
 from app.runtime.context import RequestContext
 from app.state.allowances import Allowances
+from app.web.console import is_visit, to_console
 from app.web.http import CLEANUP, CONTEXT, REQUEST_ID, error_of, json_reply
 
 PUBLIC = re.compile(r"/(healthz|livez|readyz)/?|/ui(/.*)?")
@@ -49,6 +50,8 @@ class Gate:
                 _check_method(scope)
                 is_passed = True
                 return await self._app(scope, receive, send)
+            if is_visit(scope):
+                return await to_console()(scope, receive, send)
             principal = await authenticate(self._authenticators, scope)
             _check_method(scope)
             async with self._allowances.for_request(principal.id) as allowance:

@@ -2,7 +2,7 @@
 
 import { NotFound } from "./core/api.js";
 import { startRouter } from "./core/router.js";
-import { can, openSession, savedKey } from "./core/session.js";
+import { can, me, openSession, savedKey } from "./core/session.js";
 import { activityPage } from "./pages/activity.js";
 import { catalogPage } from "./pages/catalog.js";
 import { keysPage } from "./pages/keys.js";
@@ -27,9 +27,9 @@ async function pageFor(route) {
   if (section === "apis" && depth < TOOL_DEPTH) return specPage(route);
   if (section === "apis" && depth === TOOL_DEPTH) return toolPage(route);
   if (section === "search") return searchPage(route);
-  if (section === "upload" && can.upload) return uploadPage(route);
-  if (section === "keys" && can.manageKeys) return keysPage(route);
-  if (section === "activity" && can.readAudit) return activityPage(route);
+  if (section === "upload" && me.admin.includes("write")) return uploadPage(route);
+  if (section === "keys" && can("sk/list")) return keysPage(route);
+  if (section === "activity" && can("audit/list")) return activityPage(route);
   throw new NotFound();
 }
 

@@ -1,32 +1,46 @@
 // Requests to the service's public API.
 
+import { SERVICE, urlPath } from "./address.js";
 import { parse } from "./json.js";
 
 export const JSON_TYPE = "application/json";
 const SYSTEM_PAGE = 200;
 
-let key = "";
+let key = () => "";
 let onRefused = () => {};
 
-export class NotFound extends Error {
-  message = "It does not exist, or this key may not use it.";
+/** A refusal by the service. Act on its `reason` and `details`, never on its message. */
+export class Refusal extends Error {
+  constructor({ message, reason, details = {} }) {
+    super(message);
+    Object.assign(this, { reason, details });
+  }
 }
 
-export function useKey(secret, whenRefused) {
-  key = secret;
+export class NotFound extends Refusal {
+  constructor() {
+    super({ message: "It does not exist, or this key may not use it." });
+  }
+}
+
+/** `currentKey()` is asked before each request, so that none can follow a sign-out. */
+export function useKey(currentKey, whenRefused) {
+  key = currentKey;
   onRefused = whenRefused;
 }
 
-export const urlPath = (path) => path.split("/").map(encodeURIComponent).join("/");
+/** By its start, Activity tells the console's own reads from those of agents. */
+const newRequestId = () => `console-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(16)}`;
 
 /** The response, whatever its status. A body is a form, or a value to send as JSON. */
-export async function send(method, path, { body, query, accept = JSON_TYPE } = {}) {
-  const headers = { authorization: `Bearer ${key}`, accept };
+export async function send(method, path, { body, query, headers: more, accept = JSON_TYPE } = {}) {
+  const headers = { authorization: `Bearer ${key()}`, accept, "x-request-id": newRequestId(), ...more };
   if (body && !(body instanceof FormData)) {
     headers["content-type"] = JSON_TYPE;
     body = JSON.stringify(body);
   }
-  const url = urlPath(path) + (query ? `?${new URLSearchParams(query)}` : "");
+  const given = new URLSearchParams(Object.entries(query ?? {}).filter(([, value]) => value !== undefined));
+  const url = SERVICE + urlPath(path) + (given.size ? `?${given}` : "");
   const response = await fetch(url, { method, headers, body, cache: "no-store" }).catch(() => {
     throw new Error("Specbridge cannot be reached. Check that it is running, then try again.");
   });
@@ -34,13 +48,21 @@ export async function send(method, path, { body, query, accept = JSON_TYPE } = {
   return response;
 }
 
+/** The error in a response that failed. A proxy in front of the service may have written it. */
+export const errorIn = async (response) => ({
+  message: `The service answered with HTTP ${response.status}.`,
+  ...(await response
+    .text()
+    .then(parse)
+    .catch(() => ({}))),
+});
+
 /** The response of a request that succeeded. */
 export async function demand(method, path, options) {
   const response = await send(method, path, options);
   if (response.ok) return response;
-  if (response.status === 404) throw new NotFound();
-  const error = await response.json().catch(() => ({}));
-  throw new Error(error.message ?? `The service answered with HTTP ${response.status}.`);
+  const error = await errorIn(response);
+  throw error.reason === "absent_or_hidden" ? new NotFound() : new Refusal(error);
 }
 
 export const request = async (method, path, options) => parse(await (await demand(method, path, options)).text());
@@ -55,7 +77,7 @@ export const configure = (path, patch) => request("PATCH", path, { body: patch }
 /** Null for what is absent or closed to this key. The service does not tell the two apart. */
 export const optional = (reply) => reply.catch((error) => (error instanceof NotFound ? null : Promise.reject(error)));
 
-/** The pages of a system list, until it ends or `most` items have come. */
+/** Every item of a system list. */
 export async function listAll(path, filter = {}, most = Infinity) {
   const items = [];
   let cursor;

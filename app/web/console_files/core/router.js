@@ -1,13 +1,9 @@
-// Addresses such as `#/apis/meteo?tab=settings`, and showing the page that each names.
+// Shows the page that the address names.
 
 import { empty } from "../parts/widgets.js";
-import { NotFound, urlPath } from "./api.js";
+import { href, readAddress } from "./address.js";
+import { NotFound } from "./api.js";
 import { fill, h } from "./dom.js";
-
-export function href(path, query = {}) {
-  const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
-  return `#/${urlPath(path.replace(/^\//, ""))}${given.size ? `?${given}` : ""}`;
-}
 
 /** `pageFor(route)` loads a page's content. It is shown only if no newer one was asked for meanwhile. */
 export function startRouter(main, pageFor, onRoute) {
@@ -47,22 +43,6 @@ export function startRouter(main, pageFor, onRoute) {
   addEventListener("scrollend", () => main.ariaBusy === "false" && history.replaceState({ scroll: scrollY }, ""));
   addEventListener("hashchange", () => show());
   show();
-}
-
-function readAddress() {
-  const [path, ...query] = location.hash.slice(1).split("?");
-  return {
-    path: path.split("/").filter(Boolean).map(decoded),
-    query: Object.fromEntries(new URLSearchParams(query.join("?"))),
-  };
-}
-
-function decoded(segment) {
-  try {
-    return decodeURIComponent(segment).replaceAll("/", "%2F");
-  } catch {
-    return segment;
-  }
 }
 
 function failure(error, route) {

@@ -1,9 +1,9 @@
 // Recent calls and admin changes.
 
+import { href } from "../core/address.js";
 import { listAll } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { duration, number } from "../core/format.js";
-import { href } from "../core/router.js";
 import { callCharts, isError, percentile } from "../parts/chart.js";
 import { button, select } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";

@@ -1,19 +1,20 @@
 // Every spec that the key can see or administer.
 
+import { href } from "../core/address.js";
 import { adminPath, catalog, get, help, optional } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count, lastSegment, sum } from "../core/format.js";
-import { href } from "../core/router.js";
-import { can } from "../core/session.js";
+import { me } from "../core/session.js";
 import { filtered } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { badge, empty, list, mockBadge, pageHead } from "../parts/widgets.js";
 
 export async function catalogPage(route) {
   const [specs, info] = await Promise.all([loadSpecs(), catalog("info")]);
-  const upload = can.upload && h("a.button.primary", { href: href("upload") }, icon("plus"), "Add an API");
+  const upload =
+    me.admin.includes("write") && h("a.button.primary", { href: href("upload") }, icon("plus"), "Add an API");
   if (!specs.length) {
-    const next = can.upload
+    const next = me.admin.includes("write")
       ? "Add an OpenAPI, Swagger or Postman document, and each of its operations becomes a tool for your agents."
       : "This key cannot see any API. Ask an admin for a key with a wider scope.";
     return [pageHead({ title: "APIs" }), empty("No APIs yet", next, upload)];
@@ -35,7 +36,10 @@ export async function catalogPage(route) {
 
 /** The tree has the specs that the key can read. The admin list adds their state, and those that are disabled. */
 async function loadSpecs() {
-  const [tree, admin] = await Promise.all([optional(help("/apis")), can.upload ? get(adminPath()) : null]);
+  const [tree, admin] = await Promise.all([
+    optional(help("/apis")),
+    me.admin.includes("write") ? get(adminPath()) : null,
+  ]);
   const specs = new Map();
   for (const { path, description } of tree?.children ?? []) {
     specs.set(lastSegment(path), { domain: lastSegment(path), title: description });

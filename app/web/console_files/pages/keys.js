@@ -1,8 +1,8 @@
 // The keys that callers use.
 
+import { href } from "../core/address.js";
 import { listAll, post } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { href } from "../core/router.js";
 import { can } from "../core/session.js";
 import { button, toast } from "../parts/controls.js";
 import { confirmed } from "../parts/dialogs.js";
@@ -62,7 +62,7 @@ function actions({ id, owner, disabled }, route) {
   }
   const toggler = Object.assign(button(disabled ? "Enable" : "Disable", toggle, "small"), { id: `toggle-${id}` });
   return [
-    can.readAudit && h("a.button.small", { href: href("activity", { key: id }) }, "Calls"),
+    can("audit/list") && h("a.button.small", { href: href("activity", { key: id }) }, "Calls"),
     id !== ADMIN_KEY_ID && [toggler, button("Revoke", revoke, "small danger")],
   ];
 }

@@ -1,8 +1,8 @@
 // The catalog's search, with the ranking that an agent gets.
 
+import { href } from "../core/address.js";
 import { catalog } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { href } from "../core/router.js";
 import { button, select } from "../parts/controls.js";
 import { endpointRow } from "../parts/endpoints.js";
 import { icon } from "../parts/icons.js";

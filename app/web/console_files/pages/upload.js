@@ -1,9 +1,9 @@
 // Adds a document. If its spec exists, nothing is stored until the user has seen what would change.
 
+import { href } from "../core/address.js";
 import { adminPath, configure, get, optional, request } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { size } from "../core/format.js";
-import { href } from "../core/router.js";
 import { button, field, form, input, submit } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { reportView } from "../parts/report.js";

@@ -1,7 +1,7 @@
 // An endpoint as a row in a list.
 
+import { href } from "../core/address.js";
 import { h } from "../core/dom.js";
-import { href } from "../core/router.js";
 import { methodBadge } from "./widgets.js";
 
 export const endpointRow = ({ method, path, summary, toolPath, specDomain, tagName }) =>

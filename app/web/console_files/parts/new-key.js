@@ -1,5 +1,6 @@
 // Creates a scoped key, and shows the MCP configuration that uses it.
 
+import { SERVICE } from "../core/address.js";
 import { catalog, post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { pretty } from "../core/json.js";
@@ -79,12 +80,12 @@ function showKey(secret) {
 const connections = (secret) => ({
   http: {
     hint: "For Claude Code's `.mcp.json`, Cursor's `mcp.json`, and any client that takes a URL.",
-    server: { type: "http", url: `${location.origin}/~mcp`, headers: { Authorization: `Bearer ${secret}` } },
+    server: { type: "http", url: `${SERVICE}/~mcp`, headers: { Authorization: `Bearer ${secret}` } },
   },
   stdio: {
     hint:
       "For Claude Desktop, and any client that runs a command. " +
       "If `specbridge` is not on the client's PATH, give its whole path, such as `/path/to/.venv/bin/specbridge`.",
-    server: { command: "specbridge", args: ["mcp"], env: { SPECBRIDGE_URL: location.origin, SPECBRIDGE_KEY: secret } },
+    server: { command: "specbridge", args: ["mcp"], env: { SPECBRIDGE_URL: SERVICE, SPECBRIDGE_KEY: secret } },
   },
 });

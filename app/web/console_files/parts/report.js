@@ -1,9 +1,8 @@
 // A document's problems, and how two of its revisions differ.
 
-import { forConsole } from "../core/advice.js";
 import { h } from "../core/dom.js";
 import { count, number } from "../core/format.js";
-import { badge, figures, list, methodBadge, notice, withCode } from "./widgets.js";
+import { adviceOn, badge, figures, list, methodBadge, notice, withCode } from "./widgets.js";
 
 const SEVERITY_TONES = { error: "bad", warning: "warn", info: "info" };
 const FIRST_SHOWN = 20;
@@ -11,12 +10,12 @@ const FIRST_SHOWN = 20;
 export const problemList = (problems) =>
   list(
     problems,
-    ({ severity, pointer, message }) =>
+    (problem) =>
       h(
         "div.row.finding",
         {},
-        badge(severity, SEVERITY_TONES[severity]),
-        h("div", {}, h("p", {}, withCode(forConsole(message))), pointer && h("p.hint.mono", {}, pointer)),
+        badge(problem.severity, SEVERITY_TONES[problem.severity]),
+        h("div", {}, adviceOn(problem), h("p.hint.mono", {}, problem.pointer)),
       ),
     FIRST_SHOWN,
   );

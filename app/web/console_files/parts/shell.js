@@ -1,7 +1,7 @@
 // What surrounds every page: navigation, the search box and their keys.
 
+import { href } from "../core/address.js";
 import { h } from "../core/dom.js";
-import { href } from "../core/router.js";
 import { can, signOut } from "../core/session.js";
 import { iconButton } from "./controls.js";
 import { icon } from "./icons.js";
@@ -9,15 +9,15 @@ import { toggleTheme } from "./theme.js";
 
 const TYPING_PAUSE_MS = 150;
 
-export const brand = () => [h("img", { src: "/ui/icon.svg", alt: "", width: 26, height: 26 }), "Specbridge"];
+export const brand = () => [h("img", { src: "ui/icon.svg", alt: "", width: 26, height: 26 }), "Specbridge"];
 
 export function shell() {
   const main = h("main", { tabindex: -1 });
   const search = searchBox(main);
   const links = [
     ["apis", "APIs", true],
-    ["keys", "Keys", can.manageKeys],
-    ["activity", "Activity", can.readAudit],
+    ["keys", "Keys", can("sk/list")],
+    ["activity", "Activity", can("audit/list")],
   ]
     .filter(([, , isOpen]) => isOpen)
     .map(([section, label]) => h("a", { href: href(section), "data-section": section }, label));

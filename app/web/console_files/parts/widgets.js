@@ -1,6 +1,6 @@
 // Small pieces that show something.
 
-import { forConsole } from "../core/advice.js";
+import { advise } from "../core/advice.js";
 import { h } from "../core/dom.js";
 import { number, relativeTime } from "../core/format.js";
 
@@ -17,7 +17,13 @@ export const notice = (tone, ...content) => h("div.notice", { class: tone, role:
 /** The service's messages put names between backticks. */
 export const withCode = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
 
-export const errorNotice = (error) => notice("bad", h("p.lines", {}, withCode(forConsole(error.message))));
+/** An error or a problem in the console's words, with a link to the page that mends it. */
+export function adviceOn(fault, path) {
+  const { text, link } = advise(fault, path);
+  return h("p.lines", {}, withCode(text), link && [" ", h("a", { href: link[1] }, link[0])]);
+}
+
+export const errorNotice = (error) => notice("bad", adviceOn(error));
 
 export const empty = (title, text, ...actions) =>
   h("div.empty", {}, h("h2", {}, title), h("p", {}, withCode(text)), h("div.actions", {}, actions));

@@ -1,9 +1,9 @@
 // A spec's collections, and a collection's endpoints by tag.
 
+import { href } from "../core/address.js";
 import { catalog, help, optional } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count, lastSegment } from "../core/format.js";
-import { href } from "../core/router.js";
 import { filtered } from "../parts/controls.js";
 import { endpointRow } from "../parts/endpoints.js";
 import { empty, list, notice } from "../parts/widgets.js";

@@ -34,7 +34,7 @@ export function credentialsTab({ spec, route }) {
     card(
       `Credentials of ${spec.domain}`,
       h("p.hint", {}, "Specbridge adds them to each call. They are stored encrypted, and nobody can read them back."),
-      !can.setSecrets && notice("info", "This key may not change credentials."),
+      !can("secret/set") && notice("info", "This key may not change credentials."),
       list(names, row),
     ),
     problems.length > 0 && card("Warnings", problemList(problems)),
@@ -66,7 +66,7 @@ function credentialRow(credential) {
       binding?.origins && h("p.hint", {}, `Sent only to ${binding.origins.join(", ")}`),
       overriding.map(({ slug }) => h("p.hint", {}, `The collection ${slug} has its own, which wins.`)),
     ),
-    can.setSecrets &&
+    can("secret/set") &&
       kind &&
       h(
         "div.actions",

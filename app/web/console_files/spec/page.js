@@ -1,10 +1,10 @@
 // A spec, one of its collections or one of their tags: the heading, and the tabs that the key may open.
 
+import { href } from "../core/address.js";
 import { NotFound, adminPath, catalog, get, help, optional } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count, lastSegment, sum } from "../core/format.js";
-import { href } from "../core/router.js";
-import { can } from "../core/session.js";
+import { can, me } from "../core/session.js";
 import { button } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { newKeyDialog } from "../parts/new-key.js";
@@ -49,7 +49,7 @@ export async function specPage(route) {
 
 /** As the admin routes describe it. For a key that may only read, what the catalog knows, in the same shape. */
 async function loadSpec(domain) {
-  const administered = can.upload && (await optional(get(adminPath(domain))));
+  const administered = me.admin.includes("read") && (await optional(get(adminPath(domain))));
   if (administered) return administered;
   const [{ children }, { specs }] = await Promise.all([help(`/apis/${domain}`), catalog("spec_list")]);
   const { collections } = await catalog("spec_by_id", { id: specs.find((spec) => spec.domain === domain).id });
@@ -83,9 +83,9 @@ function heading({ domain, settings, collections }, collection) {
       shown.some((each) => each.refreshError) && badge("Refresh failed", "bad"),
     ],
     actions: [
-      can.readAudit && h("a.button", { href: href("activity", { spec: domain }) }, "Calls"),
+      can("audit/list") && h("a.button", { href: href("activity", { spec: domain }) }, "Calls"),
       settings && h("a.button", { href: upload }, icon("upload"), collection ? "New version" : "Add a document"),
-      can.manageKeys && button("Connect an agent", () => newKeyDialog(domain), "primary"),
+      can("sk/list") && button("Connect an agent", () => newKeyDialog(domain), "primary"),
     ],
   });
 }

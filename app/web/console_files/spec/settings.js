@@ -1,9 +1,9 @@
 // A spec's settings, and deleting it.
 
+import { href } from "../core/address.js";
 import { adminPath, configure, request } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count } from "../core/format.js";
-import { href } from "../core/router.js";
 import { button, field, form, input, submit, toast } from "../parts/controls.js";
 import { confirmed } from "../parts/dialogs.js";
 import { card, list, notice, withCode } from "../parts/widgets.js";

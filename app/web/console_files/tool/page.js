@@ -1,10 +1,10 @@
 // One tool: as a person reads it or as an agent does, beside the form that calls it.
 
+import { href } from "../core/address.js";
 import { JSON_TYPE, catalog, demand, help } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { size } from "../core/format.js";
 import { parse } from "../core/json.js";
-import { href } from "../core/router.js";
 import { codeBlock, jsonBlock } from "../parts/code.js";
 import { button, later, switcher } from "../parts/controls.js";
 import { markdown } from "../parts/markdown.js";

@@ -31,7 +31,7 @@ export async function replyView(response, milliseconds, isDryRun) {
     ),
     isMock && h("p.hint", {}, "Made from the document. Nothing was sent to the API."),
     passed.length > 0 && facts(passed),
-    ok ? bodyView(value) : [errorNotice({ message }), value.upstream && bodyView(value.upstream.body)],
+    ok ? bodyView(value) : [errorNotice({ ...value, message }), value.upstream && bodyView(value.upstream.body)],
   ];
 }
 

@@ -1,6 +1,7 @@
 // Calls a tool: from a form or from JSON, for real or as a dry run.
 
-import { JSON_TYPE, send, urlPath } from "../core/api.js";
+import { SERVICE, urlPath } from "../core/address.js";
+import { JSON_TYPE, send } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { shellQuote } from "../core/format.js";
 import { typeOf } from "../core/json.js";
@@ -90,7 +91,7 @@ function confirmCall({ endpoint, mock }) {
 
 const curl = (path, body) =>
   [
-    `curl ${shellQuote(location.origin + urlPath(path))}`,
+    `curl ${shellQuote(SERVICE + urlPath(path))}`,
     '-H "Authorization: Bearer $SPECBRIDGE_KEY"',
     `-H 'Accept: ${JSON_TYPE}'`,
     `-H 'Content-Type: ${JSON_TYPE}'`,
