@@ -73,16 +73,16 @@ def latencies(calls: list[Call]) -> list[float]:
     return uvloop.run(run())
 
 
-def latencies_during(work: Callable[[], object], call: Call) -> list[float]:
+def latencies_during(work: Callable[[], object], *calls: Call) -> list[float]:
     """Calls leave at a steady rate, answered or not, so that a stall counts for every call that it holds up."""
 
     async def run() -> list[float]:
         async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=PACED_CONNECTIONS)) as session:
-            await _send(session, call)
+            await _send(session, calls[0])
             working, start = asyncio.create_task(asyncio.to_thread(work)), perf_counter()
             sent = []
             while not working.done():
-                sent.append(asyncio.create_task(_timed(session, call)))
+                sent.append(asyncio.create_task(_timed(session, calls[len(sent) % len(calls)])))
                 await asyncio.sleep(start + len(sent) / PACED_PER_SECOND - perf_counter())
             await working
             return await asyncio.gather(*sent)
