@@ -63,7 +63,12 @@ def read_events(text: str, consume: Callable[[Iterator[Any]], T]) -> T:
     except yaml.MarkedYAMLError as error:
         if not (error.problem or "").startswith(_LIBYAML_GAPS):
             raise
-    return consume(yaml.parse(_UNPRINTABLE.sub("\ufffd", text), yaml.BaseLoader))
+        refusal = error
+    try:
+        return consume(yaml.parse(_UNPRINTABLE.sub("\ufffd", text), yaml.BaseLoader))
+    except (ValueError, OverflowError):
+        # An escape beyond Unicode, which libyaml was right to refuse.
+        raise refusal from None
 
 
 def load(text: str, limits: Limits, repeats: Repeats) -> Any:

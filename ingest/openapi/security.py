@@ -44,7 +44,7 @@ def requirements(reader: Reader, value: Any, at: Path, schemes: dict[str, Securi
     if type(value) is not list:
         return None
     found = [{name: texts(scopes) for name, scopes in item.items()} for item in value if type(item) is dict]
-    for name in sorted({name for alternative in found for name in alternative} - schemes.keys()):
+    for name in sorted({name for alternative in found for name in alternative if name not in schemes}):
         message = f"The security scheme {name!r} is not defined."
         reader.findings.add("warning", (*at, "security"), message, "undefined_security_scheme", scheme=name)
     return found if found or not value else None

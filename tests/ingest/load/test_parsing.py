@@ -75,6 +75,8 @@ def test_a_pattern_keeps_a_range_that_starts_at_nul():
         ('// exported\n{\n"openapi": "3.0.0"}', "Line 1 has a comment"),
         ("openapi: 3.0.0\ninfo:\n\ttitle: a", "Line 3 is indented with a tab"),
         ("openapi:\xa03.0.0\ninfo:\n  title: a", "Line 1 has a no-break space"),
+        ('a: "\\UFFFFFFFF"', "Broken YAML at line 1"),
+        ('a: "\\U00110000"', "Broken YAML at line 1"),
         ("a: &a [*a]", "line 1.*alias"),
         ("just words", "not an API description"),
         ("[1]", "not an API description"),
