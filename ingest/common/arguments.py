@@ -21,7 +21,7 @@ METHOD = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
 # RFC 6570's `{?page,size}` lists query parameters.
 QUERY_EXPRESSION = re.compile(r"\{[?&][^{}]*\}")
 # `{+name}`, `{*rest}`, `{proxy+}` and `{name=shelves/*}` stand for several segments.
-_SPANS_SEGMENTS = re.compile(r"^[+*]|[+*]$|=.*/")
+_SPANS_SEGMENTS = re.compile(r"^[+*]|[+*]$|^[^=]*=.*/")
 
 
 def key_of(name: str, location: str) -> tuple[str, str]:

@@ -13,6 +13,8 @@ Severity = Literal["error", "warning", "info"]
 
 _ORDER = ("error", "warning", "info")
 _MESSAGE_LENGTH = 400
+_STEP_LENGTH = 1000
+"""Every problem below a key repeats that key in its pointer."""
 
 
 class Findings:
@@ -59,5 +61,9 @@ class Findings:
         for length in range(len(at) if self.origins else -1, -1, -1):
             if at[:length] in self.origins:
                 file, start = self.origins[at[:length]]
-                return file + pointer(start + at[length:])
-        return pointer(at)
+                return file + _short_pointer(start + at[length:])
+        return _short_pointer(at)
+
+
+def _short_pointer(at: Path) -> str:
+    return pointer(tuple(step[:_STEP_LENGTH] for step in at))

@@ -16,11 +16,12 @@ def keywords(operation: Operation, schemas: Schemas) -> Keywords:
         arguments += _argument_names(operation.body.schema, schemas)
     success = operation.success
     replied = records(success.schema, schemas) if success and success.schema else ()
+    fields = dict.fromkeys(name for record in replied for name in islice(record.properties, _MAX_NAMES))
     return Keywords(
         operation_id=operation.operation_id,
         description=operation.description[:_MAX_DESCRIPTION],
         parameters=" ".join(dict.fromkeys(arguments)),
-        fields=" ".join(islice(dict.fromkeys(name for record in replied for name in record.properties), _MAX_NAMES)),
+        fields=" ".join(islice(fields, _MAX_NAMES)),
         deprecated=operation.deprecated,
     )
 

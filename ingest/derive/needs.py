@@ -1,6 +1,7 @@
 """The identifiers that an operation has to be given."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from msgspec import Struct
 
@@ -14,6 +15,8 @@ _NAME_KEYS = ("login", "name", "slug")
 _KEYS = (*OPAQUE_KEYS, *_NAME_KEYS, "key", "number", "code", "sha")
 _HINT_LENGTH = 60
 _MAX_PLACEHOLDERS = 32
+_MAX_PROPERTIES = 300
+"""Of one schema, since every operation may refer to it."""
 
 
 class Need(Struct, frozen=True):
@@ -30,7 +33,7 @@ class Need(Struct, frozen=True):
 
     def field_in(self, record: Record, *, by_own_name: bool = True) -> str:
         """Where the record holds the value, or nothing."""
-        by_words = {singular_words(name): name for name in record.properties}
+        by_words = {singular_words(name): name for name in islice(record.properties, _MAX_PROPERTIES)}
         spellings = [self.words] if by_own_name else []
         spellings += [(*self.kind, key) for key in self.keys] + [(key,) for key in self.keys]
         types = {by_words[words]: _type(record.properties[by_words[words]]) for words in spellings if words in by_words}
@@ -60,7 +63,7 @@ def needs(operation: Operation, path: str, schemas: Schemas) -> Iterator[Need]:
     ]
     if operation.body:
         body = shape(operation.body.schema, schemas)
-        required = dict.fromkeys(body.required)
+        required = dict.fromkeys(body.required[:_MAX_PROPERTIES])
         named += [(f"body.{name}", name, _description(body.properties.get(name))) for name in required]
     for argument, name, description in named:
         words = singular_words(name)

@@ -1,5 +1,6 @@
 """Keys that one JSON or YAML object has twice. Parsers keep the last value without a word."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,11 +15,11 @@ class Repeats:
 
     def __init__(self) -> None:
         # Holding each object keeps its id from being used again.
-        self._replaced: dict[int, list[tuple[dict[str, Any], str, Any]]] = {}
+        self._replaced: dict[int, tuple[dict[str, Any], dict[str, list[Any]]]] = {}
 
     def put(self, owner: dict[str, Any], key: str, value: Any) -> None:
         if key in owner:
-            self._replaced.setdefault(id(owner), []).append((owner, key, owner[key]))
+            self._replaced.setdefault(id(owner), (owner, {}))[1].setdefault(key, []).append(owner[key])
         owner[key] = value
 
     def object_of(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -32,10 +33,12 @@ class Repeats:
     def settle(self, root: Any) -> Iterator[tuple[Path, str]]:
         """Merges repeated paths in place, so that they keep all their operations, and describes every repeat."""
         for at, node in objects(root) if self._replaced else ():
-            for owner, key, earlier in reversed(self._replaced.pop(id(node), [])):
-                if at == ("paths",) and type(earlier) is dict and type(owner[key]) is dict:
-                    lost = [f", with only the last `{name}`" for name in owner[key] if name in METHODS & earlier.keys()]
-                    owner[key] = _handed_down(earlier) | _handed_down(owner[key])
+            for key, earlier in self._replaced.pop(id(node), (node, {}))[1].items():
+                if at == ("paths",) and type(node[key]) is dict and any(type(each) is dict for each in earlier):
+                    items = [_handed_down(each) for each in (*earlier, node[key]) if type(each) is dict]
+                    uses = Counter(name for item in items for name in item if name in METHODS)
+                    lost = [f", with only the last `{name}`" for name, count in uses.items() if count > 1]
+                    node[key] = {name: value for item in items for name, value in item.items()}
                     outcome = "Their operations are merged" + "".join(lost)
                 else:
                     outcome = "Only its last value is used"

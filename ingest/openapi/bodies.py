@@ -1,5 +1,6 @@
 """Request bodies of OpenAPI 3 and Swagger 2."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -11,7 +12,7 @@ from ingest.common.values import Path, flag, mapping, sequence, text, texts
 from ingest.model import Body, Encoding, Schema
 from ingest.openapi.parameters import Declared, collection_format, parameter_schema
 from ingest.openapi.parts import holds_files, read_encoding, with_files
-from ingest.openapi.reader import Node, Reader
+from ingest.openapi.reader import Node, Reader, T
 from ingest.schemas.repairs import ANNOTATIONS, as_binary
 
 _MAX_CHOICES = 16
@@ -73,7 +74,8 @@ def _declared_body(reader: Reader, node: Node, at: Path, preferred: str) -> Body
     if media.kind(body.media_type) != "multipart" and declared:
         holder, holder_at = holders[declared]
         multipart = _body_in(reader, node, declared, holder, holder_at).schema
-        if holder.get("schema") != first.get("schema") and body.schema and holds_files(reader, multipart):
+        has_files = _once_for(reader, "holds files", multipart, partial(holds_files, reader, multipart))
+        if holder.get("schema") != first.get("schema") and body.schema and has_files:
             body.schema = {"anyOf": [body.schema, multipart]}
     return replace(body, choices=choices)
 
@@ -93,12 +95,15 @@ def _body_in(reader: Reader, node: Node, declared: str, holder: Node, at: Path) 
         ]
         if "itemEncoding" in holder:
             body.item_encoding = read_encoding(reader, holder["itemEncoding"], (*at, "itemEncoding"))
-        # Many bodies may refer to one schema.
-        reference = body.schema.keys() == {"$ref"} and body.schema["$ref"]
-        purpose = "files", reference, repr((body.encoding, body.prefix_encoding, body.item_encoding))
-        shared = reader.root if reference else body.schema
-        body.schema = reader.once(purpose, shared, partial(with_files, reader, body.schema, body))
+        purpose = "files", repr((body.encoding, body.prefix_encoding, body.item_encoding))
+        body.schema = _once_for(reader, purpose, body.schema, partial(with_files, reader, body.schema, body))
     return body
+
+
+def _once_for(reader: Reader, purpose: object, schema: Schema, read: Callable[[], T]) -> T:
+    """Reads a schema once, however many bodies refer to it."""
+    reference = schema.keys() == {"$ref"} and schema["$ref"]
+    return reader.once((purpose, reference), reader.root if reference else schema, read)
 
 
 def _body(reader: Reader, node: Node, declared: str, schema: Schema) -> Body:

@@ -25,7 +25,7 @@ from ingest.schemas.repairs import BINARY
 
 _URL = re.compile(r"(?P<origin>([^/?#]*://)?[^/?#]*)(?P<path>[^?#]*)\??(?P<query>[^#]*)")
 _SEGMENT_VARIABLE = re.compile(r"(?<=/):([^/.:{}]+)")
-_BASE_PATH = re.compile(r"v\d[\w.]*|[^:?#]*/[^:?#]*")
+_BASE_PATH = re.compile(r"v\d[\w.]*|[^:?#/]*/[^:?#]*")
 _RAW_TYPES = {"json": media.JSON, "xml": "application/xml", "html": "text/html", "javascript": "application/javascript"}
 
 

@@ -10,7 +10,7 @@ from ingest.model import Schema
 
 Variables = MutableMapping[str, str]
 
-VARIABLE = re.compile(r"\{\{\s*([^{}]+?)\s*\}\}")
+VARIABLE = re.compile(r"\{\{\s*+([^{}\s]++(?:\s++[^{}\s]++)*+)\s*+\}\}")
 _SECRET_NAME = re.compile(r"secret|passw|token|api.?key|authoriz|credential|cookie|signature", re.IGNORECASE)
 _STRING_COMMENT_OR_VARIABLE = re.compile(r'"(?:[^"\\]|\\.)*+"?|//[^\n]*|/\*.*?(?:\*/|\Z)|\{\{[^{}"]+\}\}', re.DOTALL)
 _NUMBER_OR_BOOLEAN = re.compile(r"-?\d+(\.\d+)?|true|false|<(integer|long|number|double|float|boolean)>")
