@@ -1,5 +1,6 @@
 """Values that commands take: JSON, tree paths and times."""
 
+import json
 import re
 import sys
 from datetime import UTC, datetime, timedelta
@@ -27,10 +28,30 @@ def json_object(given: str) -> dict[str, Raw]:
     else:
         content = given.encode(errors="surrogateescape")
     try:
-        return msgspec.json.decode(content.decode("utf-8-sig"), type=dict[str, Raw])
+        return msgspec.json.decode(content.decode(json.detect_encoding(content)), type=dict[str, Raw])
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        advice = """Write one in single quotes, like '{"name": "value"}', or give @FILE, or - for standard input."""
-        raise invalid(f"That is not a JSON object ({error}). {advice}") from None
+        cause = _mistake_in(content) or f"{error}."
+    if given == "-" or given.startswith("@"):
+        raise invalid(f"{given.removeprefix('@') if given != '-' else 'Standard input'} is not a JSON object. {cause}")
+    advice = """Write one in single quotes, like '{"name": "value"}', or give @FILE, or - for standard input."""
+    raise invalid(f"That is not a JSON object. {cause} {advice}")
+
+
+def _mistake_in(content: bytes) -> str | None:
+    """Says why content is not JSON, as an upload's refusal would."""
+    from ingest.load.parse import broken_json, decode
+    from ingest.rows import IngestError
+
+    constants: list[str] = []
+    try:
+        json.loads(text := decode(content), parse_constant=constants.append)
+    except IngestError as error:
+        return str(error)
+    except json.JSONDecodeError as error:
+        return str(broken_json(error)) if text.strip() else "It is empty."
+    except (ValueError, RecursionError):
+        pass
+    return f"It holds {constants[0]}, which is not a number that JSON allows." if constants else None
 
 
 def tree_path(given: str) -> str:

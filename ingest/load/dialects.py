@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from ingest.common.excerpts import shorten
-from ingest.common.values import mapping, text
+from ingest.common.excerpts import listing, shorten
+from ingest.common.values import mapping, sequence, text
 from ingest.load.mistakes import misread, not_readable, other_format
 from ingest.rows import IngestError
 
@@ -50,7 +50,7 @@ def detect(root: Any, content: str) -> Dialect:
         return Dialect("swagger", "2.0")
     if type(document.get("item")) is list and "info" in document:
         return Dialect("postman", "2.0" if "v2.0" in text(mapping(document["info"]).get("schema")) else "2.1")
-    raise _refusal(document, openapi or swagger, content)
+    raise _refusal(root, openapi or swagger, content)
 
 
 def unwrapped(root: Any) -> Any:
@@ -71,7 +71,8 @@ def looks_like_description(content: str) -> bool:
     return bool(_YAML_MARKER.search(content))
 
 
-def _refusal(document: dict[str, Any], version: str, content: str) -> IngestError:
+def _refusal(root: Any, version: str, content: str) -> IngestError:
+    document = mapping(root)
     if name := _format_of(document):
         return other_format(name)
     if version:
@@ -82,9 +83,18 @@ def _refusal(document: dict[str, Any], version: str, content: str) -> IngestErro
         return mistake
     if "paths" in document:
         what = "The document has paths but no version. Add one at its top, such as `openapi: 3.0.3`."
+    elif type(root) is str and looks_like_description(root):
+        what = "The whole document is inside one quoted string. Save it without encoding it a second time."
+    elif any(map(_has_version, [*document.values(), *sequence(root)])):
+        what = "The document is wrapped in another object or list. Upload just the part that has the version."
     else:
-        what = "The file is not an API description: it has no `openapi` or `swagger` version at its top."
+        keys = f", which has {listing(document)}" if document else ""
+        what = f"The file is not an API description: there is no `openapi` or `swagger` version at its top{keys}."
     return not_readable(what, "not_a_description")
+
+
+def _has_version(value: Any) -> bool:
+    return any(text(mapping(value).get(key))[:1].isdigit() for key in ("openapi", "swagger"))
 
 
 def _format_of(document: dict[str, Any]) -> str | None:

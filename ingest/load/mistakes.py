@@ -12,6 +12,10 @@ _CONVERT = "Convert it to OpenAPI."
 _UNPACK = "Unpack it, and upload the document or a ZIP."
 _ORIGINAL = "Upload the JSON or YAML file that describes the API."
 
+ODD_SPACES = "\xa0\u2002\u2003\u2007\u2009\u202f\u3000"
+"""What editors and web pages put in place of a space. To JSON and YAML they are letters."""
+_INVISIBLES = "\u200b\u200e\u200f\u2060\ufeff"
+
 _FORMATS = {
     "gzip": f"The file is compressed with gzip. {_UNPACK}",
     "archive": f"The file is an archive other than ZIP. {_UNPACK}",
@@ -27,6 +31,7 @@ _FORMATS = {
     "xml": f"This is XML, such as WSDL or WADL. {_CONVERT}",
     "protobuf": f"This is a Protocol Buffers file. {_CONVERT}",
     "graphql": "This is a GraphQL schema.",
+    "javascript": "This is JavaScript. Upload the object that it defines, written as JSON.",
     "request": "This is a written-out request, not a description of an API.",
     "asyncapi": "This is an AsyncAPI document, which describes messages rather than HTTP operations.",
     "swagger_1": "This is a Swagger 1.x document. Convert it to Swagger 2.0 or later.",
@@ -49,6 +54,7 @@ _TELLING_LINES = {
     "xml": r"\A\s*<[?\w]",
     "protobuf": r'^syntax ?= ?"proto',
     "graphql": r"^(type (Query|Mutation)|schema) \{",
+    "javascript": r"^(module\.exports ?=|export (default|const) |(const|let|var) \w+ ?=)",
     "request": r"^(curl |(GET|POST|PUT|PATCH|DELETE) (https?:|/|\{\{))",
 }
 _STRAYS = {
@@ -56,10 +62,21 @@ _STRAYS = {
     "merge_conflict": (r"^(<{7}|={7}|>{7})( |\r?$)", "marks a merge conflict. Resolve it"),
     "comment": (r"^[ \t]*(//|/\*)", "has a comment in a form that neither JSON nor YAML allows. Remove it"),
     "tab": (r"^ *\t", "is indented with a tab, where YAML needs spaces. Replace the tabs"),
-    "no_break_space": (r"^[ -]*\xa0|:\xa0", "has a no-break space where a plain space belongs. Replace them all"),
+    "no_break_space": (
+        rf"^[ -]*[{ODD_SPACES}]|:[{ODD_SPACES}]",
+        "has a no-break space, or another unusual one, where a plain space belongs. Replace them all",
+    ),
+    "invisible": (rf"^ *[{_INVISIBLES}]", "has an invisible character, such as a zero-width space. Remove it"),
+    "reply_head": (r"^HTTP/[\d.]+ \d{3}", "starts the headers of an HTTP reply. Keep only the body below them"),
+    "template": (r"^ *\{(\{-? |%)", "has a template's directive. Upload the file that the template makes"),
     "quotes": (r"^[ {]*[“”]", 'has curly or single quotes where JSON needs straight double ones ("). Replace them'),
 }
-_AT_JSON_ERROR = {"/": "comment", "#": "comment", "\xa0": "no_break_space"} | dict.fromkeys("“”‘’'", "quotes")
+_AT_JSON_ERROR = {
+    **dict.fromkeys("/#", "comment"),
+    **dict.fromkeys(ODD_SPACES, "no_break_space"),
+    **dict.fromkeys(_INVISIBLES, "invisible"),
+    **dict.fromkeys("“”‘’'", "quotes"),
+}
 _SEARCHED_LENGTH = 20_000
 
 
@@ -89,9 +106,12 @@ def json_stray(text: str, position: int) -> IngestError | None:
     if re.match(r",\s*[}\]]", rest):
         message = f"Line {line} has a trailing comma, which JSON does not allow. Remove it."
         return IngestError(message, "broken_syntax", line=line, cause="trailing_comma")
+    if not rest.strip():
+        message = f"The JSON stops at line {line} with a bracket still open. It may have been cut short."
+        return IngestError(message, "broken_syntax", line=line, cause="cut_short")
     if cause := _AT_JSON_ERROR.get(rest[:1]):
         return _stray(cause, line)
-    return stray(text, range(line, line + 1), ("code_fence", "merge_conflict"))
+    return stray(text, range(line, line + 1), ("code_fence", "merge_conflict", "reply_head", "template"))
 
 
 def yaml_stray(text: str, line: int) -> IngestError | None:
@@ -101,7 +121,8 @@ def yaml_stray(text: str, line: int) -> IngestError | None:
 
 def misread(text: str) -> IngestError | None:
     """Why text that YAML accepts is no API description."""
-    return _fence(text) or text_format(text) or stray(text, range(1, 20), ("comment", "no_break_space", "quotes"))
+    causes = ("comment", "no_break_space", "invisible", "quotes")
+    return _fence(text) or text_format(text) or stray(text, range(1, 20), causes)
 
 
 def stray(text: str, numbers: range, causes: tuple[str, ...] = tuple(_STRAYS)) -> IngestError | None:

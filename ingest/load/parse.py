@@ -12,7 +12,7 @@ from ingest.common.limits import too_deep
 from ingest.common.values import Path, mapping
 from ingest.load import yaml_values
 from ingest.load.dialects import looks_like_description
-from ingest.load.mistakes import binary_format, json_stray, stray, text_format, yaml_stray
+from ingest.load.mistakes import ODD_SPACES, binary_format, json_stray, stray, text_format, yaml_stray
 from ingest.load.repeats import Repeats
 from ingest.rows import IngestError, Limits
 
@@ -59,13 +59,17 @@ def parse(text: str, limits: Limits, report: Callable[[Path, str], None] = lambd
         raise too_deep(limits) from error
     except json.JSONDecodeError as error:
         if _JSON_START.match(text):
-            problem = error.msg.removesuffix(" at")
-            raise json_stray(text, error.pos) or _broken("JSON", error.lineno, error.colno, problem) from error
+            raise broken_json(error) from error
         value, is_risky = _parse_yaml(text, limits, repeats), bool(_RISKY_ESCAPE_IN_YAML.search(text))
     for at, message in repeats.settle(value):
         report(tuple(map(_scrubbed, at)), message)
     check_nesting(value, limits)
     return _scrubbed(value) if is_risky else value
+
+
+def broken_json(error: json.JSONDecodeError) -> IngestError:
+    problem = error.msg.removesuffix(" at")
+    return json_stray(error.doc, error.pos) or _broken("JSON", error.lineno, error.colno, problem)
 
 
 def is_page(text: str) -> bool:
@@ -110,12 +114,14 @@ def _parse_yaml(text: str, limits: Limits, repeats: Repeats) -> Any:
         mark, start = error.problem_mark, error.context_mark
         line, column = (mark.line + 1, mark.column + 1) if mark else (1, 1)
         context = f" ({error.context} that starts at line {start.line + 1})" if start else ""
+        if (error.problem or "").startswith("mapping values are not allowed"):
+            context += ". Check the indentation, and put quotes around a value that holds `: `"
         # A description may quote a request or a schema, which does not make the document one.
         mistake = (None if looks_like_description(text) else text_format(text)) or yaml_stray(text, line)
         raise mistake or _broken("YAML", line, column, f"{error.problem}{context}") from error
     # To YAML a no-break space is a letter, so lines indented with them become keys of the top level or near it.
     keys = (key for owner in (value, *mapping(value).values()) for key in mapping(owner))
-    is_misread = "\xa0" in text and any(key.startswith("\xa0") for key in keys)
+    is_misread = not text.isascii() and any(key.startswith(tuple(ODD_SPACES)) for key in keys)
     if is_misread and (mistake := stray(text, range(1, text.count("\n") + 2), ("no_break_space",))):
         raise mistake
     return value

@@ -42,6 +42,14 @@ _VERSION_KEYS = ("version", "openapi", "swagger")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 # Valid YAML, written by common generators, that only PyYAML's slow parser reads.
 _LIBYAML_GAPS = ("found invalid Unicode character escape code", "found a tab character where an indentation space")
+_MERGE_TAG = "tag:yaml.org,2002:merge"
+
+
+class _MergeKey(str):
+    """`<<` without quotes. With them it is a key like any other."""
+
+
+_MERGE_KEY = _MergeKey("<<")
 
 
 def integer(digits: str) -> int | str:
@@ -126,14 +134,15 @@ def _build(events: Iterator[Any], length: int, limits: Limits, repeats: Repeats)
             continue
 
         if awaits_key:
-            key = str(value)
+            is_merge = value == "<<" and kind is ScalarEvent and (event.implicit[0] or event.tag == _MERGE_TAG)
+            key = _MERGE_KEY if is_merge else str(value)
         elif key is None:
             container.append(value)
         else:
-            if key == "<<" and (sources := _merge_sources(value)):
+            if key is _MERGE_KEY and (sources := _merge_sources(value)):
                 merges.append((container, sources))
             else:
-                repeats.put(container, key, value)
+                repeats.put(container, str(key), value)
             key = None
     return next((document for document in documents if document is not None), None)
 

@@ -1,5 +1,6 @@
 """swag2mcp.yaml: the settings that have a counterpart here, and the names of those that have none."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import yaml
 from msgspec import Struct
 
 from app.core.errors import invalid
+from ingest.load.mistakes import yaml_stray
 
 RATE_LIMIT = "Calls are not limited unless you set `rateLimit` on a spec or a key."
 MOCK = "For mock replies, use `specbridge set SPEC --mock`."
@@ -98,13 +100,15 @@ class TextLoader(yaml.SafeLoader):
 
 def read_config(file: Path) -> tuple[Config, list[Note]]:
     """Reads the file, and returns it with a note for each setting that has no counterpart here."""
+    content = file.read_bytes()
     try:
-        written = _tidied(yaml.load(file.read_bytes(), TextLoader))
+        written = _tidied(yaml.load(content, TextLoader))
         config = msgspec.convert(written, Config, strict=False)
     except yaml.MarkedYAMLError as error:
         # Without the line itself, which may hold a credential.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise invalid(f"{file}:{line}: broken YAML: {error.problem}.") from None
+        stray = yaml_stray(content.decode(json.detect_encoding(content), "replace"), line)
+        raise invalid(f"{file}: {stray}" if stray else f"{file}:{line}: broken YAML: {error.problem}.") from None
     except (yaml.YAMLError, msgspec.ValidationError, RecursionError) as error:
         raise invalid(f"{file} is not a swag2mcp configuration: {error}.") from None
     return config, list(_left_behind(written, config, ""))
