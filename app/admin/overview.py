@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from app.admin.reports import call_problems
+from app.catalog.overrides import without_heeded
 from app.core.spec_settings import SpecSettings
 from app.core.wire import Output
 from app.runtime.service import Service
@@ -73,7 +74,8 @@ async def collection_infos(service: Service, collections: list[Collection]) -> l
         info.document = Description(
             outline.dialect, outline.version, outline.description, outline.servers, outline.security_schemes
         )
-        info.problems = [*call_problems(service, collection, outline, facts.usage), *facts.problems]
+        flaws = without_heeded(facts.problems, collection.settings)
+        info.problems = [*call_problems(service, collection, outline, facts.usage), *flaws]
         infos.append(info)
     return infos
 

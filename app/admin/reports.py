@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from app.catalog.overrides import idle_settings
+from app.catalog.overrides import idle_settings, without_heeded
 from app.catalog.view import View, rules_in
 from app.core.access import Scope
 from app.core.principal import rules_of
@@ -46,7 +46,7 @@ async def report_of(service: Service, upload: Upload, rows: CollectionRows, plan
         *call_problems(service, collection, rows.outline, rows.usage),
         *_idle_denies(denies.values(), collection, plan),
         *_newly_idle_settings(service, collection, plan),
-        *rows.problems,
+        *without_heeded(rows.problems, collection.settings),
     ]
     return Report(
         spec_id=collection.spec_id,

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from app.core.spec_settings import Override, SpecSettings, Virtualize
 from app.storage.contents import StoredEndpoint
 from ingest.common.media import essence
+from ingest.derive.effects import suggestion
 from ingest.model import Body, Nesting, Operation, Parameter, Problem
 
 
@@ -70,15 +71,20 @@ def idle_settings(settings: SpecSettings, endpoints: list[StoredEndpoint]) -> li
     ]
 
 
-def without_heeded(problems: list[Problem], settings: SpecSettings, endpoints: list[StoredEndpoint]) -> list[Problem]:
-    """The problems, without a suggestion of effects once the admin has set one for each endpoint that it names."""
-    overrides = settings.overrides
-    settled = {
-        f"{e.method} {e.path}"
-        for e in endpoints
-        if overrides and override_of(overrides, e.method, e.path, e.name).effect
-    }
-    return [p for p in problems if p.reason != "effect_suggested" or not settled.issuperset(p.details["overrides"])]
+def without_heeded(problems: list[Problem], settings: SpecSettings) -> list[Problem]:
+    """The problems, with no effect suggested for a route whose effect the admin has set."""
+
+    def is_open(label: str) -> bool:
+        method, _, path = label.partition(" ")
+        return override_of(settings.overrides, method, path, "").effect is None
+
+    kept = []
+    for problem in problems:
+        if problem.reason != "effect_suggested":
+            kept.append(problem)
+        elif labels := list(filter(is_open, problem.details["overrides"])):
+            kept.append(suggestion(problem.details["effect"], labels))
+    return kept
 
 
 def _keys(patterns: Iterable[tuple[str, re.Pattern[str]]], method: str, path: str, original_name: str) -> list[str]:

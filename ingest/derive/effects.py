@@ -24,6 +24,7 @@ _WRITING = """
 _DOUBTS = frozenset(_WRITING.split())
 # What reading hands out access, or what a query may also change.
 _UNSAFE_READS = frozenset({"token", "credential", "session", "upload", "sql", "graphql"})
+_DOING: dict[Effect, str] = {"read": "only read", "destructive": "delete"}
 _PREFIXES = frozenset({"post", "batch", "bulk", "multi"})
 
 
@@ -33,16 +34,20 @@ def suggest_effects(operations: list[Operation]) -> list[Problem]:
         # As a key of `overrides`, a path with `*` would be a pattern.
         if operation.method == "POST" and "*" not in operation.path:
             effects[label(operation)].add(_plain_effect(operation))
-    problems = []
-    for effect, doing in (("read", "only read"), ("destructive", "delete")):
-        if labels := [name for name, found in effects.items() if found == {effect}]:
-            message = (
-                f"By their names, these POSTs {doing}: {listing(labels, 200)}. They count as writes."
-                f" Check them, and set their `effect` to `{effect}` in the spec's `overrides`."
-            )
-            details = {"effect": effect, "overrides": {name: {"effect": effect} for name in labels}}
-            problems.append(Problem("info", "#", message, "effect_suggested", details))
-    return problems
+    return [
+        suggestion(effect, labels)
+        for effect in _DOING
+        if (labels := [name for name, found in effects.items() if found == {effect}])
+    ]
+
+
+def suggestion(effect: Effect, labels: list[str]) -> Problem:
+    message = (
+        f"By their names, these POSTs {_DOING[effect]}: {listing(labels, 200)}. They count as writes."
+        f" Check them, and set their `effect` to `{effect}` in the spec's `overrides`."
+    )
+    details = {"effect": effect, "overrides": {name: {"effect": effect} for name in labels}}
+    return Problem("info", "#", message, "effect_suggested", details)
 
 
 def _plain_effect(operation: Operation) -> Effect | None:

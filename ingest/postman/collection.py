@@ -5,6 +5,7 @@ from collections import ChainMap, Counter
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ingest.common.arguments import (
     HEADER_NAME,
@@ -30,6 +31,7 @@ _OAUTH_FLOWS = {"client_credentials": "clientCredentials", "password_credentials
 _HEADER_KINDS = {kind: kind for kind in ("bearer", "basic", "digest", "hawk", "ntlm", "negotiate")} | {
     "aws4-hmac-sha256": "awsv4"
 }
+_WORD_BEFORE_KEY = re.compile(r"([A-Za-z][A-Za-z-]{1,19}) \S+")
 
 
 class _Folder(Struct):
@@ -131,12 +133,14 @@ class _Collection:
         if kind in ("", "noauth"):
             if not written:
                 return [] if kind else None
-            kind, settings = _HEADER_KINDS.get(text(written[0].get("value")).partition(" ")[0].lower(), "apikey"), {}
+            settings = {"value": text(written[0].get("value"))}
+            kind = _HEADER_KINDS.get(settings["value"].partition(" ")[0].lower(), "apikey")
         scheme = _scheme(kind, settings, address.server)
-        name = self._scheme_names.get(repr(scheme))
+        key = repr(replace(scheme, description=""))
+        name = self._scheme_names.get(key)
         if name is None:
             name = unique(scheme.name if scheme.type == "apiKey" and scheme.name else kind, self.schemes)
-            self.schemes[name], self._scheme_names[repr(scheme)] = scheme, name
+            self.schemes[name], self._scheme_names[key] = scheme, name
         return [{name: settings.get("scope", "").split()}]
 
 
@@ -153,7 +157,9 @@ def _scheme(kind: str, settings: dict[str, str], server: str | None) -> Security
             return SecurityScheme("digest")
         case "apikey":
             name = settings.get("key") or "Authorization"
-            return SecurityScheme("apiKey", "", "query" if settings.get("in") == "query" else "header", name)
+            word = _WORD_BEFORE_KEY.fullmatch(settings.get("value", ""))
+            description = f"The collection sends `{word[1]} <key>`." if word else ""
+            return SecurityScheme("apiKey", description, "query" if settings.get("in") == "query" else "header", name)
         case "oauth2":
             flow = _OAUTH_FLOWS.get(settings.get("grant_type", ""), "authorizationCode")
             url = settings.get("accessTokenUrl", "")

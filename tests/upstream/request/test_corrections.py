@@ -72,6 +72,22 @@ def test_suggested_effects_can_be_set_as_they_are(admin, api, domain):
     assert admin.catalog("inspect", endpointId=endpoint["id"])["effect"] == "read"
 
 
+def test_an_effect_that_is_set_is_no_longer_suggested(admin, api, served, domain):
+    document = openapi({f"/{name}/search": {"post": operation()} for name in "ab"})
+    served(document, overrides={"POST /a/*": {"effect": "write"}})
+    (collection,) = ok(admin.get(f"/admin/specs/{domain}"))["collections"]
+    assert [list(each["details"]["overrides"]) for each in collection["problems"]] == [["POST /b/search"]]
+    served(document, overrides={"POST /b/search": {"effect": "read"}})
+    assert ok(admin.upload(document, domain=domain))["problems"] == []
+
+
+def test_the_word_before_a_postman_key_is_advised_and_the_key_is_not_shown(admin, api, domain):
+    request = {"url": "https://a.example/", "header": "Authorization: Token made-up"}
+    (problem,) = ok(admin.upload(postman({"request": request}), domain=domain, baseUrl=api.url))["problems"]
+    assert problem["details"]["prefix"] == "Token"
+    assert "made-up" not in str(problem)
+
+
 def test_a_postman_request_sends_its_enabled_values(admin, api, served):
     request = {"url": "https://a.example/?Action=Create&limit=5&kind=oak", "header": "Version: 2"}
     tools = served(postman({"name": "Make", "request": request}))
