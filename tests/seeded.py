@@ -1,5 +1,21 @@
-"""Settings for property tests. The number of examples is that of Hypothesis's active profile."""
+"""Settings for property tests: the same few examples in every run, or with `FUZZ=N`, N times as many new ones."""
 
-from hypothesis import settings
+import os
 
-seeded = settings(derandomize=True, database=None, deadline=None)
+from hypothesis import HealthCheck, settings
+
+FUZZ = int(os.environ.get("FUZZ", "0"))
+
+
+def examples(count):
+    return settings(
+        max_examples=count * (FUZZ or 1),
+        derandomize=not FUZZ,
+        print_blob=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=[HealthCheck.too_slow],
+    )
+
+
+seeded = examples(100)

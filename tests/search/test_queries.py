@@ -1,10 +1,11 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from app.core.rules import Rule, Rules
 from benchmarks.harness.memory_catalog import MemoryCatalog, digest, document, found
 from tests.search.rules import rule
+from tests.seeded import examples
 
 SHOP = {
     "GET /pets": {"summary": "List pets", "tags": ["Pets"], "parameters": [{"name": "furColour", "in": "query"}]},
@@ -175,7 +176,7 @@ def test_huge_queries_are_answered(index, query):
 PIECES = [*'+-"*?~:/\\()[]{}.,2 ', "method:", "path:", "summary:", "tag:", "pets", "a", "天", "の", "İ", "ß", "½", "́"]
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=400)
+@examples(400)
 @given(st.text() | st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_any_query_is_answered_within_the_rules(index, query):
     assert set(found(index, query, Rules((rule(tag="pets"),)))) <= PETS

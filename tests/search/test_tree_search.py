@@ -1,6 +1,6 @@
 import msgspec
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from app.core.errors import BridgeError
@@ -8,6 +8,7 @@ from app.core.rules import Rules
 from app.search.tree_search import TreeQuery, search_tree
 from benchmarks.harness.memory_catalog import EVERYTHING, MemoryCatalog, document
 from tests.search.rules import rule
+from tests.seeded import seeded
 
 OPERATIONS = {
     "DELETE /orders/{id}": {"operationId": "cancel", "summary": "Cancel an order.", "tags": ["orders"]},
@@ -94,7 +95,7 @@ TEXT = "cancel an order. list (open) orders. apis/shop/main/money cents 天气�
 PARTS = st.builds(lambda at, length: TEXT[at : at + length], st.integers(0, len(TEXT) - 1), st.integers(1, 12))
 
 
-@settings(derandomize=True, database=None, deadline=None)
+@seeded
 @given(st.lists(PARTS, min_size=1, max_size=4).map(" ".join).filter(str.strip))
 def test_counts_are_those_of_a_plain_substring_search(catalog, index, query):
     [entries] = catalog.collections.values()

@@ -8,7 +8,7 @@ from urllib.parse import quote, quote_plus
 import msgspec
 import pytest
 from aiohttp import web
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from app.core.errors import BridgeError
@@ -17,6 +17,7 @@ from app.upstream.decoding import decode, json_of
 from app.upstream.error_replies import failure
 from app.upstream.messages import Reply
 from ingest.model import Response
+from tests.seeded import seeded
 from tests.upstream.lab import COMPRESSORS, answering, body_of, refusal, route_to
 
 pytestmark = pytest.mark.anyio
@@ -24,7 +25,6 @@ pytestmark = pytest.mark.anyio
 JSON = "application/json"
 SECRET = 'sk/live+9 "é"=&😀\\x'
 
-seeded = settings(derandomize=True, database=None, deadline=None)
 values = st.recursive(
     st.none() | st.integers() | st.text('[]{}"\\a'),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text('[{"\\'), inner, max_size=3),

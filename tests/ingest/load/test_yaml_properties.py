@@ -5,19 +5,23 @@ import re
 
 import msgspec
 import yaml
-from hypothesis import given, seed
+from hypothesis import example, given
 from hypothesis import strategies as st
 
+from ingest.load.mistakes import ODD_SPACES
 from ingest.load.parse import parse
 from ingest.rows import IngestError, Limits
+from tests.seeded import examples
 
 # No NUL, control character or half of a surrogate pair: the reader replaces those.
 TEXTS = st.text(st.characters(exclude_categories=["Cs", "Cc"], include_characters="\t\n"), max_size=12)
 WORDS = st.sampled_from(["on", "No", "null", "~", "007", "1e3", "0x1F", "1_000", "12:30", "2024-02-29", "<<", "", "-"])
+# A key that starts with an unusual space is taken for a mistake in the indentation.
+KEYS = TEXTS.filter(lambda key: not key.startswith(tuple(ODD_SPACES))) | WORDS
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | TEXTS | WORDS
 VALUES = st.recursive(
     SCALARS,
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXTS | WORDS, inner, max_size=3),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
     max_leaves=12,
 )
 PIECES = [
@@ -48,7 +52,8 @@ Writer.add_implicit_resolver(
 )
 
 
-@seed(1)
+@examples(200)
+@example({"<<": {"type": "string"}}, False, False)
 @given(VALUES, st.sampled_from([None, True, False]), st.booleans())
 def test_what_is_written_as_yaml_is_read_back(value, is_flow, is_unicode):
     # The second use of the value is written as an alias.
@@ -57,7 +62,7 @@ def test_what_is_written_as_yaml_is_read_back(value, is_flow, is_unicode):
     assert json.dumps(parse(f"# YAML\n{text}", Limits())) == json.dumps(document)
 
 
-@seed(1)
+@examples(200)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_any_text_gives_a_value_that_can_be_stored_or_a_reason(text):
     try:

@@ -3,11 +3,12 @@
 from urllib.parse import quote
 
 import pytest
-from hypothesis import given, seed
+from hypothesis import given
 from hypothesis import strategies as st
 
 from app.upstream.request import build_request
 from tests.ingest.builders import only, parameter, taking
+from tests.seeded import examples
 from tests.upstream.request.calls import BASE, build, target
 
 SPELLINGS = [
@@ -59,7 +60,7 @@ def test_a_routers_placeholder_needs_no_declaration():
     assert target(build({}, {"id": "7"}, path="/trees/:id")) == "/trees/7"
 
 
-@seed(1)
+@examples(200)
 @given(st.lists(st.tuples(st.sampled_from(["", "/v1", "/a.b"]), st.sampled_from(SPELLINGS), VALUES), max_size=4))
 def test_each_value_fills_one_segment_whatever_the_spelling(segments):
     path = "/t" + "".join(f"{before}/{spelling % f'p{n}'}" for n, (before, spelling, _) in enumerate(segments))
@@ -67,7 +68,7 @@ def test_each_value_fills_one_segment_whatever_the_spelling(segments):
     assert filled(path, {f"p{n}": value for n, (_, _, value) in enumerate(segments)}) == wanted
 
 
-@seed(1)
+@examples(200)
 @given(st.lists(st.sampled_from(PIECES), max_size=10).map("".join), st.booleans())
 def test_any_key_gives_arguments_that_fill_it(key, is_declared):
     operation = only(taking(*[parameter("a", "path")] * is_declared, path=key))
