@@ -60,6 +60,8 @@ def call(
     print_json(msgspec.Raw(reply.content))
     if "x-specbridge-mock" in reply.headers:
         note("This reply is a mock, made from the API's description. Nothing was sent.")
+    if notice := reply.headers.get("x-specbridge-notice"):
+        note(notice.encode("latin-1").decode(errors="replace"))
 
 
 def _advice_on(error: BridgeError, client: "Client", spec: str) -> Advice:

@@ -1,6 +1,6 @@
 """What a large reply holds, in about 2 KB whatever its size."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from heapq import heappop, heappush
 from itertools import count, islice
 from typing import Any
@@ -64,6 +64,10 @@ class ReplyOutline(Struct, rename="camel", omit_defaults=True, kw_only=True):
     item_type: str | None = None
     compression_hints: list[str]
     navigation_hints: NavigationHints
+
+    def keep_hints_for(self, tools: Collection[str]) -> None:
+        """Drops the hints on any other tool. Each hint starts with the name of its one tool."""
+        self.compression_hints = [hint for hint in self.compression_hints if hint.partition(" ")[0] in tools]
 
 
 class OutlineResult(Struct):
@@ -162,10 +166,10 @@ def _sketch(value: Any, widths: tuple[int, ...]) -> str:
 
 def _advice(root: Any, navigation: NavigationHints) -> list[str]:
     if isinstance(root, Text):
-        return ["Read lines with response_slice (range), or find them with response_filter (search)."]
+        return ["response_slice reads a range of lines.", "response_filter finds lines."]
     if any(array.length > 1 for array in navigation.array_paths):
         return [
-            "With a jsonPath from arrayPaths: response_filter pages and searches items; "
-            "response_compress (select_keys, sample_array) keeps some keys or items."
+            "response_filter pages and searches items, given a jsonPath from arrayPaths.",
+            "response_compress (select_keys, sample_array) keeps some keys or items.",
         ]
-    return ["response_slice reads one jsonPath; response_compress (keys_only, truncate_strings) shrinks the whole."]
+    return ["response_slice reads one jsonPath.", "response_compress (keys_only, truncate_strings) shrinks the whole."]

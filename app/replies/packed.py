@@ -7,5 +7,6 @@ from typing import Any, TypeVar
 Result = TypeVar("Result")
 
 
-def on_unpacked(reader: Callable[..., Result], packed: bytes, *arguments: Any) -> Result:
-    return reader(zlib.decompress(packed), *arguments)
+def on_unpacked(reader: Callable[..., Result], packed: bytes, size: int, *arguments: Any) -> Result:
+    # Told the size, zlib fills one buffer and does not join many.
+    return reader(zlib.decompress(packed, bufsize=size + 1), *arguments)

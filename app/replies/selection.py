@@ -13,7 +13,7 @@ from app.core.errors import BridgeError, invalid, suggestion
 from app.replies.interpreter import Budget, Interpreter, Syntax
 from app.replies.large import Array, Container
 from app.replies.paths import keys_among
-from app.replies.values import decoded, fitting, members, type_name
+from app.replies.values import decoded, fitting, members, quoted_list, type_name
 from app.replies.writing import encode, no_room, room_for, size_of
 from ingest.common.excerpts import clip
 
@@ -22,9 +22,10 @@ Selection = ParsedResult
 MAX_EXPRESSION_LENGTH = 4000
 BASE_BUDGET = 4 * 1024 * 1024
 BUDGET_PER_REPLY_BYTE = 8
-QUICK_BUDGET = 4_000
-QUICK_BYTES = 32 * 1024
-KEYS_BYTES = 1_000
+QUICK_BUDGET = 40_000
+QUICK_BYTES = 128 * 1024
+KEYS_BYTES = 600
+"""They also go into a header, and proxies allow a reply's headers only 4 KB."""
 
 SIGNATURES: dict[str, Any] = {name: entry["signature"] for name, entry in vars(Functions)["FUNCTION_TABLE"].items()}
 
@@ -36,6 +37,16 @@ class Selected(Struct):
     reply_type: str = ""
     keys: list[str] = []
     """If nothing matched: the reply's first keys, or for an array those of its items."""
+
+    @property
+    def explanation(self) -> str:
+        """Why nothing matched, and what would."""
+        keys = quoted_list(self.keys)
+        if self.reply_type == "array":
+            shape = f"an array, and its items have the keys {keys}" if self.keys else "an array"
+            return f"The selection matched nothing. It applies to the body itself, which is {shape}. Start with `[]`."
+        shape = f"has the keys {keys}" if self.keys else f"has the type {self.reply_type}, and no keys"
+        return f"The selection matched nothing. It applies to the body itself, which {shape}."
 
 
 def compile_selection(text: str) -> Selection:
@@ -64,7 +75,7 @@ def apply_selection(content: bytes, expression: Selection) -> Selected:
 
 
 def apply_if_quick(content: bytes, expression: Selection) -> Selected | None:
-    """Like `apply_selection`, but gives up with None rather than take more than a few milliseconds."""
+    """Like `apply_selection`, but gives up with None rather than take more than some tens of milliseconds."""
     try:
         return _apply(content, expression, QUICK_BUDGET) if len(content) <= QUICK_BYTES else None
     except BridgeError as error:

@@ -9,6 +9,7 @@ from app.core.principal import Principal
 from app.runtime.context import RequestContext
 from app.runtime.heavy_work import HeavyWork
 from app.storage.audit import Record
+from app.upstream.messages import Reply
 
 
 class Call(Struct):
@@ -20,6 +21,8 @@ class Call(Struct):
     work: HeavyWork
     call_tool: Callable[[str, dict[str, Any]], Awaitable[Any]]
     """Calls another tool by its path, with the caller's rights and an audit record that names this call."""
+    reply: Reply | None = None
+    """What its result was made from, once an external tool has answered."""
 
     @property
     def principal(self) -> Principal:

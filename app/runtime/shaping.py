@@ -1,5 +1,6 @@
 """Turns a tool's reply into what its caller gets: selected, stored if it is large, or an error."""
 
+import json
 from typing import Any, Literal
 
 from msgspec import Raw, Struct
@@ -9,20 +10,22 @@ from app.core.errors import BridgeError, UpstreamAnswer
 from app.core.wire import Output
 from app.replies.file_ref import FileRef
 from app.replies.outline import ReplyOutline, outline
-from app.replies.selection import Selection, compile_selection, select
+from app.replies.selection import Selected, Selection, apply_if_quick, apply_selection, compile_selection
 from app.runtime.call import Call
 from app.runtime.places import Target
 from app.runtime.stored_replies import StoredReplies
 from app.state.audit import CANCELLED, note_failure
-from app.upstream.error_replies import failure
-from app.upstream.messages import Reply
+from app.upstream.error_replies import failure, upstream_answer
+from app.upstream.messages import NOTICE_HEADER, Reply
 
 Form = Literal["bare", "wrapped", "any_status"]
 """`bare` is the body alone. `wrapped` adds the status and headers, and `any_status` does so for a failure too."""
 
 MOCK_HEADER = "x-specbridge-mock"
 STATUS_HEADER = "x-upstream-status"
-PASSED_HEADERS = ("link", "location", "etag", "retry-after", MOCK_HEADER)
+KEYS_HEADER = "x-specbridge-reply-keys"
+FILE_HEADER = "x-specbridge-file-ref"
+PASSED_HEADERS = ("link", "location", "etag", "retry-after", MOCK_HEADER, NOTICE_HEADER)
 # These speak to browsers and proxies, or describe bytes that were since decoded. A model would only pay for them.
 NOISY_HEADERS = (
     "access-control-",
@@ -45,7 +48,7 @@ NOISY_HEADERS = (
     "x-frame-options",
     "x-xss-protection",
 )
-# A selection up to this long is read on the event loop, and applied to a small reply in a thread.
+# A selection up to this long is read on the event loop.
 SHORT_SELECTION = 200
 
 
@@ -64,6 +67,9 @@ class Invocation(Output):
     mock: bool = False
     outline: ReplyOutline | None = None
     file_ref: FileRef | None = None
+    note: str | None = None
+    """Says that the selection matched nothing. Then `keys` and `fileRef` are those of the whole reply."""
+    keys: list[str] | None = None
 
 
 class Shaper:
@@ -86,35 +92,61 @@ class Shaper:
                 raise error
             note_failure(call.record, error)
         elif selection:
-            reply = await self._selected(call, reply, selection)
+            selected = await self._selected(call, reply, selection)
+            if not selected.matched:
+                return await self._unmatched(call, target, reply, selected, form)
+            reply = replace(reply, json=selected.json, binary_type=None)
+        call.reply = reply
         if form == "bare":
             return Result(Raw(reply.json), _passed_headers(reply), reply)
         return Result(await self._wrapped(call, reply), reply=reply)
 
-    async def _selected(self, call: Call, reply: Reply, selection: Selection) -> Reply:
+    async def _selected(self, call: Call, reply: Reply, selection: Selection) -> Selected:
         work, context = call.work, call.context
         try:
-            if len(selection.expression) > SHORT_SELECTION:
-                return replace(reply, json=await work.in_process(context, select, reply.json, selection))
-            return replace(reply, json=await work.by_size(context, len(reply.json), select, reply.json, selection))
+            quick = await work.in_thread(context, apply_if_quick, reply.json, selection)
+            return quick or await work.in_process(context, apply_selection, reply.json, selection)
         except BridgeError as error:
             if error.body.reason == CANCELLED:
                 raise
-            # The call may have changed something, so its caller must neither repeat it nor lose its reply.
-            fits = not self._stored.is_large(reply.json)
-            kept = None if fits else await self._keep(call, reply)
-            raise BridgeError(
-                "invalid_argument",
-                f"The call succeeded (HTTP {reply.status}), but its selection failed. {error}",
-                reason="selection_failed",
-                details={"fileRef": kept} if isinstance(kept, FileRef) else None,
-                headers={STATUS_HEADER: str(reply.status)},
-                upstream=UpstreamAnswer(reply.status, Raw(reply.json)) if fits else None,
-            ) from error
+            kept = await self._keep(call, reply) if self._stored.is_large(reply.json) else None
+            raise self._failed_selection(reply, str(error), kept) from error
+
+    async def _unmatched(self, call: Call, target: Target, reply: Reply, selected: Selected, form: Form) -> Result:
+        """Gives the empty result, which a program may expect, with what a model needs to find the right one."""
+        kept, note = await self._keep(call, reply), selected.explanation
+        file_ref = kept if isinstance(kept, FileRef) else None
+        if file_ref is None and target.effect != "read":
+            raise self._failed_selection(reply, f"{note} The reply could not be stored. {kept}", None)
+        if file_ref:
+            note += f" The call succeeded, so do not repeat it: response_slice reads its reply at {file_ref.path}."
+        if form == "bare":
+            headers = {
+                NOTICE_HEADER: " ".join(filter(None, [reply.notice, note])),
+                KEYS_HEADER: json.dumps(selected.keys, separators=(",", ":")),
+            } | ({FILE_HEADER: file_ref.path} if file_ref else {})
+            return Result(Raw(selected.json), _passed_headers(reply) | _for_http(headers))
+        body = None if self._stored.is_large(selected.json) else Raw(selected.json)
+        return Result(replace(_invocation(reply), body=body, file_ref=file_ref, note=note, keys=selected.keys))
+
+    def _failed_selection(self, reply: Reply, cause: str, kept: FileRef | str | None) -> BridgeError:
+        """The call may have changed something, so its caller must neither repeat it nor lose its reply."""
+        answer: UpstreamAnswer | None
+        if not self._stored.is_large(reply.json):
+            answer = UpstreamAnswer(reply.status, Raw(reply.json))
+        else:
+            answer = None if isinstance(kept, FileRef) else upstream_answer(reply)
+        return BridgeError(
+            "invalid_argument",
+            f"The call succeeded (HTTP {reply.status}), but its selection failed. {cause}",
+            reason="selection_failed",
+            details={"fileRef": kept} if isinstance(kept, FileRef) else None,
+            headers={STATUS_HEADER: str(reply.status)},
+            upstream=answer,
+        )
 
     async def _wrapped(self, call: Call, reply: Reply) -> Invocation:
-        headers = {name: value for name, value in reply.headers.items() if not name.startswith(NOISY_HEADERS)}
-        result = Invocation(reply.status, headers, Raw(reply.json), mock=MOCK_HEADER in headers)
+        result = _invocation(reply)
         if not self._stored.is_large(reply.json):
             return result
         kept = await self._keep(call, reply)
@@ -148,11 +180,16 @@ class Shaper:
             return None
 
 
+def _invocation(reply: Reply) -> Invocation:
+    headers = {name: value for name, value in reply.headers.items() if not name.startswith(NOISY_HEADERS)}
+    return Invocation(reply.status, headers, Raw(reply.json), mock=MOCK_HEADER in headers)
+
+
 def _passed_headers(reply: Reply) -> dict[str, str]:
-    """Headers leave as Latin-1, so this spelling sends the upstream's UTF-8 on unchanged."""
-    passed = {
-        name: "".join(filter(str.isprintable, reply.headers[name])).encode().decode("latin-1")
-        for name in PASSED_HEADERS
-        if name in reply.headers
-    }
-    return passed | {STATUS_HEADER: str(reply.status)}
+    passed = {name: reply.headers[name] for name in PASSED_HEADERS if name in reply.headers}
+    return _for_http(passed) | {STATUS_HEADER: str(reply.status)}
+
+
+def _for_http(headers: dict[str, str]) -> dict[str, str]:
+    """Headers leave as Latin-1, so this spelling sends UTF-8 on unchanged."""
+    return {name: "".join(filter(str.isprintable, text)).encode().decode("latin-1") for name, text in headers.items()}

@@ -54,7 +54,7 @@ class StoredReplies:
             async with context.while_wanted():
                 await context.hold(size)
             if packed := await self._database.read(replies.read, handle, caller):
-                return await self._work.by_size(context, size, on_unpacked, reader, packed, *arguments)
+                return await self._work.by_size(context, size, on_unpacked, reader, packed, size, *arguments)
         message = "This key has no stored reply there. `path` is a fileRef's; if it has expired, call again."
         raise BridgeError("not_found", message, reason="no_stored_reply")
 
