@@ -8,7 +8,7 @@ from app.catalog.overrides import corrected, override_of
 from app.catalog.view import Endpoint
 from app.core.prose import with_summary
 from app.schemas.check.arguments import ArgumentChecker, reached_schemas
-from app.schemas.views.portable import portable_schema
+from app.schemas.views.portable import aliases_of
 from app.storage.contents import Detail
 from app.upstream.routing import plan_route
 from ingest.model import Schemas
@@ -46,7 +46,7 @@ class Tool:
     @cached_property
     def aliases(self) -> dict[str, str]:
         """From the names that MCP clients are given for awkward arguments, to the real ones."""
-        return portable_schema(self.operation, self.schemas).aliases
+        return aliases_of(self.operation)
 
     @property
     def description(self) -> str:

@@ -24,6 +24,12 @@ CACHED_NAMES = 300_000
 # Listing a large catalog lets other requests run after this many tools.
 TOOLS_PER_TURN = 200
 
+CATALOG_INSTRUCTIONS = "A catalog of HTTP APIs. For a task: search for the endpoint, inspect it, then invoke it."
+ENDPOINT_INSTRUCTIONS = (
+    "Each tool calls one endpoint of an HTTP API, and credentials are added for you. "
+    "A large reply comes as an outline and a fileRef: read it with response_filter or response_slice."
+)
+
 
 class Client(Struct):
     """Who is asking, at which place of the tree, and for which set of tools."""
@@ -54,6 +60,10 @@ class Offers:
         else:
             names = list(LEAN) if client.mode == "lean" else sorted(CATALOG_TOOLS)
         return {name: CATALOG_TOOLS[name].path for name in names}
+
+    def instructions(self, client: Client) -> str:
+        """Names only tools that the client is offered."""
+        return CATALOG_INSTRUCTIONS if "search" in self.builtins(client) else ENDPOINT_INSTRUCTIONS
 
     async def external(self, client: Client) -> dict[str, str]:
         principal, place = client.context.principal, client.place

@@ -1,96 +1,99 @@
 """`tools/list` and `tools/call`, on the same call path as the tree."""
 
 import math
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from itertools import islice
 from typing import Any
 
-import msgspec
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
+from mcp.server.context import CallNext, HandlerResult
 
 from app.core.errors import BridgeError, invalid, not_found, suggestion
 from app.core.wire import nests_deeper, too_deep
+from app.mcp import results
+from app.mcp.entries import entry
 from app.mcp.offer import Client, Offers
-from app.runtime.descriptions import Description
-from app.runtime.heavy_work import HeavyWork
-from app.runtime.mounts import Mounts
-from app.runtime.pipeline import Pipeline
 from app.runtime.places import Target
 from app.runtime.service import Service
 from app.runtime.shaping import Result
-from app.settings import Settings
-from app.state.audit import AuditLog, note_failure
+from app.schemas.views.plain import Dialect
+from app.state.audit import note_failure
 from app.tools.info import VERSION
 from app.tools.paging import cursor_at, position
-from ingest.common.excerpts import clip
 
 Incoming = ServerRequestContext[Any, Any]
 
 PAGE = 100
-DESCRIPTION_LENGTH = 1000
 SUGGESTED_AMONG = 2000
-# The SDK's client reads no message that is nested more than 200 deep.
-STRUCTURED_NESTING = 190
-IDEMPOTENT = ("GET", "HEAD", "OPTIONS", "QUERY", "PUT", "DELETE")
-INSTRUCTIONS = "A catalog of HTTP APIs. For a task: search for the endpoint, inspect it, then invoke it."
+INTRODUCTIONS = ("initialize", "server/discover")
 
 
 def create_server(
     service: Service, client_of: Callable[[Incoming], AbstractAsyncContextManager[Client]]
 ) -> Server[Any]:
-    tools = Tools(service.settings, service.mounts, service.pipeline, service.work, service.audit)
+    offers = Offers(service.mounts, service.settings.mcp_endpoint_tools)
+    tools = Tools(service, offers)
 
     async def list_tools(message: Incoming, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
-        try:
-            async with client_of(message) as client:
-                return await tools.list(client, params.cursor if params else None)
-        except BridgeError as error:
-            code = types.INVALID_PARAMS if error.body.code == "invalid_argument" else types.INTERNAL_ERROR
-            raise MCPError(code, error.body.message) from error
+        async with _as_protocol_errors(), client_of(message) as client:
+            return await tools.list(client, params.cursor if params else None)
 
     async def call_tool(message: Incoming, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
             async with client_of(message) as client:
                 result = await tools.call(client, params.name, dict(client.arguments or params.arguments or {}))
         except BridgeError as error:
-            return _result(error.body, is_error=True)
-        return _result(result.value, is_error=False)
+            return results.failure(error)
+        return results.success(result, offers.builtins(client), message.protocol_version)
+
+    async def add_instructions(ctx: Incoming, call_next: CallNext) -> HandlerResult:
+        """The SDK gives every client the same instructions, but each has its own set of tools."""
+        answer = await call_next(ctx)
+        if ctx.method not in INTRODUCTIONS or not isinstance(answer, dict):
+            return answer
+        async with _as_protocol_errors(), client_of(ctx) as client:
+            return answer | {"instructions": offers.instructions(client)}
 
     server = Server(
         "specbridge",
         version=VERSION,
-        instructions=INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         # No tool mirrors an argument into a header. Left to find that out, the SDK lists every tool for each call.
         get_tool_input_schema=lambda _: None,
     )
-    # The SDK's only middleware makes a tracing span for each message, which costs time and which nothing exports.
-    server.middleware.clear()
+    # The SDK's own middleware makes a tracing span for each message, which costs time and which nothing exports.
+    server.middleware[:] = [add_instructions]
     return server
 
 
+@asynccontextmanager
+async def _as_protocol_errors() -> AsyncIterator[None]:
+    try:
+        yield
+    except BridgeError as error:
+        code = types.INVALID_PARAMS if error.body.code == "invalid_argument" else types.INTERNAL_ERROR
+        raise MCPError(code, error.body.message) from error
+
+
 class Tools:
-    def __init__(
-        self, settings: Settings, mounts: Mounts, pipeline: Pipeline, work: HeavyWork, audit: AuditLog
-    ) -> None:
-        self._max_nesting = settings.max_nesting
-        self._mounts = mounts
-        self._pipeline = pipeline
-        self._work = work
-        self._audit = audit
-        self._offers = Offers(mounts, settings.mcp_endpoint_tools)
+    def __init__(self, service: Service, offers: Offers) -> None:
+        self._max_nesting = service.settings.max_nesting
+        self._mounts = service.mounts
+        self._pipeline = service.pipeline
+        self._work = service.work
+        self._audit = service.audit
+        self._offers = offers
 
     async def list(self, client: Client, cursor: str | None) -> types.ListToolsResult:
         start = position(cursor)
         external = await self._offers.external(client)
-        shown = [
-            *([] if start else self._offers.builtins(client).items()),
-            *islice(external.items(), start, start + PAGE),
-        ]
-        entries = [entry for name, path in shown if (entry := await self._entry(client, name, path))]
+        builtins = self._offers.builtins(client)
+        dialect = Dialect(client.strict, has_inspect="inspect" in builtins)
+        shown = [*([] if start else builtins.items()), *islice(external.items(), start, start + PAGE)]
+        entries = [each for name, path in shown if (each := await self._entry(client, name, path, dialect))]
         more = cursor_at(start + PAGE) if start + PAGE < len(external) else None
         return types.ListToolsResult(tools=entries, next_cursor=more, cache_scope="private")
 
@@ -116,7 +119,7 @@ class Tools:
         nearest = await self._work.in_thread(context, suggestion, name, known)
         return MCPError(types.INVALID_PARAMS, f"Unknown tool {name[:100]!r}.{nearest}")
 
-    async def _entry(self, client: Client, name: str, path: str) -> types.Tool | None:
+    async def _entry(self, client: Client, name: str, path: str, dialect: Dialect) -> types.Tool | None:
         """Describes a tool, unless it has gone since its name was listed."""
         try:
             tool = await self._mounts.find(client.context.principal, path.split("/"))
@@ -128,8 +131,8 @@ class Tools:
                 raise
             return None
         if not self._mounts.provider_of(tool).is_external:
-            return _entry(name, tool, description, client.strict)
-        return await self._work.in_thread(client.context, _entry, name, tool, description, client.strict)
+            return entry(name, tool, description, dialect)
+        return await self._work.in_thread(client.context, entry, name, tool, description, dialect)
 
 
 def _without_aliases(given: dict[str, Any], aliases: dict[str, str]) -> dict[str, Any]:
@@ -149,33 +152,3 @@ def _is_finite(arguments: dict[str, Any]) -> bool:
         elif isinstance(value, float) and not math.isfinite(value):
             return False
     return True
-
-
-def _result(value: Any, *, is_error: bool) -> types.CallToolResult:
-    # An upstream's JSON may be indented, which a model would pay for.
-    text = msgspec.json.format(msgspec.json.encode(value), indent=-1)
-    content = types.TextContent(text=text.decode())
-    return types.CallToolResult(content=[content], structured_content=_structured(text), is_error=is_error)
-
-
-def _structured(text: bytes) -> dict[str, Any] | None:
-    """None for JSON that the SDK cannot carry. The call was made, and the text still holds its whole result."""
-    try:
-        value: dict[str, Any] = msgspec.json.decode(text)
-    except msgspec.ValidationError:
-        return None
-    return None if nests_deeper(value, STRUCTURED_NESTING) else value
-
-
-def _entry(name: str, tool: Target, description: Description, strict: bool) -> types.Tool:
-    lines = [clip(description.text, DESCRIPTION_LENGTH - 1), description.source, description.note]
-    return types.Tool(
-        name=name,
-        description="\n\n".join(filter(None, lines)),
-        input_schema=description.portable(strict=strict).schema,
-        annotations=types.ToolAnnotations(
-            read_only_hint=tool.effect == "read",
-            destructive_hint=tool.effect == "destructive",
-            idempotent_hint=tool.effect == "read" or tool.method in IDEMPOTENT,
-        ),
-    )

@@ -19,10 +19,20 @@ class RequestContext:
         """The time that its heavy work has taken so far."""
         self._has_left = False
         self._waits: list[asyncio.Timeout] = []
+        self._parts: list[RequestContext] = []
+
+    def part(self) -> "RequestContext":
+        """For one message of a batch, which can be cancelled alone and also ends with the whole."""
+        part = RequestContext(self.principal, self.request_id, self.allowance)
+        part._has_left = self._has_left
+        self._parts.append(part)
+        return part
 
     def leave(self) -> None:
         """Says that the caller has hung up or cancelled."""
         self._has_left = True
+        for part in self._parts:
+            part.leave()
         for wait in self._waits:
             if not wait.expired():
                 wait.reschedule(0)

@@ -9,6 +9,7 @@ from app.core.principal import Principal
 from app.core.wire import Output
 from app.runtime.call import Call
 from app.runtime.places import Target
+from app.schemas.views.plain import Dialect, plain_schema
 from app.schemas.views.portable import Portable
 from ingest.model import Effect, Schema
 
@@ -59,9 +60,9 @@ class Description:
     def example(self) -> dict[str, Any] | None:
         return None
 
-    def portable(self, *, strict: bool = False) -> Portable:
+    def portable(self, dialect: Dialect) -> Portable:
         """The arguments in the form that MCP clients are given."""
-        return Portable(self._input_schema, {})
+        return Portable(plain_schema(self._input_schema, dialect), {})
 
     @property
     def aliases(self) -> dict[str, str]:

@@ -69,7 +69,8 @@ class Pipeline:
         provider = self._mounts.provider_of(target)
         arguments = await read(target)
         if not provider.is_external:
-            return Result(await provider.call(call, target, await provider.validate(call, target, arguments)))
+            value = await provider.call(call, target, await provider.validate(call, target, arguments))
+            return Result(value, reply=call.reply)
 
         controls = take_controls(arguments)
         if self._settings.audit_arguments:

@@ -27,6 +27,7 @@ from app.web.admin.routes import admin_router, description
 from app.web.gate import Gate
 from app.web.http import ERROR, JSON, AnyRequest, context_of, error_of
 from app.web.mcp import McpEntrance
+from app.web.origins import Origins
 from app.web.tree import TreeEntrance, tree
 
 # What a multipart form may add around a file that is itself within the limit.
@@ -83,7 +84,8 @@ def _application(
         logging_config=None,
         openapi_config=description(),
     )
-    return Gate(app, [KeyAuthenticator(service.keyring), *authenticators], service.allowances)
+    chain = [KeyAuthenticator(service.keyring), *authenticators]
+    return Gate(app, chain, service.allowances, Origins(service.settings.allow_origins))
 
 
 def _given(part: object) -> Provide:

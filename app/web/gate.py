@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any, cast
 
+from litestar.response.base import ASGIResponse
 from litestar.types import ASGIApp, Receive, Scope, Send
 
 from app.core import metrics
@@ -16,6 +17,7 @@ from app.runtime.context import RequestContext
 from app.state.allowances import Allowances
 from app.web.console import is_visit, to_console
 from app.web.http import CLEANUP, CONTEXT, REQUEST_ID, error_of, json_reply
+from app.web.origins import Headers, Origins, is_preflight
 
 PUBLIC = re.compile(r"/(healthz|livez|readyz)/?|/ui(/.*)?")
 USABLE_ID = re.compile(r"[\w.:-]{1,100}", re.ASCII)
@@ -26,10 +28,13 @@ POLICY_VIOLATION = 1008
 class Gate:
     """Wraps the whole application, so that a bad key is 401 even on a path that does not exist."""
 
-    def __init__(self, app: ASGIApp, authenticators: Sequence[Authenticator], allowances: Allowances) -> None:
+    def __init__(
+        self, app: ASGIApp, authenticators: Sequence[Authenticator], allowances: Allowances, origins: Origins
+    ) -> None:
         self._app = app
         self._authenticators = authenticators
         self._allowances = allowances
+        self._origins = origins
         self._prefix = secrets.token_hex(6)
         self._numbers = itertools.count(1)
 
@@ -43,7 +48,7 @@ class Gate:
             request_id = f"{self._prefix}-{next(self._numbers):x}"
         state = scope.setdefault("state", {})
         state[REQUEST_ID] = request_id
-        send = _marking(send, request_id)
+        send = _marking(send, request_id, self._origins.headers_for(scope))
         is_passed = False
         try:
             if kind == "http" and PUBLIC.fullmatch(scope["path"]):
@@ -52,6 +57,9 @@ class Gate:
                 return await self._app(scope, receive, send)
             if is_visit(scope):
                 return await to_console()(scope, receive, send)
+            if is_preflight(scope):
+                self._origins.check(scope)
+                return await ASGIResponse(status_code=204)(scope, receive, send)
             principal = await authenticate(self._authenticators, scope)
             _check_method(scope)
             async with self._allowances.for_request(principal.id) as allowance:
@@ -71,8 +79,8 @@ def _check_method(scope: Scope) -> None:
         raise not_found()
 
 
-def _marking(send: Send, request_id: str) -> Send:
-    added = [(b"x-request-id", request_id.encode()), (b"x-content-type-options", b"nosniff")]
+def _marking(send: Send, request_id: str, more: Headers) -> Send:
+    added = [(b"x-request-id", request_id.encode()), (b"x-content-type-options", b"nosniff"), *more]
 
     async def send_marked(message: Any) -> None:
         if message["type"] == "http.response.start":

@@ -1,25 +1,38 @@
 """`~mcp`: stateless Streamable HTTP."""
 
 import asyncio
-from contextlib import AbstractAsyncContextManager, nullcontext
+import re
+import secrets
+from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext
+from functools import partial
 from importlib import import_module
 from typing import Any, Literal, cast
 
 import msgspec
-from litestar.types import ASGIApp, Receive, ReceiveMessage, Scope, Send
+from litestar.types import ASGIApp, Receive, Scope, Send
+from msgspec.structs import replace
 
 from app.core.errors import BridgeError, invalid
-from app.core.packing import is_light, is_packed
+from app.core.packing import LIGHT_VALUES, is_light, is_packed
 from app.core.wire import Input, convert
 from app.mcp.offer import Client, Mode
 from app.runtime.arguments import INLINE_BYTES
-from app.runtime.authentication import header
 from app.runtime.context import RequestContext
-from app.runtime.places import Place
 from app.runtime.service import Service
 from app.web.http import AnyRequest, read_arguments
+from app.web.mcp_messages import (
+    BATCH_MESSAGES,
+    SESSION_HEADER,
+    InProgress,
+    answer_batch,
+    batch_in,
+    envelope_of,
+    with_body,
+)
+from app.web.origins import Origins
 
 CLIENT = "mcp_client"
+ARRAY = re.compile(rb"\s*+\[")
 
 
 class McpQuery(Input):
@@ -33,7 +46,8 @@ class McpEntrance:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._settings = service.settings
-        self._origins = {origin.strip().rstrip("/") for origin in self._settings.allow_origins.split(",")}
+        self._origins = Origins(self._settings.allow_origins)
+        self._in_progress = InProgress()
         self._transport: ASGIApp | None = None
         self._wanted, self._ready = asyncio.Event(), asyncio.Event()
 
@@ -44,19 +58,59 @@ class McpEntrance:
         self._running.cancel()
         await asyncio.wait([self._running])
 
-    async def entrance(self, request: AnyRequest, context: RequestContext, place: Place) -> ASGIApp:
-        self._check_origin(request.scope)
-        given = request.query_params
-        query = convert({name: given[name] for name in McpQuery.__struct_fields__ if name in given}, McpQuery)
-        client = request.scope["state"][CLIENT] = Client(context, place, query.tools, query.schemas == "strict")
-        body = await read_arguments(request, self._settings)
-        if len(body) > INLINE_BYTES or not is_light(body):
-            body = await self._without_arguments(client, body)
+    async def entrance(self, request: AnyRequest, context: RequestContext, path: list[str]) -> ASGIApp:
+        try:
+            client, body = await self._admit(request, context, path)
+        except BridgeError:
+            # It never reaches the pipeline, which records every other call.
+            route = "/".join(["", *path, "~mcp"])
+            with self._service.audit.recording(context.principal, context.request_id, "mcp", route):
+                raise
         self._wanted.set()
         await self._ready.wait()
         if self._transport is None:
             raise RuntimeError("The MCP SDK did not load.") from self._running.exception()
-        return _with_body(self._transport, body)
+        if isinstance(body, list):
+            return partial(self._answer_batch, self._transport, client, body)
+        return partial(self._answer, self._transport, client, body)
+
+    async def _admit(
+        self, request: AnyRequest, context: RequestContext, path: list[str]
+    ) -> tuple[Client, bytes | list[bytes]]:
+        """Reads the message or batch here, so that one over a limit is refused in our words."""
+        place = await self._service.mounts.find(context.principal, path)
+        self._origins.check(request.scope)
+        given = request.query_params
+        query = convert({name: given[name] for name in McpQuery.__struct_fields__ if name in given}, McpQuery)
+        client = Client(context, place, query.tools, query.schemas == "strict")
+        body = await read_arguments(request, self._settings)
+        is_large = len(body) > INLINE_BYTES or not is_light(body)
+        if not ARRAY.match(body):
+            return client, await self._without_arguments(client, body) if is_large else body
+        if is_large or len(batch := batch_in(request.scope, body) or []) > BATCH_MESSAGES:
+            limits = f"at most {BATCH_MESSAGES} messages, {INLINE_BYTES} bytes and {LIGHT_VALUES} values"
+            raise invalid(f"A batch holds {limits}. Nothing was done. Send its messages one by one.", "batch_too_large")
+        return client, batch or body
+
+    async def _answer(
+        self, transport: ASGIApp, client: Client, body: bytes, scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        envelope = envelope_of(body)
+        scope["state"][CLIENT] = client
+        send = _with_session(send) if envelope.method == "initialize" else send
+        with self._in_progress.handling(scope, client.context, envelope):
+            await transport(scope, with_body(body, receive), send)
+
+    async def _answer_batch(
+        self, transport: ASGIApp, client: Client, messages: list[bytes], scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        members = []
+        with ExitStack() as in_progress:
+            for message in messages:
+                part = replace(client, context=client.context.part())
+                in_progress.enter_context(self._in_progress.handling(scope, part.context, envelope_of(message)))
+                members.append((cast("Scope", {**scope, "state": {CLIENT: part}}), message))
+            await answer_batch(transport, members, receive, send)
 
     async def _without_arguments(self, client: Client, body: bytes) -> bytes:
         """Takes a large call's arguments out of its message, since the SDK would parse them on the event loop."""
@@ -67,12 +121,6 @@ class McpEntrance:
         if is_packed(message):
             raise invalid("This message is too large. Only the values of a tool's arguments may be.", "too_many_names")
         return msgspec.json.encode(message)
-
-    def _check_origin(self, scope: Scope) -> None:
-        origin = header(scope, b"origin")
-        if origin and origin not in self._origins and origin.partition("://")[2] != header(scope, b"host"):
-            message = "A page of another origin may not use MCP here. To let it, add it to SPECBRIDGE_ALLOW_ORIGINS."
-            raise BridgeError("permission_denied", message)
 
     async def _run(self) -> None:
         await self._wanted.wait()
@@ -100,15 +148,12 @@ def _client_of(message: Any) -> AbstractAsyncContextManager[Client]:
     return nullcontext(message.request.scope["state"][CLIENT])
 
 
-def _with_body(app: ASGIApp, body: bytes) -> ASGIApp:
-    """The body was read here, so that one over the limit is refused in our words."""
+def _with_session(send: Send) -> Send:
+    """Nothing is kept of a session. Its id only tells apart the cancellations of clients that share a key."""
 
-    async def replaying(scope: Scope, receive: Receive, send: Send) -> None:
-        unread: list[ReceiveMessage] = [{"type": "http.request", "body": body, "more_body": False}]
+    async def send_marked(event: Any) -> None:
+        if event["type"] == "http.response.start" and event["status"] == 200:
+            event["headers"] = [*event["headers"], (SESSION_HEADER, secrets.token_hex(16).encode())]
+        await send(event)
 
-        async def receive_again() -> ReceiveMessage:
-            return unread.pop() if unread else await receive()
-
-        await app(scope, cast("Receive", receive_again), send)
-
-    return replaying
+    return send_marked

@@ -22,6 +22,7 @@ from app.tree.feedback import PathFeedback
 from app.tree.help import HelpPages
 from app.tree.search import TreeSearch
 from app.tree.text import MOCK_NOTE, as_dsl, as_markdown, fenced
+from app.upstream.messages import NOTICE_HEADER
 from app.web.http import JSON, AnyRequest, context_of, json_reply, read_arguments
 from app.web.mcp import McpEntrance
 
@@ -52,6 +53,8 @@ class TreeEntrance:
         if not words and request.method == "POST":
             result = await self._pipeline.call(context, "http", "/".join(path), lambda _: self._read(request), "bare")
             return _result(request, result)
+        if words == ["~mcp"]:
+            return await self._mcp.entrance(request, context, path)
         place = await self._mounts.find(context.principal, path)
         recording = self._audit.recording(context.principal, context.request_id, "http", "/" + "/".join(segments))
         match request.method, words:
@@ -64,8 +67,6 @@ class TreeEntrance:
             case "POST", ["~search"] if not path:
                 with recording:
                     return json_reply(await self._search.search(context, await self._read(request)))
-            case _, ["~mcp"]:
-                return await self._mcp.entrance(request, context, place)
             case method, ["~feedback", *rest]:
                 with nullcontext() if method == "GET" else recording:
                     return json_reply(await self._feedback(request, self._feedback_at(context.principal, place), rest))
@@ -134,6 +135,8 @@ def _result(request: AnyRequest, result: Result) -> ASGIResponse:
     if _format(request) == JSON:
         return json_reply(result.value, headers=result.headers)
     text = fenced(msgspec.json.format(msgspec.json.encode(result.value), indent=-1).decode())
-    return _text_reply(
-        f"{text}\n\n{MOCK_NOTE}\n" if MOCK_HEADER in result.headers else f"{text}\n", MARKDOWN, result.headers
-    )
+    notes = [MOCK_NOTE] if MOCK_HEADER in result.headers else []
+    if notice := result.headers.get(NOTICE_HEADER):
+        # It may quote the upstream's keys.
+        notes.append(fenced(notice.encode("latin-1").decode(), "text"))
+    return _text_reply("\n\n".join([text, *notes]) + "\n", MARKDOWN, result.headers)

@@ -15,11 +15,6 @@ PET_TOOLS = {"list_pets", "create_pet", "get_pet", "delete_pet", "list_wages"}
 both_protocols = pytest.mark.parametrize("protocol", MODES)
 
 
-@pytest.fixture
-def agent(admin, domain):
-    return admin.holder(scope(f"apis/{domain}/**"))
-
-
 def size(page):
     return len(page.model_dump_json(by_alias=True, exclude_none=True).encode())
 

@@ -23,6 +23,12 @@ class Mcp:
 
         return self._run(read)
 
+    def instructions(self):
+        async def read(session):
+            return session.instructions
+
+        return self._run(read)
+
     def tools(self):
         return {tool.name: tool for page in self.pages() for tool in page.tools}
 

@@ -15,6 +15,7 @@ from app.schemas.views.inputs import input_schema
 from app.schemas.views.inspection import describe_operation
 from app.schemas.views.outputs import brief_input_schema, output_schema
 from app.schemas.views.parts import describe_part
+from app.schemas.views.plain import Dialect
 from app.schemas.views.portable import Portable, portable_schema
 from app.state.feedback import CAUTION, Tips
 from app.tools.calling import Feedback, Inspection, Part
@@ -45,8 +46,8 @@ class EndpointDescription(Description):
     def example(self) -> dict[str, Any] | None:
         return example_call(self._tool.operation, self._tool.schemas)
 
-    def portable(self, *, strict: bool = False) -> Portable:
-        return portable_schema(self._tool.operation, self._tool.schemas)
+    def portable(self, dialect: Dialect) -> Portable:
+        return portable_schema(self._tool.operation, self._tool.schemas, dialect)
 
     @property
     def aliases(self) -> dict[str, str]:

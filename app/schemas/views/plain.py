@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from app.schemas.views.cut import MORE
 from ingest.common.excerpts import listing
@@ -33,13 +34,25 @@ _KEYWORDS = _TYPED | {"type", "description", "enum", "default", "format", "anyOf
 _STRICT_FORMATS = {"string": ("date-time",), "integer": ("int32", "int64"), "number": ("float", "double")}
 
 
-def plain_schema(schema: Schema, strict: bool = False) -> Schema:
-    """It accepts whatever the schema does. With `strict` it has one type in each place, and may offer less."""
-    plain = _plain(schema, set(ALL_TYPES))
-    return _strict(plain) if strict else plain
+class Dialect(Struct, frozen=True):
+    """What one client can take."""
+
+    strict: bool = False
+    """One type in each place, and only what the strictest model APIs accept. Such a schema may offer less."""
+    has_inspect: bool = True
+    """Whether it can read the parts that were cut."""
 
 
-def _plain(view: Schema, outer_types: set[str]) -> Schema:
+USUAL = Dialect()
+
+
+def plain_schema(schema: Schema, dialect: Dialect = USUAL) -> Schema:
+    """Unless it is strict, it accepts whatever the schema does."""
+    plain = _plain(schema, set(ALL_TYPES), dialect)
+    return _strict(plain) if dialect.strict else plain
+
+
+def _plain(view: Schema, outer_types: set[str], dialect: Dialect) -> Schema:
     """A branch of a union can have only the `outer_types`."""
     schema = _known_keywords(view)
     if "enum" in schema:
@@ -54,9 +67,12 @@ def _plain(view: Schema, outer_types: set[str]) -> Schema:
     unknown = [name for name in required if name not in known]
     _say(schema, f"Needs {listing(unknown, quote='`')}." if unknown else "")
     _say(schema, "In base64." if view.get("contentEncoding") == "base64" else "")
-    _say(schema, f"See inspect, part {view[MORE]}" if MORE in view else "")
+    if MORE in view:
+        _say(schema, f"See inspect, part {view[MORE]}" if dialect.has_inspect else "Not shown in full.")
     own_types = possible_types(schema, {}) if "type" in schema else outer_types
-    return map_subschemas(schema, lambda key, member: _plain(member, own_types if key == "anyOf" else set(ALL_TYPES)))
+    return map_subschemas(
+        schema, lambda key, member: _plain(member, own_types if key == "anyOf" else set(ALL_TYPES), dialect)
+    )
 
 
 def _known_keywords(view: Schema) -> Schema:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from app.schemas.views.cut import MORE, Cutter
 from app.schemas.views.inputs import CONTROL_FIELDS
 from app.schemas.views.outputs import cut_arguments
-from app.schemas.views.plain import plain_schema
+from app.schemas.views.plain import USUAL, Dialect, plain_schema
 from ingest.common.values import json_size
 from ingest.model import Operation, Schema, Schemas
 from ingest.schemas.walk import possible_types, type_keyword
@@ -25,21 +25,25 @@ class Portable(Struct):
     """From a key of the schema to the argument or control field that it stands for, where those differ."""
 
 
-def portable_schema(operation: Operation, schemas: Schemas, strict: bool = False) -> Portable:
-    """The call is still checked against the whole schema. `plain_schema` says what `strict` does."""
-    arguments = [parameter.argument for parameter in operation.parameters]
-    keys = _keys([*arguments, "body", *CONTROL_FIELDS])
+def portable_schema(operation: Operation, schemas: Schemas, dialect: Dialect = USUAL) -> Portable:
+    """The call is still checked against the whole schema."""
+    keys = _keys(operation)
     limit = PORTABLE_BYTES - 400
     while True:
         cut = cut_arguments(Cutter(validating=True), operation, schemas, limit)
-        schema = plain_schema(_root(cut, keys), strict)
+        schema = plain_schema(_root(cut, keys), dialect)
         # The plain form is a little longer than the cut that it is made from.
         if (size := json_size(schema)) <= PORTABLE_BYTES or limit < 500:
-            return Portable(schema, {key: name for name, key in keys.items() if key != name})
+            return Portable(schema, aliases_of(operation))
         limit = limit * PORTABLE_BYTES // size - 200
 
 
-def _keys(names: list[str]) -> dict[str, str]:
+def aliases_of(operation: Operation) -> dict[str, str]:
+    return {key: name for name, key in _keys(operation).items() if key != name}
+
+
+def _keys(operation: Operation) -> dict[str, str]:
+    names = [*(parameter.argument for parameter in operation.parameters), "body", *CONTROL_FIELDS]
     keys = {name: name for name in names if _SAFE_KEY.fullmatch(name)}
     taken = set(keys)
     for name in names:

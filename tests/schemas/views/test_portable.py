@@ -10,7 +10,7 @@ from app.schemas.check.arguments import ArgumentChecker
 from app.schemas.views.cut import Cutter
 from app.schemas.views.inputs import input_schema
 from app.schemas.views.outputs import cut_arguments
-from app.schemas.views.plain import plain_schema
+from app.schemas.views.plain import Dialect, plain_schema
 from app.schemas.views.portable import portable_schema
 from ingest.schemas.walk import nested
 from tests.schemas.build import INTEGER, NULL, STRING, array, parameter, posting, record, ref, size, taking, web
@@ -146,7 +146,7 @@ def test_what_clients_refuse_is_put_right(schema, plain):
     ],
 )
 def test_a_strict_schema_says_in_words_what_the_strictest_vendors_refuse(schema, strict):
-    assert plain_schema(schema, strict=True) == strict
+    assert plain_schema(schema, Dialect(strict=True)) == strict
 
 
 AWKWARD = [{"enum": ["", 1, 1, None]}, {"type": ["string", "null"], "format": "uri"}, {"default": 1}, {"enum": [None]}]
@@ -155,6 +155,6 @@ AWKWARD = [{"enum": ["", 1, 1, None]}, {"type": ["string", "null"], "format": "u
 @seeded
 @given(st.recursive(st.sampled_from(LEAVES + AWKWARD), composites, max_leaves=8), st.booleans())
 def test_any_schema_keeps_the_rules_of_clients(body, strict):
-    schema = portable_schema(posting(body), {"Tree": record(a=array(ref("Tree")))}, strict).schema
+    schema = portable_schema(posting(body), {"Tree": record(a=array(ref("Tree")))}, Dialect(strict)).schema
     Draft202012Validator(schema)
     assert list(broken_rules(schema, strict)) == []

@@ -1,0 +1,84 @@
+"""A call's result or failure, as MCP content."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from math import ceil
+from typing import Any
+
+import msgspec
+from mcp import types
+from msgspec.structs import replace
+
+from app.core.errors import BridgeError
+from app.core.wire import nests_deeper, now
+from app.replies.outline import OutlineResult
+from app.runtime.shaping import Invocation, Result
+from app.upstream.messages import Reply
+
+# The SDK's client reads no message that is nested more than 200 deep.
+STRUCTURED_NESTING = 190
+MEDIA_BYTES = 3 * 1024 * 1024
+# Model APIs refuse a whole conversation that holds an image of any other type.
+IMAGE_TYPES = {"image/jpg": "image/jpeg"} | {
+    f"image/{name}": f"image/{name}" for name in ("png", "jpeg", "gif", "webp")
+}
+FIRST_VERSION_WITH_AUDIO = "2025-03-26"
+
+
+def success(result: Result, offered: Collection[str], version: str) -> types.CallToolResult:
+    """`offered` holds the names of the catalog tools that the client was given."""
+    value = result.value
+    if isinstance(value, Invocation | OutlineResult) and value.outline:
+        value.outline.keep_hints_for(offered)
+    answer = _as_json(value, is_error=False)
+    if result.reply and (media := _media(result.reply, version)):
+        answer.content.append(media)
+    return answer
+
+
+def failure(error: BridgeError) -> types.CallToolResult:
+    """MCP has no headers, so `Retry-After` goes into the details."""
+    body = error.body
+    asked = next((value for name, value in error.headers.items() if name.lower() == "retry-after"), "")
+    if (seconds := _seconds(asked)) is not None:
+        body = replace(body, details=body.details | {"retryAfterSeconds": seconds})
+    return _as_json(body, is_error=True)
+
+
+def _seconds(retry_after: str) -> int | None:
+    with suppress(ValueError, OverflowError):
+        if retry_after.isdecimal():
+            return int(retry_after)
+        at = parsedate_to_datetime(retry_after)
+        return max(0, ceil((at.replace(tzinfo=at.tzinfo or UTC) - now()).total_seconds()))
+    return None
+
+
+def _media(reply: Reply, version: str) -> types.ImageContent | types.AudioContent | None:
+    kind = reply.binary_type or ""
+    is_audio = kind.startswith("audio/") and version >= FIRST_VERSION_WITH_AUDIO
+    if not (200 <= reply.status < 300 and (is_audio or kind in IMAGE_TYPES)) or len(reply.json) > 2 * MEDIA_BYTES:
+        return None
+    if not 0 < len(data := reply.base64) <= MEDIA_BYTES // 3 * 4:
+        return None
+    if is_audio:
+        return types.AudioContent(data=data, mime_type=kind)
+    return types.ImageContent(data=data, mime_type=IMAGE_TYPES[kind])
+
+
+def _as_json(value: Any, *, is_error: bool) -> types.CallToolResult:
+    # An upstream's JSON may be indented, which a model would pay for.
+    text = msgspec.json.format(msgspec.json.encode(value), indent=-1)
+    content = types.TextContent(text=text.decode())
+    return types.CallToolResult(content=[content], structured_content=_structured(text), is_error=is_error)
+
+
+def _structured(text: bytes) -> dict[str, Any] | None:
+    """None for JSON that the SDK cannot carry. The call was made, and the text still holds its whole result."""
+    try:
+        value: dict[str, Any] = msgspec.json.decode(text)
+    except msgspec.ValidationError:
+        return None
+    return None if nests_deeper(value, STRUCTURED_NESTING) else value
