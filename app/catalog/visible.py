@@ -47,6 +47,17 @@ class VisibleCatalog:
                     return True
         return False
 
+    async def can_call_any(self, spec: Spec) -> bool:
+        """Reads a collection only where the rules cut through it."""
+        for collection in spec.collections.values():
+            calling = rules_in(collection, self._principal.tool_rules("call"))
+            counts = None if calling.pass_none else await self._counts(collection)
+            if not counts or not counts.methods:
+                continue
+            if calling.pass_all or any(each.passes(calling) for each in (await self.view(collection)).endpoints):
+                return True
+        return False
+
     async def collections(self, spec: Spec) -> list[tuple[Collection, Counts]]:
         return [(c, counts) for c in spec.collections.values() if (counts := await self._counts(c))]
 

@@ -24,6 +24,9 @@ CACHED_NAMES = 300_000
 # Listing a large catalog lets other requests run after this many tools.
 TOOLS_PER_TURN = 200
 
+# A client puts the instructions into every conversation.
+API_NAMES_LENGTH = 600
+
 CATALOG_INSTRUCTIONS = "A catalog of HTTP APIs. For a task: search for the endpoint, inspect it, then invoke it."
 ENDPOINT_INSTRUCTIONS = (
     "Each tool calls one endpoint of an HTTP API, and credentials are added for you. "
@@ -61,9 +64,18 @@ class Offers:
             names = list(LEAN) if client.mode == "lean" else sorted(CATALOG_TOOLS)
         return {name: CATALOG_TOOLS[name].path for name in names}
 
-    def instructions(self, client: Client) -> str:
-        """Names only tools that the client is offered."""
-        return CATALOG_INSTRUCTIONS if "search" in self.builtins(client) else ENDPOINT_INSTRUCTIONS
+    async def instructions(self, client: Client) -> str:
+        """Names only tools that the client is offered, and APIs that it may call."""
+        if "search" not in self.builtins(client):
+            return ENDPOINT_INSTRUCTIONS
+        names: list[str] = []
+        async for family in self._mounts.families(client.context.principal):
+            if len(", ".join([*names, family])) > API_NAMES_LENGTH:
+                names.append("and more that search finds")
+                break
+            names.append(family)
+        apis = f"APIs, as search's `spec`: {', '.join(names)}." if names else "This key may call no API yet."
+        return f"{CATALOG_INSTRUCTIONS} {apis}"
 
     async def external(self, client: Client) -> dict[str, str]:
         principal, place = client.context.principal, client.place

@@ -54,7 +54,7 @@ def create_server(
         if ctx.method not in INTRODUCTIONS or not isinstance(answer, dict):
             return answer
         async with _as_protocol_errors(), client_of(ctx) as client:
-            return answer | {"instructions": offers.instructions(client)}
+            return answer | {"instructions": await offers.instructions(client)}
 
     server = Server(
         "specbridge",

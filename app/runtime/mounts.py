@@ -123,6 +123,13 @@ class Mounts:
             elif top and top.is_callable_by(principal):
                 yield top
 
+    async def families(self, principal: Principal) -> AsyncIterator[str]:
+        """Yields the APIs in which the principal may call an external tool."""
+        for provider in self._providers.values():
+            if provider.is_external:
+                async for family in provider.families(principal):
+                    yield family
+
     def _mounted_over(self, segments: Segments) -> tuple[Provider[Any] | None, Segments]:
         """The provider at or above a path, and the rest of the path."""
         for length in range(1, len(segments) + 1 if len(segments) <= MAX_DEPTH else 0):

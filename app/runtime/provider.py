@@ -91,6 +91,15 @@ class Provider(ABC, Generic[Tool]):
     async def has_children(self, principal: Principal, node: Node) -> bool:
         return node.kind == DIRECTORY and bool(await self.children(principal, node))
 
+    async def families(self, principal: Principal) -> AsyncIterator[str]:
+        """Yields, once each, the APIs in which the principal may call a tool."""
+        top, seen = await self.find(principal, ()), set()
+        if isinstance(top, Node):
+            async for tool in self.tools_below(principal, top):
+                if tool.family not in seen and tool.is_callable_by(principal):
+                    seen.add(tool.family)
+                    yield tool.family
+
     async def tools_below(self, principal: Principal, node: Node) -> AsyncIterator[Tool]:
         for tool in await self.tools(principal, node):
             yield tool

@@ -8,8 +8,9 @@ import pytest
 
 from app.tools.modules import CATALOG_TOOLS
 from tests.schemas.views.test_portable import broken_rules
-from tests.support.api import Answer, json_content, parameter
+from tests.support.api import Answer, document, json_content, parameter
 from tests.support.mcp import MODES, Mcp
+from tests.support.server import ok, scope
 
 
 def test_only_a_write_that_plainly_adds_is_not_destructive(agent, upload):
@@ -60,6 +61,32 @@ def test_instructions_and_hints_name_only_listed_tools(agent, api, upload, proto
     assert {"response_filter"} < named <= set(tools)
     assert ("response_compress" in str(outline)) == ("response_compress" in tools)
     assert ("search" in mcp.instructions()) == ("search" in tools)
+
+
+@pytest.mark.parametrize("protocol", MODES)
+def test_instructions_name_the_apis_that_the_key_may_call(admin, domain, protocol):
+    for name in ("whole", "part", "seen", "denied", "disabled", "hidden", "writes"):
+        method = "POST" if name == "writes" else "GET"
+        ok(admin.upload(document({f"{method} /a": {}, "DELETE /a": {}}), domain=f"{domain}-{name}"))
+    admin.configure(f"{domain}-disabled", disabled=True)
+    holder = admin.holder(
+        *(scope(f"apis/{domain}-{name}/**") for name in ("whole", "denied", "disabled")),
+        *(scope(f"apis/{domain}-{name}/**", effects=["read"]) for name in ("part", "writes")),
+        scope(f"apis/{domain}-seen/**", "read"),
+        scope(f"apis/{domain}-denied/**", effect="deny"),
+    )
+    assert Mcp(holder, "/~mcp?tools=lean", protocol).instructions().endswith(f"`spec`: {domain}-part, {domain}-whole.")
+    nobody = admin.holder(scope(f"apis/{domain}-seen/**", "read"))
+    assert Mcp(nobody, "/~mcp?tools=lean", protocol).instructions().endswith("may call no API yet.")
+
+
+def test_instructions_stop_naming_apis_at_their_bound(admin, domain, monkeypatch):
+    names = [f"{domain}-{letter}" for letter in "abc"]
+    for name in names:
+        ok(admin.upload(document({"GET /a": {}}), domain=name))
+    monkeypatch.setattr("app.mcp.offer.API_NAMES_LENGTH", len(", ".join(names[:2])))
+    holder = admin.holder(*(scope(f"apis/{name}/**") for name in names))
+    assert Mcp(holder).instructions().endswith(f": {names[0]}, {names[1]}, and more that search finds.")
 
 
 def test_the_list_holds_the_lasting_tools_throughout_a_re_upload(agent, upload):

@@ -116,6 +116,12 @@ class OpenApiProvider(Provider[EndpointTarget]):
                 for endpoint in (await visible.view(collection)).endpoints:
                     yield nodes.target_of(endpoint)
 
+    async def families(self, principal: Principal) -> AsyncIterator[str]:
+        visible = VisibleCatalog(self._catalog, principal)
+        for domain, spec in sorted(self._catalog.specs.items()):
+            if await visible.can_call_any(spec):
+                yield domain
+
     async def describe(self, tool: EndpointTarget) -> EndpointDescription:
         return EndpointDescription(await self._catalog.tool(tool.endpoint), self._catalog, self._tips)
 
