@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from app.cli.failures import if_not_found
-from app.cli.inputs import moment
+from app.cli.inputs import moment, tree_path
 from app.cli.invocation import Yes, confirm, connect, show
 from app.cli.output import local_time, note, print_json, say, styled, table
 from app.core.errors import BridgeError, invalid
@@ -99,6 +99,47 @@ def ls(context: typer.Context) -> None:
 def show_key(context: typer.Context, key_id: KeyId) -> None:
     """Show a key, without its secret."""
     show(context, _ask(context, "get", key_id), _print_key)
+
+
+@commands.command("set")
+def set_key(
+    context: typer.Context,
+    key_id: KeyId,
+    owner: Annotated[str | None, typer.Option(help="Who it is for, as the audit will show it.")] = None,
+    expires: Annotated[str | None, typer.Option(metavar="WHEN", help="A span such as 30d, a date, or never.")] = None,
+    rate_limit: Annotated[str | None, typer.Option(metavar="RATE", help="Such as 60/minute, or none.")] = None,
+    description: Annotated[str | None, typer.Option(help="What it is for.")] = None,
+) -> None:
+    """Change a key's owner, expiry, rate limit or description. Its secret stays the same."""
+    patch: dict[str, str | None] = {}
+    if owner is not None:
+        patch["owner"] = owner
+    if expires is not None:
+        patch["expiresAt"] = None if expires == "never" else moment(expires, ago=False)
+    if rate_limit is not None:
+        patch["rateLimit"] = None if rate_limit == "none" else rate_limit
+    if description is not None:
+        patch["description"] = description or None
+    if not patch:
+        raise invalid("Give what to change: --owner, --expires, --rate-limit or --description.")
+    show(context, _ask(context, "update", key_id, patch=patch), _print_key)
+
+
+@commands.command()
+def whoami(
+    context: typer.Context, path: Annotated[str, typer.Argument(help="A spec or a tool to ask about.")] = ""
+) -> None:
+    """Show which key is in use, and what it may administer and call."""
+
+    def print_access(access: dict[str, Any]) -> None:
+        rows = [
+            ("Id", access["id"]),
+            ("Owner", access["owner"]),
+            ("Admin routes", ", ".join(access["admin"]) or "none"),
+        ]
+        table(rows + [("May call", tool) for tool in access["tools"]])
+
+    show(context, connect(context).get("/~access", {"path": tree_path(path)}), print_access)
 
 
 @commands.command()

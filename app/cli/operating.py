@@ -25,12 +25,31 @@ def audit(
     outcome: Annotated[str | None, typer.Option(help="ok, dry_run, mock, or an error code.")] = None,
     since: Annotated[str | None, typer.Option(metavar="WHEN", help="A span such as 2h, or a date.")] = None,
     request: Annotated[str | None, typer.Option(metavar="ID", help="Only the request with this id.")] = None,
+    spec: Annotated[str | None, typer.Option(help="Only calls to this spec, and changes to it.")] = None,
+    kind: Annotated[str | None, typer.Option(help="call, change or lookup.")] = None,
+    failed: Annotated[bool, typer.Option("--failed", help="Only errors.")] = False,
+    summary: Annotated[bool, typer.Option("--summary", help="Count all that match, in place of listing.")] = False,
     limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 30,
 ) -> None:
     """List calls and admin changes, newest first."""
-    wanted = {"keyId": key, "outcome": outcome, "requestId": request, "tool": path and tree_path(path)}
-    wanted["since"] = since and moment(since, ago=True)
-    show(context, connect(context).items("/system/audit/list", wanted, limit), _print_records)
+    wanted: dict[str, Any] = {"keyId": key, "outcome": outcome, "requestId": request, "tool": path and tree_path(path)}
+    wanted |= {"since": since and moment(since, ago=True), "spec": spec, "kind": kind, "failed": failed or None}
+    if summary:
+        show(context, connect(context).post("/system/audit/summary", wanted), _print_summary)
+    else:
+        show(context, connect(context).items("/system/audit/list", wanted, limit), _print_records)
+
+
+def _print_summary(summary: dict[str, Any]) -> None:
+    latency = f"median {summary['medianMs']:.0f} ms, 95th percentile {summary['p95Ms']:.0f} ms"
+    say(f"{counted(summary['calls'], 'request')}, {counted(summary['errors'], 'error')}; {latency}")
+    keys = {
+        f"{key['id']} {key['owner']}{' (revoked)' * key.get('revoked', False)}": key["calls"] for key in summary["keys"]
+    }
+    for heading, counts in (("OUTCOME", summary["outcomes"]), ("SPEC", summary["specs"]), ("KEY", keys)):
+        if counts:
+            say()
+            table(counts.items(), (heading, "REQUESTS"))
 
 
 def _print_records(records: list[dict[str, Any]]) -> None:

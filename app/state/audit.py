@@ -13,14 +13,13 @@ from app.core.errors import BridgeError
 from app.core.principal import Principal
 from app.core.wire import now
 from app.storage import audit
-from app.storage.audit import Entrance, Record
+from app.storage.audit import ROUTINE, Entrance, Record
 from app.storage.database import Database
 
 MAX_WAITING = 100_000
 BATCH = 1_000
 RECORDED_TEXT = 300
 CANCELLED = "cancelled"
-ROUTINE = ("ok", "dry_run", "mock")
 AREAS = ("apis", "catalog", "system")
 
 log = logging.getLogger(__name__)

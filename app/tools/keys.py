@@ -35,6 +35,7 @@ class NewKey(Input):
     rate_limit: RateLimit | None = None
 
     def __post_init__(self) -> None:
+        _refuse_blank(self.owner)
         if self.expires_at:
             self.expires_at = _in_utc(self.expires_at)
 
@@ -49,6 +50,8 @@ class KeyPatch(Input):
     disabled: bool | UnsetType = UNSET
 
     def __post_init__(self) -> None:
+        if self.owner is not UNSET:
+            _refuse_blank(self.owner)
         if isinstance(self.expires_at, datetime):
             self.expires_at = _in_utc(self.expires_at)
 
@@ -116,6 +119,11 @@ async def delete_key(arguments: OneKey, feed: ChangeFeed, record: Record) -> Don
     _refuse_admin_key(arguments.id)
     await feed.write(keys.remove, arguments.id)
     return Done(True)
+
+
+def _refuse_blank(owner: str) -> None:
+    if not owner.strip():
+        raise ValueError("`owner` is blank. Name who holds the key")
 
 
 def _in_utc(expiry: datetime) -> datetime:
