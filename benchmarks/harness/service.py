@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+import weakref
 from pathlib import Path
 
 import httpx
@@ -20,6 +21,8 @@ class Client(httpx.Client):
         headers = {"authorization": f"Bearer {key}", "accept": "application/json"}
         super().__init__(base_url=url, headers=headers, timeout=60, trust_env=False, verify=False)
         self.url, self.key = url, key
+        # Tests make many clients in passing, and a socket left to the collector is a warning.
+        weakref.finalize(self, self._transport.close)
 
     def call(self, path, arguments=None, /, **more):
         return self.post(path, json=(arguments or {}) | more)
