@@ -30,15 +30,29 @@ def database_url(settings: Settings) -> URL:
     if not settings.database_url:
         return URL.create("sqlite", database=str(settings.home_path / "specbridge.db"))
     advice = "SPECBRIDGE_DATABASE_URL must look like postgresql://user@host/name or sqlite:///file.db."
+    scheme, _, rest = settings.database_url.partition("://")
     try:
+        if scheme.partition("+")[0] in ("postgresql", "postgres"):
+            return _postgres_url(rest)
         url = make_url(settings.database_url)
     except (exc.ArgumentError, ValueError):
         raise SetupError(advice) from None
-    if url.get_backend_name() in ("postgresql", "postgres"):
-        return url.set(drivername="postgresql+psycopg", query=POSTGRES_DEFAULTS | dict(url.query))
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
         raise SetupError(advice)
     return url.set(drivername="sqlite")
+
+
+def _postgres_url(rest: str) -> URL:
+    """Reads what follows the scheme. SQLAlchemy takes libpq's list of hosts, `a:5432,b:5432`, only in the query."""
+    login, at, place = rest.partition("?")[0].rpartition("@")
+    hosts = place.partition("/")[0]
+    listed: dict[str, str] = {}
+    if "," in hosts:
+        each = [make_url(f"postgresql://{host}") for host in hosts.split(",")]
+        listed = {"host": ",".join(u.host or "" for u in each), "port": ",".join(str(u.port or 5432) for u in each)}
+        rest = login + at + rest[len(login + at + hosts) :]
+    url = make_url(f"postgresql+psycopg://{rest}")
+    return url.set(query=POSTGRES_DEFAULTS | listed | dict(url.query))
 
 
 def unavailable(cause: object) -> BridgeError:
@@ -110,7 +124,10 @@ def engine_for(url: URL) -> Engine:
         hide_parameters=True,
         json_serializer=lambda value: msgspec.json.encode(value).decode(),
         json_deserializer=msgspec.json.decode,
-        connect_args={"timeout": SQLITE_LOCK_SECONDS, "isolation_level": None} if is_sqlite else {},
+        # Behind a pooler such as PgBouncer, the next transaction may not find a statement that this one prepared.
+        connect_args={"timeout": SQLITE_LOCK_SECONDS, "isolation_level": None}
+        if is_sqlite
+        else {"prepare_threshold": None},
     )
 
 

@@ -8,7 +8,10 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
+from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
 import pytest
@@ -68,6 +71,43 @@ class Postgres:
         command = [self._pg_ctl, "-D", str(self._folder / "data"), *arguments]
         done = subprocess.run(command, user=self._user, cwd=self._folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
+
+
+@contextmanager
+def pooler(database_url):
+    """Runs PgBouncer in transaction mode before a database, and gives the URL that leads through it."""
+    url, port = urlsplit(database_url), free_port()
+    with tempfile.TemporaryDirectory(prefix="specbridge-pooler-") as folder:
+        os.chmod(folder, 0o755)
+        Path(folder, "pooler.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={url.port} user={url.username}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\ndefault_pool_size = 3\nserver_round_robin = 1\n"
+        )
+        user = "nobody" if os.geteuid() == 0 else None
+        with running([program("pgbouncer", "/usr/sbin"), "-q", "pooler.ini"], port, cwd=folder, user=user):
+            yield database_url.replace(f":{url.port}/", f":{port}/")
+
+
+@contextmanager
+def running(command, port, **options):
+    """Runs a server until the block ends, and starts the block once it listens on the port."""
+    with tempfile.TemporaryFile() as log, subprocess.Popen(command, stdout=log, stderr=log, **options) as process:
+        try:
+            deadline = time.monotonic() + 120
+            while not _listens(port):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    log.seek(0)
+                    raise AssertionError(f"{command[0]} did not start:\n{log.read().decode()}")
+                time.sleep(0.05)
+            yield process
+        finally:
+            process.kill()
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 if __name__ == "__main__":
