@@ -8,23 +8,24 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from datetime import timedelta
 
-from app.admin.publishing import refresh_those_due
+from app.admin.schedule import Schedule
 from app.core.errors import BridgeError
 from app.core.wire import now
 from app.runtime.service import Service
 from app.storage import audit, replies
+from app.storage.database import Database
 
 log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
-async def chores(service: Service) -> AsyncIterator[None]:
+async def chores(service: Service, schedule: Schedule) -> AsyncIterator[None]:
     tasks = [
         asyncio.create_task(_repeat(1, service.audit.flush)),
         asyncio.create_task(_repeat(1, service.indexer.index_in_good_time)),
         asyncio.create_task(_repeat(3, _return_freed_memory)),
-        asyncio.create_task(_repeat(1, lambda: refresh_those_due(service))),
-        asyncio.create_task(_repeat(60, lambda: _remove_expired(service))),
+        asyncio.create_task(_repeat(1, schedule.start_those_due)),
+        asyncio.create_task(_repeat(60, lambda: _remove_expired(service.database, service.settings.audit_days))),
     ]
     try:
         yield
@@ -32,6 +33,7 @@ async def chores(service: Service) -> AsyncIterator[None]:
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
+        await schedule.close()
 
 
 async def _repeat(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
@@ -45,10 +47,10 @@ async def _repeat(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
         await asyncio.sleep(seconds)
 
 
-async def _remove_expired(service: Service) -> None:
-    await service.database.write(replies.remove_expired)
-    limit = now() - timedelta(days=service.settings.audit_days)
-    while await service.database.write(audit.remove_some_before, limit):
+async def _remove_expired(database: Database, audit_days: float) -> None:
+    await database.write(replies.remove_expired)
+    limit = now() - timedelta(days=audit_days)
+    while await database.write(audit.remove_some_before, limit):
         pass
 
 

@@ -1,13 +1,18 @@
 """Specs and collections as an admin reads them."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
-from app.admin.reports import call_problems
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from app.admin.reports import Reporter
 from app.catalog.overrides import without_heeded
 from app.core.spec_settings import SpecSettings
 from app.core.wire import Output
-from app.runtime.service import Service
 from app.storage import contents, specs
+from app.storage.contents import Facts
+from app.storage.database import Database
 from app.storage.specs import Collection, RefreshState, Spec
 from ingest.model import Problem, SecurityScheme
 
@@ -50,34 +55,52 @@ class SpecInfos(Output):
     specs: list[SpecInfo]
 
 
-async def spec_infos(service: Service, listed: list[Spec]) -> SpecInfos:
-    states = await service.database.read(specs.refresh_states)
-    return SpecInfos(
-        [
-            SpecInfo(spec.id, spec.domain, spec.settings, [_brief(c, states) for c in spec.collections.values()])
-            for spec in listed
-        ]
-    )
+class Stored(Struct):
+    """What describing collections needs from the database."""
+
+    states: dict[str, RefreshState]
+    facts: dict[str, Facts]
+
+    @classmethod
+    def read(cls, connection: Connection, collections: Iterable[Collection]) -> "Stored":
+        return cls(specs.refresh_states(connection), {c.id: contents.facts(connection, c.id) for c in collections})
 
 
-async def spec_info(service: Service, spec: Spec) -> SpecInfo:
-    return SpecInfo(spec.id, spec.domain, spec.settings, await collection_infos(service, [*spec.collections.values()]))
+class Overview:
+    def __init__(self, database: Database, reporter: Reporter) -> None:
+        self._database = database
+        self._reporter = reporter
 
+    async def specs(self, listed: list[Spec]) -> SpecInfos:
+        states = await self._database.read(specs.refresh_states)
+        return SpecInfos(
+            [
+                SpecInfo(spec.id, spec.domain, spec.settings, [_brief(c, states) for c in spec.collections.values()])
+                for spec in listed
+            ]
+        )
 
-async def collection_infos(service: Service, collections: list[Collection]) -> list[CollectionInfo]:
-    """With their documents' facts, and the problems that they have under today's settings."""
-    states = await service.database.read(specs.refresh_states)
-    infos = []
-    for collection in collections:
-        facts = await service.database.read(contents.facts, collection.id)
-        outline, info = facts.outline, _brief(collection, states)
+    async def spec(self, spec: Spec) -> SpecInfo:
+        return self.describe(spec, await self._database.read(Stored.read, spec.collections.values()))
+
+    async def collection(self, collection: Collection) -> CollectionInfo:
+        return self._in_full(collection, await self._database.read(Stored.read, [collection]))
+
+    def describe(self, spec: Spec, stored: Stored) -> SpecInfo:
+        return SpecInfo(
+            spec.id, spec.domain, spec.settings, [self._in_full(c, stored) for c in spec.collections.values()]
+        )
+
+    def _in_full(self, collection: Collection, stored: Stored) -> CollectionInfo:
+        """Describes a collection with its document's facts, and the problems that it has under today's settings."""
+        facts, info = stored.facts[collection.id], _brief(collection, stored.states)
+        outline = facts.outline
         info.document = Description(
             outline.dialect, outline.version, outline.description, outline.servers, outline.security_schemes
         )
         flaws = without_heeded(facts.problems, collection.settings)
-        info.problems = [*call_problems(service, collection, outline, facts.usage), *flaws]
-        infos.append(info)
-    return infos
+        info.problems = [*self._reporter.call_problems(collection, outline, facts.usage), *flaws]
+        return info
 
 
 def _brief(collection: Collection, states: dict[str, RefreshState]) -> CollectionInfo:

@@ -4,19 +4,20 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from app.catalog.catalog import Catalog
 from app.catalog.overrides import idle_settings, without_heeded
 from app.catalog.view import View, rules_in
-from app.core.access import Scope
+from app.core.access import KeyRecord, Scope
 from app.core.principal import rules_of
 from app.core.rules import Rules
 from app.core.spec_settings import SpecSettings, Virtualize, combine
 from app.core.wire import Output, now
-from app.runtime.service import Service
-from app.storage import keys
+from app.state.vault import Vault
 from app.storage.contents import Listing
-from app.storage.specs import Collection
+from app.storage.specs import Collection, Spec
 from app.storage.succession import Changes
 from app.storage.uploads import Plan, Upload
+from app.upstream.client import Upstreams
 from app.upstream.forecast import forecast
 from ingest.diff.differences import Difference
 from ingest.model import Outline, Problem
@@ -38,40 +39,45 @@ class Report(Output):
     differences: list[Difference] | None = None
 
 
-async def report_of(service: Service, upload: Upload, rows: CollectionRows, plan: Plan) -> Report:
-    collection = _as_planned(service, upload, rows, plan)
-    records = await service.database.read(keys.every)
-    denies = {scope.pattern: scope for record in records for scope in record.scopes if scope.effect == "deny"}
-    problems = [
-        *call_problems(service, collection, rows.outline, rows.usage),
-        *_idle_denies(denies.values(), collection, plan),
-        *_newly_idle_settings(service, collection, plan),
-        *without_heeded(rows.problems, collection.settings),
-    ]
-    return Report(
-        spec_id=collection.spec_id,
-        collection_id=collection.id,
-        domain=collection.domain,
-        path=collection.path,
-        title=collection.title,
-        revision=collection.revision,
-        count_tags=collection.count_tags,
-        count_methods=collection.count_methods,
-        changes=plan.succession.changes,
-        problems=problems,
-    )
+class Reporter:
+    def __init__(self, catalog: Catalog, upstreams: Upstreams, vault: Vault) -> None:
+        self._catalog = catalog
+        self._upstreams = upstreams
+        self._vault = vault
+
+    def report(self, upload: Upload, rows: CollectionRows, plan: Plan, keys: Iterable[KeyRecord]) -> Report:
+        spec = self._catalog.specs.get(upload.domain)
+        collection = _as_planned(spec, upload, rows, plan)
+        denies = {scope.pattern: scope for key in keys for scope in key.scopes if scope.effect == "deny"}
+        problems = [
+            *self.call_problems(collection, rows.outline, rows.usage),
+            *_idle_denies(denies.values(), collection, plan),
+            *_newly_idle_settings(spec, collection, plan),
+            *without_heeded(rows.problems, collection.settings),
+        ]
+        return Report(
+            spec_id=collection.spec_id,
+            collection_id=collection.id,
+            domain=collection.domain,
+            path=collection.path,
+            title=collection.title,
+            revision=collection.revision,
+            count_tags=collection.count_tags,
+            count_methods=collection.count_methods,
+            changes=plan.succession.changes,
+            problems=problems,
+        )
+
+    def call_problems(self, collection: Collection, outline: Outline, usage: Usage) -> list[Problem]:
+        """Says what real calls would lack: a server, leave to reach it, or a credential."""
+        if collection.settings.mock:
+            return []
+        allowed_hosts = self._upstreams.allowed_hosts
+        return forecast(outline, usage, collection.settings, collection.source_url, allowed_hosts, self._vault)
 
 
-def call_problems(service: Service, collection: Collection, outline: Outline, usage: Usage) -> list[Problem]:
-    if collection.settings.mock:
-        return []
-    allowed_hosts = service.upstreams.allowed_hosts
-    return forecast(outline, usage, collection.settings, collection.source_url, allowed_hosts, service.vault)
-
-
-def _newly_idle_settings(service: Service, collection: Collection, plan: Plan) -> list[Problem]:
+def _newly_idle_settings(spec: Spec | None, collection: Collection, plan: Plan) -> list[Problem]:
     idle = idle_settings(collection.settings, plan.after.endpoints)
-    spec = service.catalog.specs.get(collection.domain)
     if spec is None or spec.collections.keys() <= {collection.slug}:
         return idle
     # What never matched here may be meant for another of the spec's collections.
@@ -104,9 +110,9 @@ def _unhidden(collection: Collection, listing: Listing) -> View:
     return View.of(replace(collection, settings=replace(collection.settings, virtualize=virtualize)), listing)
 
 
-def _as_planned(service: Service, upload: Upload, rows: CollectionRows, plan: Plan) -> Collection:
-    """The collection as the upload leaves it, or as a preview would."""
-    spec, current = service.catalog.specs.get(upload.domain), service.catalog.collections.get(upload.collection_id)
+def _as_planned(spec: Spec | None, upload: Upload, rows: CollectionRows, plan: Plan) -> Collection:
+    """Gives the collection as the upload leaves it, or as a preview would."""
+    current = spec.collections.get(plan.slug) if spec else None
     own = current.own_settings if current else SpecSettings()
     own = replace(own, base_url=upload.base_url or own.base_url)
     return Collection(

@@ -12,11 +12,11 @@ from filelock import FileLock
 from msgspec import Struct
 from msgspec.structs import replace
 
-from app.admin.configuring import configure
 from app.admin.folders import documents_at
-from app.admin.overview import collection_infos
-from app.admin.publishing import Conditions, download, publish
-from app.admin.seeding import seed
+from app.admin.overview import CollectionInfo
+from app.admin.parts import Admin
+from app.admin.publishing import Conditions, Publisher
+from app.catalog.catalog import Catalog
 from app.cli.advice import binding_options
 from app.cli.bindings import auth_patch
 from app.cli.documents import documents_in
@@ -121,11 +121,12 @@ def _use_credential(service: Service, credentials: dict[str, str]) -> None:
 
 async def _load(service: Service, documents: Documents) -> None:
     await service.feed.keep_up()
-    async for line in seed(service, documents.paths, mock=documents.mock):
+    admin = Admin(service)
+    async for line in admin.seeder.seed(documents.paths, mock=documents.mock):
         say(line, err=True)
     downloads = _downloads(documents)
     for url, upload in downloads.items():
-        say(f"{url}: {await _download(service, upload, Origin(url))}", err=True)
+        say(f"{url}: {await _download(admin.publisher, service.catalog, upload, Origin(url))}", err=True)
     await _drop_the_rest(service, _ids_of(documents.paths) | {upload.collection_id for upload in downloads.values()})
     loaded = list(service.catalog.specs.values())
     if not loaded:
@@ -134,8 +135,9 @@ async def _load(service: Service, documents: Documents) -> None:
         raise invalid("--secret-env would send one credential to several APIs. Run one `specbridge mcp` for each.")
     for spec in loaded:
         if patch := await _settings_of(service, spec, documents):
-            await configure(service, spec, None, patch, may_bind=True)
-    await _warn_of_failing_calls(service)
+            await admin.configurer.configure(spec, None, patch, may_bind=True)
+    for collection in list(service.catalog.collections.values()):
+        _warn_of_failing_calls(await admin.overview.collection(collection))
 
 
 def _downloads(documents: Documents) -> dict[str, Upload]:
@@ -151,24 +153,23 @@ def _downloads(documents: Documents) -> dict[str, Upload]:
     return uploads
 
 
-async def _download(service: Service, upload: Upload, origin: Origin) -> str:
+async def _download(publisher: Publisher, catalog: Catalog, upload: Upload, origin: Origin) -> str:
     """Loads a URL, and says how it went. After a failure, the copy from an earlier start is still served."""
     try:
-        report = await publish(service, upload, await download(service, upload, origin), Conditions())
+        report = await publisher.publish_url(upload, origin, Conditions())
     except BridgeError as error:
-        is_kept = upload.collection_id in service.catalog.collections
+        is_kept = upload.collection_id in catalog.collections
         return f"{'serving the earlier copy' if is_kept else 'not loaded'}. {error}"
     return f"{counted(report.count_methods, 'endpoint')} at /{report.path}"
 
 
-async def _warn_of_failing_calls(service: Service) -> None:
-    for info in await collection_infos(service, list(service.catalog.collections.values())):
-        details = {problem.reason: problem.details for problem in reversed(info.problems or [])}
-        if "no_server" in details or "address_blocked" in details:
-            note(f"{info.name} names no public server. To call it, add --base-url or set SPECBRIDGE_ALLOW_HOSTS.")
-        if "no_credential" in details:
-            options = shlex.join(["--secret-env", "VARIABLE", *binding_options(details["no_credential"])])
-            note(f"{info.name} asks for a credential. Put it in a variable, and add `{options}`.")
+def _warn_of_failing_calls(info: CollectionInfo) -> None:
+    details = {problem.reason: problem.details for problem in reversed(info.problems or [])}
+    if "no_server" in details or "address_blocked" in details:
+        note(f"{info.name} names no public server. To call it, add --base-url or set SPECBRIDGE_ALLOW_HOSTS.")
+    if "no_credential" in details:
+        options = shlex.join(["--secret-env", "VARIABLE", *binding_options(details["no_credential"])])
+        note(f"{info.name} asks for a credential. Put it in a variable, and add `{options}`.")
 
 
 def _ids_of(paths: list[Path]) -> set[str]:

@@ -7,6 +7,7 @@ from uuid import uuid4
 from mcp.server.stdio import stdio_server
 
 from app.admin.chores import chores
+from app.admin.parts import Admin
 from app.core.access import ADMIN_KEY_ID
 from app.core.errors import not_found
 from app.core.principal import Principal
@@ -41,5 +42,5 @@ async def serve_stdio(service: Service, secret: str | None, path: str, mode: Mod
     # A wrong key or path is reported at the start, where a client shows it.
     async with client(None):
         server = create_server(service, client)
-    async with chores(service), stdio_server() as (requests, answers):
+    async with chores(service, Admin(service).schedule), stdio_server() as (requests, answers):
         await server.run(requests, answers, server.create_initialization_options())

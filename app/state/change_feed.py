@@ -49,9 +49,14 @@ class ChangeFeed:
     async def write(
         self, query: Callable[Concatenate[Connection, Arguments], Result], *args: Arguments.args, **kw: Arguments.kwargs
     ) -> Result:
-        """Make a change, and return once every worker that shares this port would answer by it."""
+        """Makes a change, and returns once every worker that shares this port would answer by it."""
         result = await self._database.write(query, *args, **kw)
-        await self.catch_up(monotonic())
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                await self.catch_up(monotonic())
+        except (BridgeError, TimeoutError):
+            # The change has taken effect, so its caller must not be told to repeat it. The next request checks again.
+            self._checked_at = -math.inf
         if self._has_siblings:
             await asyncio.sleep(MAX_STALE_SECONDS)
         return result

@@ -2,11 +2,12 @@
 
 from datetime import datetime
 
-from msgspec import structs
-from sqlalchemy import ColumnElement, Connection, delete, insert, select
+from msgspec import convert, structs
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from app.core.errors import BridgeError
 from app.core.wire import Output
+from app.storage.specs import Origin
 from app.storage.tables import revisions
 from ingest.common.sources import PackedSource
 
@@ -38,6 +39,15 @@ def newest_first(connection: Connection, collection_id: str) -> list[Revision]:
 def digest(connection: Connection, collection_id: str, number: int) -> str | None:
     found: str | None = connection.scalar(select(revisions.c.digest).where(_this(collection_id, number)))
     return found
+
+
+def note_origin(connection: Connection, collection_id: str, number: int, origin: Origin | None) -> None:
+    connection.execute(update(revisions).where(_this(collection_id, number)).values(origin=origin))
+
+
+def origin(connection: Connection, collection_id: str, number: int) -> Origin | None:
+    stored = connection.scalar(select(revisions.c.origin).where(_this(collection_id, number)))
+    return convert(stored, Origin) if stored else None
 
 
 def source(connection: Connection, collection_id: str, number: int) -> PackedSource:

@@ -42,7 +42,7 @@ class Collection(Struct, frozen=True):
     origin: Origin | None
     own_settings: SpecSettings
     settings: SpecSettings
-    """Its own over its spec's."""
+    """The settings in force: the spec's, with the collection's own put over them."""
 
     @property
     def path(self) -> str:

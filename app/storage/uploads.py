@@ -2,20 +2,24 @@
 
 from typing import Any
 
-from msgspec import Struct, structs
-from sqlalchemy import Connection, Row, delete, insert, select, update
+import msgspec
+from msgspec import Struct, structs, to_builtins
+from sqlalchemy import Connection, Row, Table, delete, insert, select, update
 
 from app.core.errors import BridgeError
 from app.core.wire import now
-from app.storage import changes, revisions
+from app.storage import changes, revisions, seeds
 from app.storage.contents import Listing, listing
 from app.storage.specs import Origin
 from app.storage.succession import Succession, reserve, work_out
-from app.storage.tables import collections, documents, endpoints, seeds, specs, tags, tool_paths
+from app.storage.tables import collections, documents, endpoints, specs, tags, tool_paths
 from ingest.common.names import collection_slug, unique
 from ingest.common.sources import PackedSource
 from ingest.derive import ids
-from ingest.rows import CollectionRows
+from ingest.rows import CollectionRows, EndpointRow
+
+Contents = dict[Table, list[dict[str, Any]]]
+COPIED = [name for name in EndpointRow.__struct_fields__ if name in endpoints.c]
 
 
 class Upload(Struct, kw_only=True):
@@ -29,6 +33,8 @@ class Upload(Struct, kw_only=True):
     origin: Origin | None = None
     seed_digest: str | None = None
     same_title_only: bool = False
+    is_rollback: bool = False
+    """A rollback downloads nothing, so it leaves the outcome of the last refresh as it is."""
     replaces_revision: int | None = None
     """Refuse if the collection has moved on from this revision. 0 is a collection that does not exist."""
 
@@ -81,8 +87,19 @@ def store(connection: Connection, upload: Upload, rows: CollectionRows, source: 
     changes.begin(connection)
     planned = plan(connection, upload, rows, source)
     collection_id = upload.collection_id
+    if upload.seed_digest:
+        seeds.note_digest(connection, collection_id, upload.seed_digest)
+    if planned.replaces and not (upload.is_rollback and planned.replaces.origin == to_builtins(upload.origin)):
+        this = update(collections).where(collections.c.id == collection_id)
+        connection.execute(this.values(checked_at=now(), refresh_error=None))
+    contents = _contents(collection_id, rows, planned.succession)
+    if _changes_nothing(connection, upload, planned, contents):
+        return planned
     _write_collection(connection, upload, rows, planned)
-    _write_contents(connection, collection_id, rows, planned.succession)
+    reserve(connection, collection_id, planned.succession.reserved)
+    for table, values in contents.items():
+        if values:
+            connection.execute(insert(table), values)
     if planned.is_new_revision:
         revision = revisions.Revision(
             planned.revision,
@@ -94,15 +111,27 @@ def store(connection: Connection, upload: Upload, rows: CollectionRows, source: 
             *(len(names) for names in structs.astuple(planned.succession.changes)),
         )
         revisions.add(connection, collection_id, revision, source, keep)
-    if upload.seed_digest:
-        connection.execute(delete(seeds).where(seeds.c.collection_id == collection_id))
-        connection.execute(insert(seeds).values(collection_id=collection_id, digest=upload.seed_digest))
+    revisions.note_origin(connection, collection_id, planned.revision, upload.origin)
     changes.mark(connection, "collection", collection_id)
     return planned
 
 
-def seed_digests(connection: Connection) -> dict[str, str]:
-    return {row.collection_id: row.digest for row in connection.execute(select(seeds))}
+def _changes_nothing(connection: Connection, upload: Upload, planned: Plan, contents: Contents) -> bool:
+    """Tells whether all is stored already. The same bytes give other rows after an upgrade, so rows are compared."""
+    stored = planned.replaces
+    if not stored or planned.is_new_revision or stored.origin != to_builtins(upload.origin):
+        return False
+    if upload.base_url not in (None, stored.settings.get("baseUrl")):
+        return False
+    for table, values in contents.items():
+        found = connection.execute(select(table).where(table.c.collection_id == stored.id)).mappings()
+        if {_canonical(dict(row)) for row in found} != set(map(_canonical, values)):
+            return False
+    return True
+
+
+def _canonical(row: dict[str, Any]) -> bytes:
+    return msgspec.json.encode(row, order="sorted")
 
 
 def _free_slug(connection: Connection, upload: Upload) -> str:
@@ -112,7 +141,7 @@ def _free_slug(connection: Connection, upload: Upload) -> str:
 
 
 def _write_collection(connection: Connection, upload: Upload, rows: CollectionRows, planned: Plan) -> None:
-    """Leaves it without contents."""
+    """Writes the collection's own row, and empties it of contents."""
     if connection.scalar(select(specs.c.id).where(specs.c.id == upload.spec_id)) is None:
         connection.execute(insert(specs).values(id=upload.spec_id, domain=upload.domain, settings={}))
     stored = planned.replaces
@@ -124,8 +153,6 @@ def _write_collection(connection: Connection, upload: Upload, rows: CollectionRo
         "count_methods": len(rows.endpoints),
         "updated_at": now(),
         "origin": upload.origin,
-        "checked_at": now(),
-        "refresh_error": None,
     }
     if stored:
         connection.execute(update(collections).where(collections.c.id == stored.id), values)
@@ -133,18 +160,19 @@ def _write_collection(connection: Connection, upload: Upload, rows: CollectionRo
             connection.execute(delete(table).where(table.c.collection_id == stored.id))
     else:
         values |= {"id": upload.collection_id, "spec_id": upload.spec_id, "name": upload.name, "slug": planned.slug}
-        connection.execute(insert(collections), values)
+        connection.execute(insert(collections), values | {"checked_at": now()})
 
 
-def _write_contents(connection: Connection, collection_id: str, rows: CollectionRows, succession: Succession) -> None:
+def _contents(collection_id: str, rows: CollectionRows, succession: Succession) -> Contents:
     owner = {"collection_id": collection_id}
     document = {"outline": rows.outline, "usage": rows.usage, "problems": rows.problems, "schemas": rows.schemas}
-    connection.execute(insert(documents), owner | document)
-    reserve(connection, collection_id, succession.reserved)
-    if rows.endpoints:
-        connection.execute(insert(tags), [owner | structs.asdict(tag) for tag in rows.tags])
-        values = [
-            structs.asdict(row) | owner | {"identity": identity, "node": place.node, "name": place.name}
-            for row, (identity, place) in zip(rows.endpoints, succession.placed.items(), strict=True)
-        ]
-        connection.execute(insert(endpoints), values)
+    return {
+        documents: [owner | document],
+        tags: [owner | structs.asdict(tag) for tag in rows.tags],
+        endpoints: [
+            {name: getattr(row, name) for name in COPIED}
+            | owner
+            | {"identity": identity, "node": at.node, "name": at.name}
+            for row, (identity, at) in zip(rows.endpoints, succession.placed.items(), strict=True)
+        ],
+    }

@@ -13,6 +13,7 @@ from litestar.plugins import PluginProtocol
 from litestar.types import ASGIApp, Scope
 
 from app.admin.chores import chores
+from app.admin.parts import Admin
 from app.core import logs
 from app.core.principal import Principal
 from app.providers.standard import mount_standard
@@ -62,7 +63,7 @@ def create_app(
 def _application(
     service: Service, providers: Sequence[Provider[Any]] = (), authenticators: Sequence[Authenticator] = ()
 ) -> ASGIApp:
-    mcp = McpEntrance(service)
+    mcp, admin = McpEntrance(service), Admin(service)
 
     @asynccontextmanager
     async def lifespan(_: Litestar) -> AsyncIterator[None]:
@@ -70,14 +71,14 @@ def _application(
             await mount_standard(service)
             for provider in providers:
                 await service.mounts.mount(provider)
-            async with chores(service), mcp:
+            async with chores(service, admin.schedule), mcp:
                 yield
 
     app = MsgspecLitestar(
         route_handlers=[tree, admin_router(), access.access, *health.ROUTES, *console.ROUTES],
         lifespan=[lifespan],
         state=State({"service": service, "tree": TreeEntrance(service, mcp)}),
-        dependencies={name: _given(part) for name, part in {**vars(service), "service": service}.items()}
+        dependencies={name: _given(part) for name, part in (vars(service) | vars(admin)).items()}
         | {"principal": Provide(_principal)},
         exception_handlers={Exception: _error_reply},
         request_max_body_size=service.settings.max_upload_bytes + FORM_OVERHEAD,

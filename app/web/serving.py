@@ -15,7 +15,7 @@ from pathlib import Path
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
-from app.admin.seeding import seed
+from app.admin.parts import Admin
 from app.core import home, logs, metrics
 from app.runtime.installation import prepare
 from app.runtime.service import Service
@@ -156,5 +156,5 @@ def _address(host: str, port: int) -> str:
 
 async def _seed(settings: Settings, paths: list[Path], mock: bool, say: Callable[[str], None]) -> None:
     async with Service(settings) as service:
-        async for line in seed(service, paths, mock=mock):
+        async for line in Admin(service).seeder.seed(paths, mock=mock):
             say(line)

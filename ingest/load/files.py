@@ -30,6 +30,18 @@ def pack(root: Path) -> Source:
     return Source(buffer.getvalue(), entry=next(iter(files)).relative_to(top).as_posix())
 
 
+def fitting_name(name: str, content: bytes) -> str:
+    """Corrects a name's extension, since a collection keeps its name when a revision changes its format."""
+    stem, extension = os.path.splitext(name)
+    if extension.lower() not in (".json", ".yaml", ".yml", ".zip"):
+        return name
+    if is_zip(content):
+        fitting = [".zip"]
+    else:
+        fitting = [".json"] if decode(content).lstrip().startswith("{") else [".yaml", ".yml"]
+    return name if extension.lower() in fitting else stem + fitting[0]
+
+
 def root_documents(folder: Path) -> list[Path]:
     """The files directly in a folder that are meant to be API descriptions, broken or not, and its ZIPs."""
     return [file for file in sorted(folder.iterdir()) if may_be_description(file.name) and _is_root(file)]

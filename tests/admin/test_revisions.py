@@ -1,7 +1,10 @@
 import pytest
+import yaml
 
 from tests.support.api import PETS, Answer, document, parameter
+from tests.support.hosted import Hosted
 from tests.support.server import eventually, ok, refused
+from tests.support.steps import settings_for, transaction
 
 STRICTER = {label: operation for label, operation in PETS.items() if label != "GET /wages"} | {
     "GET /pets": PETS["GET /pets"] | {"parameters": [parameter("limit", required=True, type="integer")]},
@@ -79,3 +82,19 @@ class TestRefresh:
 
     def test_an_uploaded_file_has_nothing_to_download(self, admin, pets):
         assert "`url`" in refused(admin.post(f"/admin/specs/{pets.domain}/pets/refresh"), 400, "invalid_argument")
+
+
+def test_a_download_has_the_extension_of_its_revisions_format(admin, pets):
+    ok(admin.upload(yaml.safe_dump(document(STRICTER)), domain=pets.domain, name="pets.json"))
+    names = [admin.get(f"/admin/specs/{pets.domain}/pets/document?revision={n}").headers for n in (1, 2)]
+    assert [each["content-disposition"].rpartition("'")[2] for each in names] == ["pets.json", "pets.yaml"]
+
+
+def test_an_upload_of_the_same_bytes_mends_rows_that_differ(home, database_url):
+    with Hosted(home, database_url=database_url) as server:
+        report = ok(server.admin.upload(document(PETS), domain="pets"))
+        with transaction(settings_for(home, database_url)) as connection:
+            connection.exec_driver_sql("UPDATE endpoints SET summary = 'As an earlier release read it'")
+        ok(server.admin.upload(document(PETS), domain="pets"))
+        listed = server.admin.catalog("endpoint_by_collection", collectionId=report["collectionId"])["endpoints"]
+        assert "List wages" in [endpoint["summary"] for endpoint in listed]

@@ -9,14 +9,13 @@ from litestar.di import NamedDependency as Given
 from litestar.params import QueryParameter
 from msgspec import Meta
 
-from app.admin import publishing
-from app.admin.publishing import Conditions
+from app.admin.publishing import Conditions, Publisher
 from app.admin.reports import Report
 from app.catalog.ingest_jobs import IngestJobs
 from app.core.principal import Principal
 from app.core.wire import Input, Output, convert
-from app.runtime.service import Service
 from app.schemas.structs import struct_schema
+from app.settings import Settings
 from app.storage import revisions
 from app.storage.audit import Record
 from app.storage.database import Database
@@ -27,6 +26,7 @@ from app.web.admin.specs import COLLECTION, READS, WRITES
 from app.web.admin.upload import PREVIEW, REFUSE_BREAKING, STRICT
 from app.web.http import JSON, AnyRequest, read_object
 from ingest.diff.differences import Difference
+from ingest.load.files import fitting_name
 
 HIGHEST = 2**31 - 1
 CURRENT = "By default the current one."
@@ -72,7 +72,8 @@ async def read_document(
 ) -> Response[bytes]:
     packed = await database.read(revisions.source, target.id, revision or target.revision)
     if form == "original":
-        content, name = (await asyncio.to_thread(packed.unpack)).content, target.name
+        content = (await asyncio.to_thread(packed.unpack)).content
+        name = await asyncio.to_thread(fitting_name, target.name, content)
     else:
         content, name = await ingest_jobs.export(packed, form), f"{target.slug}.{form}.json"
     return Response(content, headers={"content-disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"})
@@ -106,23 +107,24 @@ async def roll_back(
     target: Given[Collection],
     principal: Given[Principal],
     record: Given[Record],
-    service: Given[Service],
+    settings: Given[Settings],
+    publisher: Given[Publisher],
 ) -> Report:
-    number = convert(await read_object(request, service.settings), Rollback).revision or target.revision - 1
+    number = convert(await read_object(request, settings), Rollback).revision or target.revision - 1
     record.subject = f"revision {number}"
-    return await publishing.roll_back(service, target, number, principal.owner)
+    return await publisher.roll_back(target, number, principal.owner)
 
 
 @post(f"{COLLECTION}/refresh", summary="Download a collection again from its URL", **WRITES, **documented())
 async def refresh(
     target: Given[Collection],
     principal: Given[Principal],
-    service: Given[Service],
+    publisher: Given[Publisher],
     strict: Annotated[bool, QueryParameter(description=STRICT)] = False,
     preview: Annotated[bool, QueryParameter(description=PREVIEW)] = False,
     refuse_breaking: Annotated[bool, QueryParameter(name="refuseBreaking", description=REFUSE_BREAKING)] = False,
 ) -> Report:
-    return await publishing.refresh(service, target, principal.owner, Conditions(strict, preview, refuse_breaking))
+    return await publisher.refresh(target, principal.owner, Conditions(strict, preview, refuse_breaking))
 
 
 ROUTES = [list_revisions, read_document, compare_revisions, roll_back, refresh]

@@ -5,16 +5,16 @@ from typing import Any
 from litestar import delete, get, patch
 from litestar.di import NamedDependency as Given
 
-from app.admin.configuring import configure
-from app.admin.overview import CollectionInfo, SpecInfo, SpecInfos, collection_infos, spec_info, spec_infos
+from app.admin.configuring import Configurer
+from app.admin.overview import CollectionInfo, Overview, SpecInfo, SpecInfos
 from app.catalog.catalog import Catalog
 from app.core.access import APIS
 from app.core.errors import not_found
 from app.core.principal import Principal
 from app.core.spec_settings import SpecSettings
 from app.core.wire import Done
-from app.runtime.service import Service
 from app.schemas.structs import struct_schema
+from app.settings import Settings
 from app.state.change_feed import ChangeFeed
 from app.storage import specs
 from app.storage.audit import Record
@@ -31,32 +31,35 @@ DELETES: dict[str, Any] = {"guards": [spec_admin("destructive")], "middleware": 
 
 
 @get("/specs", summary="List the specs that the key administers", **documented())
-async def list_specs(principal: Given[Principal], catalog: Given[Catalog], service: Given[Service]) -> SpecInfos:
+async def list_specs(principal: Given[Principal], catalog: Given[Catalog], overview: Given[Overview]) -> SpecInfos:
     listed = [spec for spec in catalog.specs.values() if administers(principal, spec.domain, "read")]
     if not listed and not principal.administers_apis:
         raise not_found()
-    return await spec_infos(service, listed)
+    return await overview.specs(listed)
 
 
 @get(SPEC, summary="Read a spec", **READS, **documented())
-async def read_spec(spec: Given[Spec], service: Given[Service]) -> SpecInfo:
-    return await spec_info(service, spec)
+async def read_spec(spec: Given[Spec], overview: Given[Overview]) -> SpecInfo:
+    return await overview.spec(spec)
 
 
 @get(COLLECTION, summary="Read a collection", **READS, **documented())
-async def read_collection(target: Given[Collection], service: Given[Service]) -> CollectionInfo:
-    return (await collection_infos(service, [target]))[0]
+async def read_collection(target: Given[Collection], overview: Given[Overview]) -> CollectionInfo:
+    return await overview.collection(target)
 
 
 @patch(SPEC, summary="Change a spec's settings", **WRITES, **documented(body=PATCH))
 async def configure_spec(
-    request: AnyRequest, spec: Given[Spec], principal: Given[Principal], record: Given[Record], service: Given[Service]
+    request: AnyRequest,
+    spec: Given[Spec],
+    principal: Given[Principal],
+    record: Given[Record],
+    settings: Given[Settings],
+    configurer: Given[Configurer],
 ) -> SpecInfo:
-    changes = await read_object(request, service.settings)
-    warnings = await configure(service, spec, None, changes, may_bind=may_bind_secrets(principal))
+    changes = await read_object(request, settings)
+    info = await configurer.configure(spec, None, changes, may_bind=may_bind_secrets(principal))
     record.subject = ", ".join(changes)
-    info = await spec_info(service, service.catalog.specs_by_id.get(spec.id, spec))
-    info.problems = warnings
     return info
 
 
@@ -67,13 +70,14 @@ async def configure_collection(
     target: Given[Collection],
     principal: Given[Principal],
     record: Given[Record],
-    service: Given[Service],
+    settings: Given[Settings],
+    configurer: Given[Configurer],
 ) -> CollectionInfo:
-    changes = await read_object(request, service.settings)
-    warnings = await configure(service, spec, target, changes, may_bind=may_bind_secrets(principal))
+    changes = await read_object(request, settings)
+    changed = await configurer.configure(spec, target, changes, may_bind=may_bind_secrets(principal))
     record.subject = ", ".join(changes)
-    [info] = await collection_infos(service, [service.catalog.collections.get(target.id, target)])
-    info.problems = [*warnings, *(info.problems or ())]
+    [info] = changed.collections
+    info.problems = [*changed.problems, *(info.problems or ())]
     return info
 
 

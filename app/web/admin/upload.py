@@ -11,7 +11,7 @@ from msgspec import Meta
 from yarl import URL
 
 from app.admin.folders import DOMAIN, domain_for
-from app.admin.publishing import Conditions, download, publish
+from app.admin.publishing import Conditions, Publisher
 from app.admin.reports import Report
 from app.catalog.catalog import Catalog
 from app.core.errors import invalid, limit_error, not_found
@@ -19,8 +19,8 @@ from app.core.principal import Principal
 from app.core.spec_settings import SpecSettings
 from app.core.upstream_settings import Binding
 from app.core.wire import ONE_LINE, Input, convert
-from app.runtime.service import Service
 from app.schemas.structs import struct_schema
+from app.settings import Settings
 from app.storage.audit import Record
 from app.storage.specs import Origin
 from app.storage.uploads import Upload
@@ -75,22 +75,26 @@ async def any_spec_admin(connection: Connection, _: BaseRouteHandler) -> None:
     **documented(UploadFields, {"application/octet-stream": BYTES, "multipart/form-data": _form_schema()}),
 )
 async def upload_document(
-    request: AnyRequest, principal: Given[Principal], record: Given[Record], service: Given[Service]
+    request: AnyRequest,
+    principal: Given[Principal],
+    record: Given[Record],
+    settings: Given[Settings],
+    catalog: Given[Catalog],
+    publisher: Given[Publisher],
 ) -> Report:
     given: dict[str, Any] = dict(request.query_params)
-    content, file_name = await _read_content(request, service.settings.max_upload_bytes, given)
+    content, file_name = await _read_content(request, settings.max_upload_bytes, given)
     fields = convert({name: value for name, value in given.items() if value != ""}, UploadFields, strict=False)
-    upload = _upload_of(principal, service.catalog, fields, file_name)
+    upload = _upload_of(principal, catalog, fields, file_name)
     record.subject = f"{upload.domain}/{upload.name}"
     if upload.origin and content:
         raise invalid("Send either a document or a `url`, not both.")
-    if upload.origin:
-        source = await download(service, upload, upload.origin)
-    else:
-        source = Source(content, fields.entry, remote_refs=fields.remote_refs)
     if fields.preview:
         record.outcome = "dry_run"
-    return await publish(service, upload, source, Conditions(fields.strict, fields.preview, fields.refuse_breaking))
+    conditions = Conditions(fields.strict, fields.preview, fields.refuse_breaking)
+    if upload.origin:
+        return await publisher.publish_url(upload, upload.origin, conditions)
+    return await publisher.publish(upload, Source(content, fields.entry, remote_refs=fields.remote_refs), conditions)
 
 
 async def _read_content(request: AnyRequest, limit: int, fields: dict[str, Any]) -> tuple[bytes, str]:
