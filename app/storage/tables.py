@@ -240,6 +240,16 @@ cookie_jars = Table(
     required("updated_at", Instant),
 )
 
+# What a model made of an endpoint's text. Endpoints with the same text share a row.
+vectors = Table(
+    "vectors",
+    metadata,
+    Column("model", Text, primary_key=True),
+    Column("text_hash", BigInteger, primary_key=True),
+    required("vector", LargeBinary),
+    required("stored_at", Instant),
+)
+
 audit = Table(
     "audit",
     metadata,
