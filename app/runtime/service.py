@@ -57,7 +57,8 @@ class Service:
         self.stored_replies = StoredReplies(settings, self.database, self.work)
         self.mounts = Mounts(self.indexer)
         shaper = Shaper(self.stored_replies, settings.inline_reply_bytes)
-        self.pipeline = Pipeline(settings, self.mounts, RateLimiter(settings.redis_url), shaper, self.work, self.audit)
+        self.limiter = RateLimiter(settings.redis_url)
+        self.pipeline = Pipeline(settings, self.mounts, self.limiter, shaper, self.work, self.audit)
 
     async def __aenter__(self) -> "Service":
         await self.feed.catch_up(monotonic())
@@ -66,6 +67,7 @@ class Service:
 
     async def __aexit__(self, *_: object) -> None:
         await self.upstreams.close()
+        await self.limiter.close()
         self.ingest_jobs.close()
         self.work.close()
         await self.audit.close()

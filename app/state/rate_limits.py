@@ -54,10 +54,15 @@ def storage_for(redis_url: str) -> MemoryStorage | RedisStorage:
 
 class RateLimiter:
     def __init__(self, redis_url: str) -> None:
-        self._windows = MovingWindowRateLimiter(storage_for(redis_url))
+        self._storage = storage_for(redis_url)
+        self._windows = MovingWindowRateLimiter(self._storage)
+
+    async def close(self) -> None:
+        if isinstance(self._storage, RedisStorage):
+            await self._storage.bridge.get_connection().aclose()  # type: ignore[attr-defined]
 
     async def spend(self, text: str, kind: str, subject: str) -> None:
-        """Count one call against the limit of a `key`, a `spec` or a `collection`."""
+        """Counts one call against the limit of a `key`, a `spec` or a `collection`."""
         try:
             for limit in parse(text):
                 if not await self._windows.hit(limit, kind, subject):

@@ -52,4 +52,5 @@ class Hosted:
         self.admin.close()
         self._server.should_exit = True
         self._thread.join(60)
+        assert not self._thread.is_alive(), "the service did not stop"
         logging.getLogger().removeHandler(self._handler)

@@ -39,6 +39,8 @@ from app.upstream.net.tls import client_context, tls_context, without_certificat
 _CONNECT_SHARE = 0.95
 # A reply is counted against its caller in steps of this size, so a small one costs no counting.
 _COUNTED_STEP = 64 * 1024
+# A larger body is sent in pieces, between which other requests run.
+_SENT_AT_ONCE = 1024 * 1024
 
 
 class SocketTransport:
@@ -90,7 +92,7 @@ class SocketTransport:
             request.method,
             url,
             headers=request.headers,
-            data=request.body,
+            data=BytesIO(request.body) if request.body and len(request.body) > _SENT_AT_ONCE else request.body,
             allow_redirects=False,
             timeout=_client_timeout(left),
             **options,

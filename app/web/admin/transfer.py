@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, BinaryIO, get_args
+from typing import Any, get_args
 
 from litestar import get, post
 from litestar.di import NamedDependency as Given
@@ -27,7 +27,7 @@ from app.storage.secrets import StoredSecret
 from app.storage.transfer import Imported
 from app.web.admin.shared import Connection, audited, documented
 from app.web.admin.upload import BYTES
-from app.web.http import AnyRequest, context_of
+from app.web.http import CLEANUP, AnyRequest, context_of
 from ingest.model import Effect
 from ingest.rows import MEGABYTE
 
@@ -51,7 +51,7 @@ GUARDED: dict[str, Any] = {"guards": [admin_of_everything], "middleware": [audit
 
 
 @get("/export", summary="Download the whole catalog as one file", media_type=BINARY, **GUARDED, **documented())
-async def export_catalog(database: Given[Database]) -> Stream:
+async def export_catalog(request: AnyRequest, database: Given[Database]) -> Stream:
     with _scratch_file() as path:
         # It takes long, so it stays off the threads on which every request checks its key.
         await asyncio.to_thread(transfer.export_to, database, path)
@@ -61,7 +61,8 @@ async def export_catalog(database: Given[Database]) -> Stream:
             "cache-control": "no-store",
         }
         # The open file outlives its name, so nothing is left behind however the download ends.
-        return Stream(_chunks(path.open("rb")), media_type=BINARY, headers=headers)
+        file = request.scope["state"][CLEANUP].enter_context(path.open("rb"))
+        return Stream(iter(partial(file.read, MEGABYTE), b""), media_type=BINARY, headers=headers)
 
 
 @post("/import", summary="Import an export", request_max_body_size=None, **GUARDED, **documented(body={BINARY: BYTES}))
@@ -82,12 +83,6 @@ def _scratch_file() -> Iterator[Path]:
     except OSError as error:
         message = f"A temporary file cannot be written: {error.strerror}. Make room, or set TMPDIR for the service."
         raise BridgeError("unavailable", message, retryable=True) from error
-
-
-def _chunks(file: BinaryIO) -> Iterator[bytes]:
-    with file:
-        while chunk := file.read(MEGABYTE):
-            yield chunk
 
 
 async def _receive(request: AnyRequest, path: Path, limit: int) -> None:
