@@ -49,6 +49,15 @@ class Settings(Struct, frozen=True, kw_only=True):
     caller_requests: Count = 512
     caller_bytes: Count = 32 * MEGABYTE
 
+    script_seconds: Seconds = 120
+    script_cpu_seconds: Seconds = 10
+    script_bytes: Count = 128 * MEGABYTE
+    script_calls: Count = 500
+    script_calls_at_once: Count = 8
+    script_output_bytes: Count = 8 * 1024
+    script_workers: Count = 16
+    caller_scripts: Count = 4
+
     inline_reply_bytes: Count = 32 * 1024
     stored_reply_seconds: Seconds = 3600
     stored_reply_bytes: Count = 512 * MEGABYTE

@@ -42,8 +42,8 @@ def mcp(
     context: typer.Context,
     sources: Annotated[list[str] | None, typer.Argument(help="Files, folders, ZIPs or URLs to serve.")] = None,
     tools: Annotated[
-        Literal["auto", "lean", "all"],
-        typer.Option(help="lean: only search, inspect and invoke. all: a tool for every endpoint too."),
+        Literal["auto", "lean", "code", "all"],
+        typer.Option(help="lean: search, inspect and invoke. code: search, inspect and run. all: every endpoint too."),
     ] = "auto",
     schemas: Annotated[
         Literal["strict"] | None, typer.Option(help="Keep to the schema keywords that the strictest model APIs accept.")

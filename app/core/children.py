@@ -1,11 +1,13 @@
 """Runs functions in child processes, for work that would hold the service's interpreter lock for long."""
 
 import asyncio
+import os
 import pickle
+import signal
 import sys
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
 from subprocess import PIPE, Popen
 from typing import Any, TypeVar
 
@@ -56,12 +58,31 @@ class Child:
         raise ChildDied("A child process ran out of memory.") if isinstance(value, MemoryError) else value
 
     def kill(self) -> None:
-        self._process.kill()
+        """Also kills the processes that it started."""
+        if sys.platform == "win32":
+            self._process.kill()
+        elif self._process.returncode is None:
+            # It has not been waited for, so its id is still its own. A group of the dead is an error on macOS.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
 
     def close(self) -> None:
         # Leaving the block closes its pipes and waits for it.
         with suppress(BrokenPipeError), self._process:
-            self._process.kill()
+            self.kill()
+
+
+class Loan:
+    """A child of a pool, for as long as one user has it."""
+
+    def __init__(self, child: Child, threads: ThreadPoolExecutor) -> None:
+        self._child, self._threads = child, threads
+        self.job: Future[Any] | None = None
+
+    async def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        job: Future[Result] = self._threads.submit(self._child.run, function, *arguments)
+        self.job = job
+        return await asyncio.wrap_future(job)
 
 
 class ChildPool:
@@ -77,14 +98,20 @@ class ChildPool:
 
     async def run(self, seconds: float, function: Callable[..., Result], *arguments: Any) -> Result:
         """Kills the child if it is cancelled, or if the job takes over `seconds`, which raises TimeoutError."""
+        async with self.borrow() as loan, asyncio.timeout(seconds):
+            return await loan.run(function, *arguments)
+
+    @asynccontextmanager
+    async def borrow(self) -> AsyncIterator[Loan]:
+        """Lends one child for several jobs. It is killed if the block ends in the middle of one."""
         async with self._slots:
             child = self._take_idle() or await self._start()
-            job = self._threads.submit(child.run, function, *arguments)
+            loan = Loan(child, self._threads)
             try:
-                async with asyncio.timeout(seconds):
-                    return await asyncio.wrap_future(job)
+                yield loan
             finally:
-                if job.done() and not job.cancelled() and not isinstance(job.exception(), ChildDied):
+                job = loan.job
+                if job is None or (job.done() and not job.cancelled() and not isinstance(job.exception(), ChildDied)):
                     self._idle[child] = asyncio.get_running_loop().call_later(self._idle_seconds, self._dismiss, child)
                 else:
                     child.kill()

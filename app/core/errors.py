@@ -1,10 +1,14 @@
 """The one error that callers see, whichever entrance they use."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
 from difflib import get_close_matches
+from math import ceil
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 Code = Literal[
     "invalid_argument", "permission_denied", "not_found", "conflict", "rate_limited", "internal", "unavailable"
@@ -56,6 +60,13 @@ class BridgeError(Exception):
         self.status = status or STATUS[code]
         self.headers = headers or {}
 
+    def without_headers(self) -> ErrorBody:
+        """Its body for a caller that gets no headers, with `Retry-After` among the details."""
+        asked = next((value for name, value in self.headers.items() if name.lower() == "retry-after"), "")
+        if (seconds := _seconds(asked)) is None:
+            return self.body
+        return replace(self.body, details=self.body.details | {"retryAfterSeconds": seconds})
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Lets it come back from a child process, whatever its class's constructor takes."""
         return _rebuilt, (type(self), self.args), vars(self)
@@ -79,6 +90,18 @@ class BadArguments(BridgeError):
     def renamed(self, rename: Callable[[str], str]) -> "BadArguments":
         """Says the same to a caller that gave the arguments under other names."""
         return BadArguments(*((rename(place), text) for place, text in self._faults), more=self._more)
+
+
+def _seconds(retry_after: str) -> int | None:
+    with suppress(ValueError, OverflowError):
+        if retry_after.isdecimal():
+            return int(retry_after)
+        # Imported here, since every command and child process loads this module.
+        from email.utils import parsedate_to_datetime
+
+        at = parsedate_to_datetime(retry_after)
+        return max(0, ceil((at.replace(tzinfo=at.tzinfo or UTC) - datetime.now(UTC)).total_seconds()))
+    return None
 
 
 def _rebuilt(kind: type[BridgeError], args: tuple[Any, ...]) -> BridgeError:

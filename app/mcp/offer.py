@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Container, Hashable
 from typing import Any, Literal
 
 from cachetools import LRUCache
@@ -14,9 +14,13 @@ from app.runtime.mounts import Mounts
 from app.runtime.places import Place, Target
 from app.tools.modules import CATALOG_TOOLS
 
-Mode = Literal["auto", "lean", "all"]
+Mode = Literal["auto", "lean", "code", "all"]
 
 LEAN = ("search", "inspect", "invoke", "invoke_read", "response_outline", "response_slice", "response_filter")
+CODE = ("search", "inspect", "run")
+SETS = {"lean": LEAN, "code": CODE}
+# Many APIs have an endpoint called `run`. It keeps that name, and the catalog's tool then takes this one.
+SECOND_NAMES = {"run": "catalog_run"}
 # Clients put their own prefix before a name, and some then allow only 60 characters.
 NAME_LENGTH = 48
 UNSAFE = re.compile("[^A-Za-z0-9_-]+")
@@ -28,6 +32,7 @@ TOOLS_PER_TURN = 200
 API_NAMES_LENGTH = 600
 
 CATALOG_INSTRUCTIONS = "A catalog of HTTP APIs. For a task: search for the endpoint, inspect it, then invoke it."
+CODE_INSTRUCTIONS = "A catalog of HTTP APIs. For a task: search for the endpoints, inspect them, then run one script."
 ENDPOINT_INSTRUCTIONS = (
     "Each tool calls one endpoint of an HTTP API, and credentials are added for you. "
     "A large reply comes as an outline and a fileRef: read it with response_filter or response_slice."
@@ -57,12 +62,19 @@ class Offers:
         )
         self._generation = 0
 
-    def builtins(self, client: Client) -> dict[str, str]:
+    def builtins(self, client: Client, beside: Container[str] = ()) -> dict[str, str]:
+        """`beside` holds the names of the external tools in the same list."""
         if client.place.path not in ("", "catalog"):
             names = [name for name in sorted(CATALOG_TOOLS) if name.startswith("response_")]
         else:
-            names = list(LEAN) if client.mode == "lean" else sorted(CATALOG_TOOLS)
-        return {name: CATALOG_TOOLS[name].path for name in names}
+            names = list(SETS.get(client.mode) or sorted(CATALOG_TOOLS))
+        return {SECOND_NAMES[name] if name in beside else name: CATALOG_TOOLS[name].path for name in names}
+
+    async def path_of(self, client: Client, name: str) -> str | None:
+        if name not in SECOND_NAMES and (path := self.builtins(client).get(name)):
+            return path
+        external = await self.external(client)
+        return external.get(name) or self.builtins(client, external).get(name)
 
     async def instructions(self, client: Client) -> str:
         """Names only tools that the client is offered, and APIs that it may call."""
@@ -75,11 +87,11 @@ class Offers:
                 break
             names.append(family)
         apis = f"APIs, as search's `spec`: {', '.join(names)}." if names else "This key may call no API yet."
-        return f"{CATALOG_INSTRUCTIONS} {apis}"
+        return f"{CODE_INSTRUCTIONS if client.mode == 'code' else CATALOG_INSTRUCTIONS} {apis}"
 
     async def external(self, client: Client) -> dict[str, str]:
         principal, place = client.context.principal, client.place
-        if not place.path and client.mode == "lean":
+        if not place.path and client.mode in SETS:
             return {}
         if self._generation != self._mounts.generation:
             self._generation = self._mounts.generation
@@ -107,7 +119,7 @@ def named(tools: list[Target]) -> dict[str, str]:
     """Names tools. A name that two would share goes to neither, so that a saved call never reaches the wrong one."""
     names = [tool.name for tool in tools]
     for longer in (_with_family, _with_id):
-        uses = Counter([*names, *CATALOG_TOOLS])
+        uses = Counter([*names, *(SECOND_NAMES.get(name, name) for name in CATALOG_TOOLS)])
         names = [
             name if uses[name] == 1 and len(name) <= NAME_LENGTH and not UNSAFE.search(name) else longer(tool)
             for name, tool in zip(names, tools, strict=True)

@@ -1,20 +1,16 @@
 """A call's result or failure, as MCP content."""
 
 from collections.abc import Collection
-from contextlib import suppress
-from datetime import UTC
-from email.utils import parsedate_to_datetime
-from math import ceil
 from typing import Any
 
 import msgspec
 from mcp import types
-from msgspec.structs import replace
 
 from app.core.errors import BridgeError
-from app.core.wire import nests_deeper, now
+from app.core.wire import nests_deeper
 from app.replies.outline import OutlineResult
 from app.runtime.shaping import Invocation, Result
+from app.scripts.running import Ran
 from app.upstream.messages import Reply
 
 # The SDK's client reads no message that is nested more than 200 deep.
@@ -30,7 +26,7 @@ FIRST_VERSION_WITH_AUDIO = "2025-03-26"
 def success(result: Result, offered: Collection[str], version: str) -> types.CallToolResult:
     """`offered` holds the names of the catalog tools that the client was given."""
     value = result.value
-    if isinstance(value, Invocation | OutlineResult) and value.outline:
+    if isinstance(value, Invocation | OutlineResult | Ran) and value.outline:
         value.outline.keep_hints_for(offered)
     answer = _as_json(value, is_error=False)
     if result.reply and (media := _media(result.reply, version)):
@@ -39,21 +35,7 @@ def success(result: Result, offered: Collection[str], version: str) -> types.Cal
 
 
 def failure(error: BridgeError) -> types.CallToolResult:
-    """MCP has no headers, so `Retry-After` goes into the details."""
-    body = error.body
-    asked = next((value for name, value in error.headers.items() if name.lower() == "retry-after"), "")
-    if (seconds := _seconds(asked)) is not None:
-        body = replace(body, details=body.details | {"retryAfterSeconds": seconds})
-    return _as_json(body, is_error=True)
-
-
-def _seconds(retry_after: str) -> int | None:
-    with suppress(ValueError, OverflowError):
-        if retry_after.isdecimal():
-            return int(retry_after)
-        at = parsedate_to_datetime(retry_after)
-        return max(0, ceil((at.replace(tzinfo=at.tzinfo or UTC) - now()).total_seconds()))
-    return None
+    return _as_json(error.without_headers(), is_error=True)
 
 
 def _media(reply: Reply, version: str) -> types.ImageContent | types.AudioContent | None:

@@ -90,7 +90,7 @@ class Tools:
     async def list(self, client: Client, cursor: str | None) -> types.ListToolsResult:
         start = position(cursor)
         external = await self._offers.external(client)
-        builtins = self._offers.builtins(client)
+        builtins = self._offers.builtins(client, external)
         dialect = Dialect(client.strict, has_inspect="inspect" in builtins)
         shown = [*([] if start else builtins.items()), *islice(external.items(), start, start + PAGE)]
         entries = [each for name, path in shown if (each := await self._entry(client, name, path, dialect))]
@@ -105,7 +105,7 @@ class Tools:
                 raise invalid("A number in the arguments is out of range, or is not a number.")
             return _without_aliases(given, (await self._mounts.describe(target)).aliases)
 
-        path = self._offers.builtins(client).get(name) or (await self._offers.external(client)).get(name)
+        path = await self._offers.path_of(client, name)
         if path is None:
             raise await self._unknown(client, name)
         return await self._pipeline.call(client.context, "mcp", path, read, "wrapped")

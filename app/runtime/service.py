@@ -10,6 +10,7 @@ from app.runtime.arguments import Decoder
 from app.runtime.heavy_work import HeavyWork
 from app.runtime.mounts import Mounts
 from app.runtime.pipeline import Pipeline
+from app.runtime.script_workers import ScriptWorkers
 from app.runtime.shaping import Shaper
 from app.runtime.stored_replies import StoredReplies
 from app.settings import Settings
@@ -53,10 +54,11 @@ class Service:
         self.audit = AuditLog(self.database)
         self.allowances = Allowances(settings)
         self.work = HeavyWork(settings)
+        self.script_workers = ScriptWorkers(settings)
         self.decoder = Decoder(self.work, settings.max_nesting)
         self.stored_replies = StoredReplies(settings, self.database, self.work)
         self.mounts = Mounts(self.indexer)
-        shaper = Shaper(self.stored_replies, settings.inline_reply_bytes)
+        shaper = self.shaper = Shaper(self.stored_replies, settings.inline_reply_bytes)
         self.limiter = RateLimiter(settings.redis_url)
         self.pipeline = Pipeline(settings, self.mounts, self.limiter, shaper, self.work, self.audit)
 
@@ -70,6 +72,7 @@ class Service:
         await self.limiter.close()
         self.ingest_jobs.close()
         self.work.close()
+        self.script_workers.close()
         await self.audit.close()
         self.indexer.close()
         self.database.close()

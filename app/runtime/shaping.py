@@ -99,7 +99,7 @@ class Shaper:
         call.reply = reply
         if form == "bare":
             return Result(Raw(reply.json), _passed_headers(reply), reply)
-        return Result(await self._wrapped(call, reply), reply=reply)
+        return Result(await self.wrapped(call, reply), reply=reply)
 
     async def _selected(self, call: Call, reply: Reply, selection: Selection) -> Selected:
         work, context = call.work, call.context
@@ -145,7 +145,7 @@ class Shaper:
             upstream=answer,
         )
 
-    async def _wrapped(self, call: Call, reply: Reply) -> Invocation:
+    async def wrapped(self, call: Call, reply: Reply) -> Invocation:
         result = _invocation(reply)
         if not self._stored.is_large(reply.json):
             return result

@@ -70,8 +70,7 @@ class Invoke(Named):
 
 @catalog.tool()
 async def inspect(arguments: Inspect, call: Call, mounts: Mounts) -> Inspection | Part | ToolInspection:
-    """Show what an endpoint takes and returns, and which endpoints supply its ids. Use it before calling one.
-    Next: invoke."""
+    """Show what an endpoint takes and returns, and which endpoints supply its ids. Use it before calling one."""
     target = await _find(arguments, call, mounts)
     if not target.is_visible_to(call.principal):
         raise not_found()
