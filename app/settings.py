@@ -42,6 +42,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     max_argument_bytes: Count = 16 * MEGABYTE
     max_reply_bytes: Count = 32 * MEGABYTE
     upstream_timeout: Seconds = 30
+    max_call_seconds: Seconds = 300
     upstream_connections: Count = 64
     ingest_timeout: Seconds = 300
     work_seconds: Seconds = 10

@@ -24,6 +24,7 @@ def override_of(overrides: dict[str, Override], method: str, path: str, original
                 effect=found.effect or merged.effect,
                 body=found.body or merged.body,
                 media_type=found.media_type or merged.media_type,
+                pagination=found.pagination or merged.pagination,
             )
     return merged
 

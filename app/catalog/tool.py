@@ -6,8 +6,10 @@ from msgspec.structs import replace
 
 from app.catalog.overrides import corrected, override_of
 from app.catalog.view import Endpoint
+from app.core.paging import Pagination
 from app.core.prose import with_summary
 from app.schemas.check.arguments import ArgumentChecker, reached_schemas
+from app.schemas.paging import infer_pagination
 from app.schemas.views.portable import aliases_of
 from app.storage.contents import Detail
 from app.upstream.routing import plan_route
@@ -21,8 +23,8 @@ class Tool:
         self.settings = collection.settings
         self.schemas = detail.components.schemas
         self.suppliers = detail.suppliers
-        override = override_of(self.settings.overrides, endpoint.method, endpoint.path, endpoint.original_name)
-        self.operation = corrected(detail.operation, override, self.settings.nested_values)
+        self.override = override_of(self.settings.overrides, endpoint.method, endpoint.path, endpoint.original_name)
+        self.operation = corrected(detail.operation, self.override, self.settings.nested_values)
         if self.settings.virtualize and (text := self.settings.virtualize.describe.get(endpoint.original_name)):
             self.operation = replace(self.operation, summary=endpoint.summary, description=text)
         self.route = plan_route(
@@ -42,6 +44,13 @@ class Tool:
     def reached_schemas(self) -> Schemas:
         """The few that a child process is sent to check a call."""
         return reached_schemas(self.operation, self.schemas)
+
+    @cached_property
+    def pagination(self) -> Pagination | None:
+        """It is inferred here and not stored, so that it improves with each release without another upload."""
+        if self.endpoint.effect != "read":
+            return None
+        return self.override.pagination or infer_pagination(self.operation, self.schemas)
 
     @cached_property
     def aliases(self) -> dict[str, str]:

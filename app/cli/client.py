@@ -105,6 +105,20 @@ class Client(Struct, frozen=True):
             if response.length:
                 raise HTTPException("the reply ended early")
 
+    def events(self, response: HTTPResponse) -> Iterator[tuple[dict[str, str], bytes]]:
+        """Yields the service's server-sent events, each as its other fields and its data."""
+        fields, data = dict[str, str](), list[bytes]()
+        with self._reaching():
+            for line in response:
+                name, _, value = line.removesuffix(b"\n").partition(b": ")
+                if name == b"data":
+                    data.append(value)
+                elif name in (b"event", b"id"):
+                    fields[name.decode()] = value.decode()
+                elif line == b"\n" and data:
+                    yield fields, b"\n".join(data)
+                    fields, data = {}, []
+
     @contextmanager
     def open(
         self,

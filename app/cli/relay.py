@@ -9,6 +9,7 @@ import sys
 from base64 import b64encode
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from http.client import HTTPResponse
 from threading import Lock
 from typing import Any
 
@@ -144,7 +145,8 @@ class Link:
         failure, headers = None, self._headers(message)
         try:
             with self._client.open("POST", self._route, content, self._query, headers, call.connected) as response:
-                answer = b"".join(self._client.chunks(response))
+                is_stream = "event-stream" in response.getheader("Content-Type", "")
+                answer = self._after_progress(response) if is_stream else b"".join(self._client.chunks(response))
         except ForeignReply as reply:
             # Some JSON-RPC errors come with an HTTP status of their own.
             failure, answer = reply, reply.content
@@ -152,6 +154,14 @@ class Link:
             return msgspec.json.decode(answer, type=Answer)
         except (msgspec.DecodeError, UnicodeError):
             raise failure or BridgeError("unavailable", f"{self._client.url} does not answer in MCP.") from None
+
+    def _after_progress(self, response: HTTPResponse) -> bytes:
+        """Passes notifications on as they come, and returns the answer that follows them."""
+        for _, data in self._client.events(response):
+            if not msgspec.json.decode(data, type=Message).method:
+                return data
+            self._write(msgspec.json.decode(data))
+        return b""
 
     def _headers(self, message: Message) -> dict[str, str]:
         params = message.params or Params()

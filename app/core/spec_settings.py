@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+from app.core.paging import Pagination
 from app.core.upstream_settings import UpstreamSettings
 from app.core.wire import HEADER_NAME, TOOL_NAME, Input, Text
 from ingest.model import Effect, Nesting
@@ -30,6 +31,7 @@ class Override(Input):
     body: Literal["strict", "relaxed"] | None = None
     media_type: MediaType | None = None
     """What the body is sent as, whether or not the document lists it."""
+    pagination: Pagination | None = None
 
 
 class SpecSettings(UpstreamSettings, kw_only=True):

@@ -12,10 +12,11 @@ from app.core.access import ADMIN_KEY_ID
 from app.core.errors import not_found
 from app.core.principal import Principal
 from app.mcp.offer import Client, Mode
-from app.mcp.server import create_server
+from app.mcp.server import Incoming, create_server
 from app.providers.standard import mount_standard
 from app.runtime.authentication import bad_key
 from app.runtime.context import RequestContext
+from app.runtime.progress import reporting
 from app.runtime.service import Service
 from app.storage import keys
 
@@ -28,15 +29,24 @@ async def serve_stdio(service: Service, secret: str | None, path: str, mode: Mod
     admin = Principal.of_key(record)
     segments = path.lower().split("/")[1:]
 
-    @asynccontextmanager
-    async def client(_: object) -> AsyncIterator[Client]:
+    async def identify() -> Principal:
         await service.feed.keep_up()
         principal = await service.keyring.principal_of(secret) if secret else admin
         if principal is None:
             raise bad_key()
+        return principal
+
+    @asynccontextmanager
+    async def client(message: Incoming | None) -> AsyncIterator[Client]:
+        async def tell(seconds: float, news: str) -> None:
+            if message:
+                await message.session.report_progress(seconds, message=news)
+
+        principal = await identify()
         async with service.allowances.for_request(principal.id) as allowance:
-            context = RequestContext(principal, uuid4().hex, allowance)
-            yield Client(context, await service.mounts.find(principal, segments), mode, strict)
+            context = RequestContext(principal, uuid4().hex, allowance, identify)
+            async with reporting(context, tell):
+                yield Client(context, await service.mounts.find(principal, segments), mode, strict)
 
     await mount_standard(service)
     # A wrong key or path is reported at the start, where a client shows it.

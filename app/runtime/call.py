@@ -1,15 +1,31 @@
 """What a provider is given for one call."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, Protocol
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from app.core.principal import Principal
+from app.core.wire import Output
 from app.runtime.context import RequestContext
 from app.runtime.heavy_work import HeavyWork
 from app.storage.audit import Record
 from app.upstream.messages import Reply
+from app.upstream.reading import Reader
+
+
+class Event(Output, kw_only=True):
+    event: str | None = None
+    id: str | None = None
+    data: Raw
+
+
+class Listener(Protocol):
+    """A caller that takes a stream's events as they come."""
+
+    async def start(self, head: Reply) -> None: ...
+
+    async def event(self, event: Event) -> None: ...
 
 
 class Call(Struct):
@@ -23,7 +39,17 @@ class Call(Struct):
     """Calls another tool by its path, with the caller's rights and an audit record that names this call."""
     reply: Reply | None = None
     """What its result was made from, once an external tool has answered."""
+    listener: Listener | None = None
+    seconds: float | None = None
+    """The time that its caller gives it, in place of the usual limit."""
+    reader: Reader | None = None
+    """What should take the reply's body as it arrives. A provider that cannot do that returns the whole."""
 
     @property
     def principal(self) -> Principal:
         return self.context.principal
+
+    def progress(self, message: str) -> None:
+        """Tells the caller how the call is going, if it asked to know."""
+        if self.context.on_progress:
+            self.context.on_progress(message)

@@ -1,7 +1,7 @@
 """One request by one principal, whichever entrance it came through."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 from app.core.errors import BridgeError
@@ -9,24 +9,33 @@ from app.core.principal import Principal
 from app.state.allowances import Allowance
 from app.state.audit import CANCELLED
 
+Identify = Callable[[], Awaitable[Principal]]
+
 
 class RequestContext:
-    def __init__(self, principal: Principal, request_id: str, allowance: Allowance) -> None:
+    def __init__(self, principal: Principal, request_id: str, allowance: Allowance, identify: Identify) -> None:
         self.principal = principal
         self.request_id = request_id
         self.allowance = allowance
         self.work_seconds = 0.0
         """The time that its heavy work has taken so far."""
+        self.on_progress: Callable[[str], None] | None = None
+        """Is told how a long call is going, if its caller asked for that."""
+        self._identify = identify
         self._has_left = False
         self._waits: list[asyncio.Timeout] = []
         self._parts: list[RequestContext] = []
 
     def part(self) -> "RequestContext":
         """For one message of a batch, which can be cancelled alone and also ends with the whole."""
-        part = RequestContext(self.principal, self.request_id, self.allowance)
+        part = RequestContext(self.principal, self.request_id, self.allowance, self._identify)
         part._has_left = self._has_left
         self._parts.append(part)
         return part
+
+    async def confirm(self) -> None:
+        """Identifies the caller again, so that a long request ends with its key and follows its present rights."""
+        self.principal = await self._identify()
 
     def leave(self) -> None:
         """Says that the caller has hung up or cancelled."""

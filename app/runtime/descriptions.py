@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import UNSET, Struct
 
 from app.core.errors import invalid
+from app.core.paging import Pagination
 from app.core.principal import Principal
 from app.core.wire import Output
 from app.runtime.call import Call
@@ -44,11 +45,22 @@ class Description:
     source: str | None = None
     """A line that says where it comes from, for a list of tools from many places."""
     is_mock = False
+    is_pagination_set = False
+    """Whether an admin set its pagination, which is otherwise a guess."""
 
     def __init__(self, text: str, input_schema: Schema, output_schema: Schema | None = None) -> None:
         self.text = text
         self._input_schema = input_schema
         self._output_schema = output_schema
+
+    @property
+    def pagination(self) -> Pagination | None:
+        return None
+
+    @property
+    def controls(self) -> list[str]:
+        """The control fields that it has a use for, besides those that fit every tool."""
+        return []
 
     def input_schema(self, *, brief: bool = False) -> Schema:
         """With `brief`, it may be cut to what a model should read."""

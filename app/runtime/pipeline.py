@@ -1,23 +1,30 @@
 """The one path of every call: find the target, authorize, validate, limit, call, shape, audit."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any
+from functools import partial
+from time import monotonic
+from typing import Any, cast
 
 import msgspec
+from msgspec.structs import replace
 
 from app.core.errors import BridgeError, not_found
-from app.runtime.arguments import Destination, take_controls
-from app.runtime.call import Call
+from app.runtime.call import Call, Listener
 from app.runtime.context import RequestContext
+from app.runtime.controls import Destination, take_controls
 from app.runtime.heavy_work import HeavyWork
+from app.runtime.jobs.job import Send, Step
+from app.runtime.jobs.pages import with_changes
+from app.runtime.jobs.runner import Jobs
 from app.runtime.mounts import Mounts
 from app.runtime.places import Target
 from app.runtime.provider import Provider
 from app.runtime.shaping import Form, Result, Shaper
 from app.settings import Settings
-from app.state.audit import AuditLog
+from app.state.audit import AuditLog, note_failure
 from app.state.rate_limits import RateLimiter
 from app.storage.audit import Entrance, Record
+from app.upstream.error_replies import failure
 from app.upstream.messages import Reply
 
 ReadArguments = Callable[[Target], Awaitable[dict[str, Any]]]
@@ -28,12 +35,20 @@ RECORDED_ARGUMENTS = 4_000
 
 class Pipeline:
     def __init__(
-        self, settings: Settings, mounts: Mounts, limiter: RateLimiter, shaper: Shaper, work: HeavyWork, audit: AuditLog
+        self,
+        settings: Settings,
+        mounts: Mounts,
+        limiter: RateLimiter,
+        shaper: Shaper,
+        jobs: Jobs,
+        work: HeavyWork,
+        audit: AuditLog,
     ) -> None:
         self._settings = settings
         self._mounts = mounts
         self._limiter = limiter
         self._shaper = shaper
+        self._jobs = jobs
         self._work = work
         self._audit = audit
 
@@ -45,6 +60,7 @@ class Pipeline:
         read: ReadArguments,
         form: Form,
         parent: Record | None = None,
+        listener: Listener | None = None,
     ) -> Result:
         """Calls the tool at a path, and records the call however it ends."""
 
@@ -52,6 +68,7 @@ class Pipeline:
             async def given(_: Target) -> dict[str, Any]:
                 return dict(arguments)
 
+            await context.confirm()
             return (await self.call(context, entrance, path.strip("/").lower(), given, "bare", record)).value
 
         with self._audit.recording(context.principal, context.request_id, entrance, f"/{path}") as record:
@@ -59,7 +76,7 @@ class Pipeline:
             target = await self._mounts.find(context.principal, path.split("/"))
             if not isinstance(target, Target):
                 raise not_found()
-            return await self.run(Call(context, record, self._work, call_tool), target, read, form)
+            return await self.run(Call(context, record, self._work, call_tool, listener=listener), target, read, form)
 
     async def run(self, call: Call, target: Target, read: ReadArguments, form: Form) -> Result:
         """Takes a call on from its target. `invoke` enters here, so that its record is that of the tool it names."""
@@ -72,22 +89,74 @@ class Pipeline:
             value = await provider.call(call, target, await provider.validate(call, target, arguments))
             return Result(value, reply=call.reply)
 
-        controls = take_controls(arguments)
+        controls = take_controls(arguments, self._settings.max_call_seconds)
         if self._settings.audit_arguments:
             start = msgspec.json.encode(arguments)[: 4 * RECORDED_ARGUMENTS]
             call.record.arguments = start.decode(errors="ignore")[:RECORDED_ARGUMENTS]
-        validated = await provider.validate(call, target, arguments)
+        place = await self._jobs.place(call, target, arguments, controls) if controls.pages or controls.next else None
+        step = place.step if place else Step()
+        validated = await provider.validate(call, target, with_changes(arguments, step.changes))
         selection = await self._shaper.compile(call, controls.select)
         if controls.expect:
             _check_expected(controls.expect, provider.destination(target, validated))
         if controls.dry_run:
             call.record.outcome = "dry_run"
-            return Result(await provider.preview(call, target, validated))
+            first = await provider.follow(call, target, validated, step) if step.url else validated
+            return Result(await provider.preview(call, target, first))
+        call.seconds = controls.timeout
+        # A selection needs the whole result, so its events are not relayed one by one.
+        call.listener = None if selection else call.listener
+        if place or controls.stream or controls.wait is not None or call.listener:
+            description, send = await provider.describe(target), self._sender(call, target, arguments, validated)
+            recheck = partial(self._find_again, call, target)
+            reply = await self._jobs.follow(call, description, arguments, controls, place, send, recheck)
+        else:
+            reply = await self._send(call, provider, target, validated)
+        return await self._shaper.shape(call, target, reply, selection, form)
+
+    async def _send(self, call: Call, provider: Provider[Any], target: Target, validated: Any) -> Reply:
         await self._spend_rate_limits(call, provider, target)
         async with call.context.while_wanted():
             answer = await provider.call(call, target, validated)
-        reply = answer if isinstance(answer, Reply) else Reply(200, {}, msgspec.json.encode(answer))
-        return await self._shaper.shape(call, target, reply, selection, form)
+        return answer if isinstance(answer, Reply) else Reply(200, {}, msgspec.json.encode(answer))
+
+    def _sender(self, call: Call, target: Target, arguments: dict[str, Any], validated: Any) -> Send:
+        """Makes the function that sends a job's requests. Each after the first is authorized and recorded anew."""
+        provider, context, is_first = self._mounts.provider_of(target), call.context, True
+        deadline = call.seconds and monotonic() + call.seconds
+
+        async def send(step: Step) -> Reply:
+            nonlocal is_first
+            if is_first:
+                is_first = False
+                first = await provider.follow(call, target, validated, step) if step.url else validated
+                return await self._send(call, provider, target, first)
+            entrance = cast("Entrance", call.record.entrance)
+            with self._audit.recording(call.principal, context.request_id, entrance, call.record.tool) as record:
+                record.parent_id = call.record.call_id
+                child = replace(call, record=record, seconds=deadline and round(max(deadline - monotonic(), 0.1), 1))
+                present = await self._find_again(call, target)
+                # Only a read is ever sent twice. A poll is a GET, whatever started the job.
+                if present.effect != "read" and (step.is_page or not step.url):
+                    raise not_found()
+                if step.url:
+                    following = await provider.follow(child, present, validated, step)
+                else:
+                    following = await provider.validate(child, present, with_changes(arguments, step.changes))
+                reply = await self._send(child, provider, present, following)
+                if reply.status >= 300:
+                    note_failure(record, failure(reply, "GET"))
+                return reply
+
+        return send
+
+    async def _find_again(self, call: Call, target: Target) -> Target:
+        """Refuses to go on if the caller's key, its rights or the tool have gone since the call began."""
+        await call.context.confirm()
+        present = await self._mounts.find(call.principal, target.path.split("/"))
+        if not isinstance(present, Target) or not present.is_callable_by(call.principal):
+            raise not_found()
+        return present
 
     async def _spend_rate_limits(self, call: Call, provider: Provider[Any], target: Target) -> None:
         if limit := call.principal.rate_limit:

@@ -10,11 +10,13 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
+from app.core.errors import BridgeError
 from app.core.principal import Principal
 from app.core.rules import Segments
-from app.runtime.arguments import Destination
 from app.runtime.call import Call
+from app.runtime.controls import Destination
 from app.runtime.descriptions import Description
+from app.runtime.jobs.job import Step
 from app.runtime.places import DIRECTORY, Node, Target
 from app.schemas.check.plain import check_plain
 
@@ -66,6 +68,10 @@ class Provider(ABC, Generic[Tool]):
     def destination(self, tool: Tool, validated: Any) -> Destination:
         """Says where a call would go, for a caller that set a precondition on it."""
         return Destination(mock=False)
+
+    async def follow(self, call: Call, tool: Tool, validated: Any, step: Step) -> Any:
+        """Returns what `call` is to be given to read a URL that an earlier reply named. It must change nothing."""
+        raise BridgeError("permission_denied", "This tool cannot follow a URL.", reason="not_followed")
 
     def rate_limits(self, tool: Tool) -> Sequence[RateLimit]:
         """Lists the limits that a call counts against, besides its caller's own."""

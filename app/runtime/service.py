@@ -8,6 +8,8 @@ from app.catalog.ingest_jobs import IngestJobs
 from app.core import home
 from app.runtime.arguments import Decoder
 from app.runtime.heavy_work import HeavyWork
+from app.runtime.jobs.bookmarks import Bookmarks
+from app.runtime.jobs.runner import Jobs
 from app.runtime.mounts import Mounts
 from app.runtime.pipeline import Pipeline
 from app.runtime.script_workers import ScriptWorkers
@@ -59,8 +61,9 @@ class Service:
         self.stored_replies = StoredReplies(settings, self.database, self.work)
         self.mounts = Mounts(self.indexer)
         shaper = self.shaper = Shaper(self.stored_replies, settings.inline_reply_bytes)
+        jobs = Jobs(settings, Bookmarks(settings, self.database))
         self.limiter = RateLimiter(settings.redis_url)
-        self.pipeline = Pipeline(settings, self.mounts, self.limiter, shaper, self.work, self.audit)
+        self.pipeline = Pipeline(settings, self.mounts, self.limiter, shaper, jobs, self.work, self.audit)
 
     async def __aenter__(self) -> "Service":
         await self.feed.catch_up(monotonic())

@@ -12,20 +12,20 @@ from app.replies.file_ref import FileRef
 from app.replies.outline import ReplyOutline, outline
 from app.replies.selection import Selected, Selection, apply_if_quick, apply_selection, compile_selection
 from app.runtime.call import Call
+from app.runtime.jobs.job import NEXT_HEADER
 from app.runtime.places import Target
 from app.runtime.stored_replies import StoredReplies
 from app.state.audit import CANCELLED, note_failure
 from app.upstream.error_replies import failure, upstream_answer
-from app.upstream.messages import NOTICE_HEADER, Reply
+from app.upstream.messages import MOCK_HEADER, NOTICE_HEADER, Reply
 
 Form = Literal["bare", "wrapped", "any_status"]
 """`bare` is the body alone. `wrapped` adds the status and headers, and `any_status` does so for a failure too."""
 
-MOCK_HEADER = "x-specbridge-mock"
 STATUS_HEADER = "x-upstream-status"
 KEYS_HEADER = "x-specbridge-reply-keys"
 FILE_HEADER = "x-specbridge-file-ref"
-PASSED_HEADERS = ("link", "location", "etag", "retry-after", MOCK_HEADER, NOTICE_HEADER)
+PASSED_HEADERS = ("link", "location", "etag", "retry-after", MOCK_HEADER, NOTICE_HEADER, NEXT_HEADER)
 # These speak to browsers and proxies, or describe bytes that were since decoded. A model would only pay for them.
 NOISY_HEADERS = (
     "access-control-",
@@ -88,7 +88,7 @@ class Shaper:
         if not (200 <= reply.status < 300 or reply.status == 304):
             error = failure(reply, target.method)
             if form != "any_status":
-                error.headers = _passed_headers(reply)
+                error.headers = passed_headers(reply)
                 raise error
             note_failure(call.record, error)
         elif selection:
@@ -98,7 +98,7 @@ class Shaper:
             reply = replace(reply, json=selected.json, binary_type=None)
         call.reply = reply
         if form == "bare":
-            return Result(Raw(reply.json), _passed_headers(reply), reply)
+            return Result(Raw(reply.json), passed_headers(reply), reply)
         return Result(await self.wrapped(call, reply), reply=reply)
 
     async def _selected(self, call: Call, reply: Reply, selection: Selection) -> Selected:
@@ -125,7 +125,7 @@ class Shaper:
                 NOTICE_HEADER: " ".join(filter(None, [reply.notice, note])),
                 KEYS_HEADER: json.dumps(selected.keys, separators=(",", ":")),
             } | ({FILE_HEADER: file_ref.path} if file_ref else {})
-            return Result(Raw(selected.json), _passed_headers(reply) | _for_http(headers))
+            return Result(Raw(selected.json), passed_headers(reply) | _for_http(headers))
         body = None if self._stored.is_large(selected.json) else Raw(selected.json)
         return Result(replace(_invocation(reply), body=body, file_ref=file_ref, note=note, keys=selected.keys))
 
@@ -185,7 +185,7 @@ def _invocation(reply: Reply) -> Invocation:
     return Invocation(reply.status, headers, Raw(reply.json), mock=MOCK_HEADER in headers)
 
 
-def _passed_headers(reply: Reply) -> dict[str, str]:
+def passed_headers(reply: Reply) -> dict[str, str]:
     passed = {name: reply.headers[name] for name in PASSED_HEADERS if name in reply.headers}
     return _for_http(passed) | {STATUS_HEADER: str(reply.status)}
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, cast
 from msgspec import UNSET, Meta, UnsetType
 
 from app.core.errors import BadArguments, invalid, not_found
+from app.core.paging import Pagination
 from app.core.wire import Input, Output
 from app.runtime.call import Call
 from app.runtime.descriptions import Prerequisite, ToolInspection
@@ -12,6 +13,7 @@ from app.runtime.mounts import Mounts
 from app.runtime.pipeline import Pipeline
 from app.runtime.places import Target
 from app.runtime.shaping import Invocation
+from app.schemas.views.controls import CONTROL_FIELDS
 from app.schemas.views.inputs import BODY
 from app.state.feedback import Tip
 from app.tools.builtin import catalog
@@ -41,6 +43,9 @@ class Inspection(Output, kw_only=True):
     effect: Effect
     instructions: str | None = None
     operation: dict[str, Any]
+    pagination: Pagination | None = None
+    controls: dict[str, str] = {}
+    """The fields of `invoke` that this endpoint has a use for."""
     prerequisites: list[Prerequisite] = []
     feedback: Feedback | None = None
     mock: bool = False
@@ -66,6 +71,12 @@ class Invoke(Named):
     ] = UNSET
     dry_run: Annotated[bool, Meta(description="Show the request without sending it")] = False
     select: Annotated[str, Meta(description="JMESPath to keep only part of the body: items[].id")] | None = None
+    # `inspect` explains these where they fit, so that the tool list stays short.
+    pages: int | None = None
+    next: str | None = None
+    stream: dict[str, Any] | None = None
+    wait: float | None = None
+    timeout: float | None = None
 
 
 @catalog.tool()
@@ -102,7 +113,7 @@ async def _invoke(
             message = f"This endpoint's effect is {target.effect}, so nothing was sent. Call it with invoke."
             raise invalid(message, "not_read_only", effect=target.effect)
         given = (await mounts.describe(target)).from_invoke(arguments.parameters, arguments.request_body)
-        return given | {"~dry_run": arguments.dry_run, "~select": arguments.select}
+        return given | {name: getattr(arguments, name[1:]) for name in CONTROL_FIELDS}
 
     if arguments.tool_path:
         # So that the audit names the tool even if it is hidden from the caller.

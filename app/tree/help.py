@@ -3,6 +3,7 @@
 from typing import Any
 
 from app.core.access import Action
+from app.core.paging import Pagination
 from app.core.prose import headline
 from app.core.wire import Output
 from app.runtime.context import RequestContext
@@ -10,6 +11,7 @@ from app.runtime.descriptions import Description, Prerequisite
 from app.runtime.heavy_work import HeavyWork
 from app.runtime.mounts import Mounts
 from app.runtime.places import DIRECTORY, Node, Place, Target
+from app.schemas.views.controls import CONTROL_FIELDS
 from app.state.feedback import Tip, Tips
 from ingest.model import Effect, Schema
 
@@ -39,6 +41,8 @@ class Command(Output):
     output_schema: Schema | None = None
     returns: str | None = None
     example: dict[str, Any] | None = None
+    pagination: Pagination | None = None
+    controls: dict[str, str] = {}
     prerequisites: list[Prerequisite] = []
     mock: bool = False
 
@@ -111,5 +115,7 @@ def _whole(tool: Target, description: Description, for_model: bool) -> Command:
         command.endpoint, command.endpoint_id = description.endpoint, tool.id
     command.output_schema = description.output_schema()
     command.example = description.example()
+    command.pagination = description.pagination
+    command.controls = {name: CONTROL_FIELDS[name]["description"] for name in description.controls}
     command.mock = description.is_mock
     return command

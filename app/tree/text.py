@@ -62,6 +62,9 @@ def _dsl_command(command: Command) -> Iterator[str]:
         yield f"  endpoint {command.endpoint_id} {one_line(command.endpoint)}"
     if command.example is not None:
         yield f"  example {json_line(command.example)}"
+    if command.pagination:
+        yield f"  pagination {json_line(command.pagination)}"
+    yield from (f"  control {name} {text}" for name, text in command.controls.items())
     yield from (f"  needs {_supplied(prerequisite)}" for prerequisite in command.prerequisites)
     if command.mock:
         yield f"  mock {MOCK_NOTE}"
@@ -101,6 +104,10 @@ def _markdown_command(command: Command, arguments: dict[str, Any]) -> Iterator[s
     if command.example is not None:
         yield f"Example call:\n{fenced(json_line(command.example))}"
         yield 'Add `"~dry_run": true` to see the request unsent, or `"~select": "<JMESPath>"` for part of the reply.'
+    if command.controls:
+        yield "It also takes:\n" + "\n".join(f"- `{name}`: {text}" for name, text in command.controls.items())
+    if command.pagination:
+        yield f"Pagination:\n{fenced(json_line(command.pagination))}"
     if command.output_schema is not None:
         yield f"Reply:\n{fenced(json_line(command.output_schema))}"
     elif command.returns:

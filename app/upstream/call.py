@@ -15,7 +15,7 @@ from app.upstream.cookies import Jar
 from app.upstream.error_replies import one_line
 from app.upstream.net.addresses import origin_of
 from app.upstream.net.connection_errors import Unfinished
-from app.upstream.net.outgoing import Answer, Budget, Outgoing, query_pairs, with_query
+from app.upstream.net.outgoing import Answer, Budget, Outgoing, Take, query_pairs, with_query
 from app.upstream.net.transport import Transport
 from app.upstream.redirects import became_a_read, redirected
 from app.upstream.routing import Route
@@ -44,6 +44,7 @@ class Call:
         # A proxy's error page may quote the request that it was sent.
         self._hidden = login_values(*proxy_login) if proxy_login else []
         self.jar: Jar | None = None
+        self.take: Take | None = None
         self.notice: str | None = None
         self.read_after_write = False
         self._last_sent: Outgoing | None = None
@@ -134,6 +135,7 @@ class Call:
         else:
             self._add_cookies(request, at_home)
         self._last_sent = request if at_home else None
+        request.take = self.take
         try:
             answer = await self._transport.exchange(request, self._budget)
         except Unfinished as error:

@@ -1,5 +1,7 @@
 """The one way out to upstream APIs."""
 
+from collections.abc import AsyncIterator
+
 from msgspec import Struct
 from multidict import CIMultiDict
 from yarl import URL
@@ -14,12 +16,12 @@ from app.upstream.auth.secrets import Secret, SecretReader, proxy_login, read_se
 from app.upstream.auth.tokens import Tokens
 from app.upstream.call import Call, add_fixed_values
 from app.upstream.cookies import CookieStore, Jar
-from app.upstream.decoding import as_binary, is_text
+from app.upstream.decoding import as_binary, decode_headers, is_text
 from app.upstream.error_replies import may_pass, refusal_details
 from app.upstream.messages import NOTICE_HEADER, Preview, Reply, Request
 from app.upstream.net.addresses import AllowedHosts, has_login, origin_of, origins_of, web_url
 from app.upstream.net.connection_errors import Blocked, TooLarge, Unfinished
-from app.upstream.net.outgoing import SAFE_METHODS, Budget, Outgoing
+from app.upstream.net.outgoing import SAFE_METHODS, Answer, Budget, Outgoing
 from app.upstream.net.sockets import SocketTransport
 from app.upstream.net.transport import Transport
 from app.upstream.reading import UNCOUNTED, Reading, add_what_arrived
@@ -69,19 +71,32 @@ class Upstreams:
         """The upstream's reply, whatever its status."""
         outgoing = _outgoing(request, route)
         secrets = self._secrets_for(outgoing.url, route, key_id)
-        budget = Budget.starting_now(self._settings, route.timeout, key_id, hold=reading.hold)
+        budget = Budget.starting_now(
+            self._settings, route.timeout, key_id, hold=reading.hold, call_timeout=reading.seconds
+        )
         call = self._call(route, secrets, budget)
         call.jar = await self._kept_cookies(route, key_id)
+        max_nesting, taken = self._settings.max_nesting, None
+
+        async def take(head: Answer, pieces: AsyncIterator[bytes]) -> bool:
+            nonlocal taken
+            reader, content_type = reading.reader, head.headers.get("Content-Type", "")
+            if reader and 200 <= head.status < 300 and reader.wants(head.status, content_type):
+                start = Reply(head.status, decode_headers(head.headers, call.mask), b"null")
+                taken = await reading.take(reader, start, pieces, call.mask, max_nesting)
+            return taken is not None
+
+        call.take = take if reading.reader else None
         try:
-            answer, _ = await call.run(outgoing)
+            answer, url = await call.run(outgoing)
         except Unfinished as error:
             add_what_arrived(error, call.mask, self._settings)
             raise
         finally:
             if call.jar and call.jar.has_news and not await self._keep_cookies(route, key_id, call.jar):
                 call.notice = f"{call.notice or ''} The cookies that the reply set could not be kept.".strip()
-        reply = await reading.reply(answer, call.mask, self._settings.max_nesting, route.expects_json)
-        reply.repeatable = outgoing.repeatable
+        reply = taken or await reading.reply(answer, call.mask, max_nesting, route.expects_json)
+        reply.url, reply.repeatable = url, outgoing.repeatable
         reply.after_write = call.read_after_write
         if call.notice:
             reply.notice = reply.headers[NOTICE_HEADER] = call.notice

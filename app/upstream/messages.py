@@ -3,7 +3,11 @@
 from typing import Any
 
 from msgspec import Struct
+from yarl import URL
 
+from app.upstream.net.addresses import web_url
+
+MOCK_HEADER = "x-specbridge-mock"
 NOTICE_HEADER = "x-specbridge-notice"
 """Holds `Reply.notice` among the reply's headers."""
 
@@ -33,6 +37,14 @@ class Reply(Struct):
     sent_credential: bool = False
     missing_prefix: tuple[str, str] | None = None
     """With a 401: a binding's `prefix` field, and the word that the API seems to want there."""
+    url: URL | None = None
+    """What answered, after any redirects."""
+    was_read: bool = False
+    """Whether a `Reader` made it, from the body as that arrived."""
+
+    def resolve(self, link: str) -> str:
+        """Makes a link in this reply absolute. A well-formed one may be signed, so it is kept byte for byte."""
+        return str(web_url(link, self.url, encoded=link.isascii() and " " not in link.strip()) or "")
 
     @property
     def base64(self) -> str:

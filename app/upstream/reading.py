@@ -1,14 +1,19 @@
 """Turning an upstream's answer into a reply, at the cost of the caller who asked for it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from base64 import b64decode
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Protocol
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
+from multidict import CIMultiDict
 
 from app.core.errors import BridgeError
 from app.settings import Settings
-from app.upstream.auth.masking import Mask
-from app.upstream.decoding import Decoded, decode, decode_headers, json_of, whole_part
+from app.upstream.auth.masking import Mask, mask_of
+from app.upstream.decoding import Decoded, classify, decode, decode_headers, json_of, whole_part
 from app.upstream.error_replies import upstream_answer
 from app.upstream.messages import Reply
 from app.upstream.net.connection_errors import Unfinished
@@ -24,12 +29,48 @@ Offload = Callable[..., Awaitable[Decoded]]
 """Runs `function(*arguments)` away from the event loop. Both, and the result, can be pickled."""
 
 
+class Arriving(Struct):
+    """A successful reply whose body is still on its way."""
+
+    head: Reply
+    """Its status and headers."""
+    pieces: AsyncIterator[bytes]
+    """Decompressed, but not masked. It raises a `BridgeError` if the body breaks off."""
+    mask: Mask
+    as_json: Callable[[bytes, str], Awaitable[bytes]]
+    """Decodes and masks a part of the body that has the given content type, as a whole reply would be."""
+
+    def as_text(self, content: bytes) -> str:
+        return self.mask.in_text(content.decode(errors="replace"))
+
+
+class Reader(Protocol):
+    """Takes a successful reply's body as it arrives, so that it is never whole in memory."""
+
+    def wants(self, status: int, content_type: str) -> bool: ...
+
+    async def read(self, arriving: Arriving) -> Reply:
+        """Gives the reply that the caller gets. It must bound its own time and bytes, since nothing else does."""
+
+
 class Reading(Struct, frozen=True):
-    """How one caller's reply is counted, and where it is decoded."""
+    """How one caller's reply is waited for and counted, and where it is decoded."""
 
     hold: Hold | None
     in_thread: Offload
     in_process: Offload
+    seconds: float | None = None
+    """The caller's own time limit."""
+    reader: Reader | None = None
+
+    async def take(
+        self, reader: Reader, head: Reply, pieces: AsyncIterator[bytes], mask: Mask, max_nesting: int
+    ) -> Reply:
+        async def as_json(content: bytes, content_type: str) -> bytes:
+            part = Answer(head.status, CIMultiDict({"Content-Type": content_type}), content)
+            return (await replace(self, hold=None).reply(part, mask, max_nesting, False)).json
+
+        return replace(await reader.read(Arriving(head, pieces, mask, as_json)), was_read=True)
 
     async def reply(self, answer: Answer, mask: Mask, max_nesting: int, expects_json: bool) -> Reply:
         content = answer.content
@@ -60,6 +101,24 @@ class Reading(Struct, frozen=True):
 
 UNCOUNTED = Reading(None, asyncio.to_thread, asyncio.to_thread)
 """For a request that no caller made."""
+
+
+async def read_whole(reply: Reply, reader: Reader, max_nesting: int) -> Reply:
+    """Gives a reader a successful reply that came whole, as a mock's does, or that of a provider with no streams."""
+    if reply.was_read or not 200 <= reply.status < 300:
+        return reply
+    content_type = reply.headers.get("content-type", media.JSON)
+
+    async def pieces() -> AsyncIterator[bytes]:
+        if reply.binary_type or classify(content_type)[0] == "binary":
+            yield await asyncio.to_thread(lambda: b64decode(reply.base64) if reply.json != b'""' else b"")
+        elif reply.json.startswith(b'"') and (classify(content_type)[0] != "json" or reply.json == b'""'):
+            yield msgspec.json.decode(reply.json).encode()
+        else:
+            yield reply.json
+
+    head = replace(reply, headers=reply.headers | {"content-type": content_type}, json=b"null")
+    return await UNCOUNTED.take(reader, head, pieces(), mask_of(), max_nesting)
 
 
 def add_what_arrived(error: Unfinished, mask: Mask, settings: Settings) -> None:

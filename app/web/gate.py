@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, cast
 
 from litestar.response.base import ASGIResponse
@@ -60,11 +61,12 @@ class Gate:
             if is_preflight(scope):
                 self._origins.check(scope)
                 return await ASGIResponse(status_code=204)(scope, receive, send)
-            principal = await authenticate(self._authenticators, scope)
+            identify = partial(authenticate, self._authenticators, scope)
+            principal = await identify()
             _check_method(scope)
             async with self._allowances.for_request(principal.id) as allowance:
                 with ExitStack() as state[CLEANUP]:
-                    state[CONTEXT] = RequestContext(principal, request_id, allowance)
+                    state[CONTEXT] = RequestContext(principal, request_id, allowance, identify)
                     is_passed = True
                     return await self._app(scope, receive, send)
         except Exception as cause:

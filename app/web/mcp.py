@@ -17,8 +17,11 @@ from app.core.packing import LIGHT_VALUES, is_light, is_packed
 from app.core.wire import Input, convert
 from app.mcp.offer import Client, Mode
 from app.runtime.arguments import INLINE_BYTES
+from app.runtime.authentication import header
 from app.runtime.context import RequestContext
 from app.runtime.service import Service
+from app.upstream.events import SSE
+from app.web.events import with_progress
 from app.web.http import AnyRequest, read_arguments
 from app.web.mcp_messages import (
     BATCH_MESSAGES,
@@ -98,8 +101,13 @@ class McpEntrance:
         envelope = envelope_of(body)
         scope["state"][CLIENT] = client
         send = _with_session(send) if envelope.method == "initialize" else send
+        token = envelope.params.meta.progress_token if envelope.params and envelope.params.meta else None
+        answer = partial(transport, scope, with_body(body, receive))
         with self._in_progress.handling(scope, client.context, envelope):
-            await transport(scope, with_body(body, receive), send)
+            if token is not None and SSE in header(scope, b"accept"):
+                await with_progress(client.context, token, answer, send)
+            else:
+                await answer(send)
 
     async def _answer_batch(
         self, transport: ASGIApp, client: Client, messages: list[bytes], scope: Scope, receive: Receive, send: Send

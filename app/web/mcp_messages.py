@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 from litestar.types import ASGIApp, Receive, Scope, Send
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
 from app.runtime.authentication import header
 from app.runtime.context import RequestContext
@@ -16,8 +16,13 @@ VERSION_WITH_BATCHES = "2025-03-26"
 BATCH_MESSAGES = 100
 
 
+class Meta(Struct, rename="camel"):
+    progress_token: int | str | None = None
+
+
 class Params(Struct, rename="camel"):
     request_id: int | str | None = None
+    meta: Meta | None = field(default=None, name="_meta")
 
 
 class Envelope(Struct):

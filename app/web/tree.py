@@ -16,13 +16,15 @@ from app.runtime.authentication import header
 from app.runtime.context import RequestContext
 from app.runtime.places import Node, Place
 from app.runtime.service import Service
-from app.runtime.shaping import MOCK_HEADER, Result
+from app.runtime.shaping import Result
 from app.tree import branches
 from app.tree.feedback import PathFeedback
 from app.tree.help import HelpPages
 from app.tree.search import TreeSearch
 from app.tree.text import MOCK_NOTE, as_dsl, as_markdown, fenced
-from app.upstream.messages import NOTICE_HEADER
+from app.upstream.events import SSE
+from app.upstream.messages import MOCK_HEADER, NOTICE_HEADER
+from app.web.events import relay
 from app.web.http import JSON, AnyRequest, context_of, json_reply, read_arguments
 from app.web.mcp import McpEntrance
 
@@ -51,8 +53,11 @@ class TreeEntrance:
         at = next((at for at, segment in enumerate(segments) if segment.startswith("~")), len(segments))
         path, words = segments[:at], segments[at:]
         if not words and request.method == "POST":
-            result = await self._pipeline.call(context, "http", "/".join(path), lambda _: self._read(request), "bare")
-            return _result(request, result)
+            call = partial(self._pipeline.call, context, "http", "/".join(path), lambda _: self._read(request), "bare")
+            accept = header(request.scope, b"accept").lower()
+            if SSE in accept and JSON not in accept:
+                return partial(relay, lambda listener: call(listener=listener))
+            return _result(request, await call())
         if words == ["~mcp"]:
             return await self._mcp.entrance(request, context, path)
         place = await self._mounts.find(context.principal, path)

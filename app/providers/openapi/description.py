@@ -5,12 +5,14 @@ from typing import Any
 from app.catalog.catalog import Catalog
 from app.catalog.tool import Tool
 from app.catalog.visible import VisibleCatalog
+from app.core.paging import Pagination
 from app.core.principal import Principal
 from app.runtime.call import Call
 from app.runtime.descriptions import Description, Prerequisite
 from app.runtime.places import Target
 from app.schemas.check.arguments import from_invoke
 from app.schemas.examples.calls import example_call
+from app.schemas.views.controls import CONTROL_FIELDS, fitting_controls
 from app.schemas.views.inputs import input_schema
 from app.schemas.views.inspection import describe_operation
 from app.schemas.views.outputs import brief_input_schema, output_schema
@@ -33,9 +35,19 @@ class EndpointDescription(Description):
         self.endpoint = f"{endpoint.method} {endpoint.path}"
         self.source = f"{endpoint.collection.llm_title}: {self.endpoint}"
         self.is_mock = bool(tool.settings.mock)
+        self.is_pagination_set = tool.override.pagination is not None
         self._tool = tool
         self._catalog = catalog
         self._tips = tips
+
+    @property
+    def pagination(self) -> Pagination | None:
+        return self._tool.pagination
+
+    @property
+    def controls(self) -> list[str]:
+        pages = self.pagination is not None and self.pagination.type != "none"
+        return fitting_controls(self._tool.operation, self._tool.schemas, pages=pages)
 
     def input_schema(self, *, brief: bool = False) -> Schema:
         return (brief_input_schema if brief else input_schema)(self._tool.operation, self._tool.schemas)
@@ -47,7 +59,7 @@ class EndpointDescription(Description):
         return example_call(self._tool.operation, self._tool.schemas)
 
     def portable(self, dialect: Dialect) -> Portable:
-        return portable_schema(self._tool.operation, self._tool.schemas, dialect)
+        return portable_schema(self._tool.operation, self._tool.schemas, dialect, self.controls)
 
     @property
     def aliases(self) -> dict[str, str]:
@@ -89,6 +101,8 @@ class EndpointDescription(Description):
             effect=endpoint.effect,
             instructions=self.note,
             operation=await call.work.in_thread(call.context, describe_operation, tool.operation, tool.schemas),
+            pagination=self.pagination,
+            controls={name[1:]: CONTROL_FIELDS[name]["description"] for name in self.controls},
             prerequisites=await self.prerequisites(call.principal, by_path=False),
             feedback=Feedback(CAUTION, tips) if tips else None,
             mock=self.is_mock,

@@ -18,23 +18,25 @@ from app.core.principal import Principal
 from app.core.rules import Segments
 from app.providers.openapi import nodes
 from app.providers.openapi.description import EndpointDescription
+from app.providers.openapi.following import following
 from app.providers.openapi.nodes import CollectionNode, EndpointTarget, SpecNode, TagNode
 from app.providers.openapi.preparing import check_and_build
 from app.providers.openapi.shadows import Shadows
-from app.runtime.arguments import Destination
 from app.runtime.call import Call
+from app.runtime.controls import Destination
+from app.runtime.jobs.job import Step
 from app.runtime.places import Node
 from app.runtime.provider import Provider, RateLimit
-from app.runtime.shaping import MOCK_HEADER
 from app.schemas.examples.mock import mock_reply
 from app.settings import Settings
 from app.state.feedback import Tips
 from app.storage.specs import Collection
 from app.upstream.client import Upstreams
-from app.upstream.messages import Preview, Reply, Request
+from app.upstream.messages import MOCK_HEADER, Preview, Reply, Request
 from app.upstream.net.addresses import origins_of
 from app.upstream.reading import Reading
 from app.upstream.request import build_request
+from app.upstream.routing import Route
 
 # A mock needs no server, but its request is still built, so that it refuses what a real call would.
 MOCK_SERVER = "https://mock.invalid"
@@ -43,6 +45,7 @@ MOCK_SERVER = "https://mock.invalid"
 class Prepared(Struct):
     tool: Tool
     request: Request
+    route: Route
 
 
 class OpenApiProvider(Provider[EndpointTarget]):
@@ -139,10 +142,23 @@ class OpenApiProvider(Provider[EndpointTarget]):
         if await self._shadows.reaches_forbidden(call.principal, tool.endpoint, base_url, request.url):
             call.record.subject = "Its arguments spell the path of an endpoint that the caller may not use."
             raise not_found()
-        return Prepared(whole, request)
+        return Prepared(whole, request, whole.route)
+
+    async def follow(self, call: Call, tool: EndpointTarget, validated: Prepared, step: Step) -> Prepared:
+        route, first = validated.route, validated.request
+        request = following(first, step, route.query_keys)
+        path = request.url.partition("?")[0]
+        if (request.method, path) != (first.method, first.url.partition("?")[0]):
+            call.record.subject = f"{request.method} {path}"
+            if await self._shadows.forbids(call.principal, tool.endpoint, route.base_url or MOCK_SERVER, request):
+                message = (
+                    "The URL that the API gave is of an endpoint that is not open to this key. It was not followed."
+                )
+                raise BridgeError("permission_denied", message, reason="not_followed")
+        return Prepared(validated.tool, request, replace(route, only_reads=True))
 
     async def preview(self, call: Call, tool: EndpointTarget, validated: Prepared) -> Preview:
-        preview = await self._upstreams.dry_run(validated.request, validated.tool.route, call.principal.id)
+        preview = await self._upstreams.dry_run(validated.request, validated.route, call.principal.id)
         return replace(preview, mock=bool(validated.tool.settings.mock))
 
     def destination(self, tool: EndpointTarget, validated: Prepared) -> Destination:
@@ -164,8 +180,9 @@ class OpenApiProvider(Provider[EndpointTarget]):
             reply = mock_reply(whole.operation, whole.schemas)
             return replace(reply, headers=reply.headers | {MOCK_HEADER: "true"})
         context, work = call.context, call.work
-        reading = Reading(context.hold, partial(work.in_thread, context), partial(work.in_process, context))
-        reply = await self._upstreams.send(validated.request, whole.route, call.principal.id, reading)
+        in_thread, in_process = partial(work.in_thread, context), partial(work.in_process, context)
+        reading = Reading(context.hold, in_thread, in_process, call.seconds, call.reader)
+        reply = await self._upstreams.send(validated.request, validated.route, call.principal.id, reading)
         call.record.upstream_status = reply.status
         return reply
 

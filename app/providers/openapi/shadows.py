@@ -1,17 +1,20 @@
 """Keeps a path parameter from reaching a forbidden endpoint, as `id: "export"` would reach `/users/export`."""
 
+import posixpath
 import re
 from collections import defaultdict
 from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
 from cachetools import LRUCache
+from yarl import URL
 
 from app.catalog.catalog import Catalog
 from app.catalog.view import Endpoint, rules_in
 from app.core.principal import Principal
 from app.core.rules import Rules, Segments
 from app.storage.specs import Collection, Spec
+from app.upstream.messages import Request
 
 CACHED_LISTS = 1000
 PLACEHOLDER = re.compile(r"\{[^{}]*\}")
@@ -32,7 +35,7 @@ class Shadows:
         if "{" not in endpoint.path or not (forbidden := await self._forbidden(principal, endpoint.collection)):
             return False
         path = url.partition("?")[0].removeprefix(base_url.partition("?")[0].rstrip("/"))
-        own = _segments(PLACEHOLDER.sub(ANY_VALUE, _route(endpoint.path)))
+        own = _example(endpoint.path)
         methods = (endpoint.method, "GET") if endpoint.method == "HEAD" else (endpoint.method,)
         return any(
             # A template that matches this endpoint's own is the more general one, and a server prefers ours.
@@ -40,6 +43,25 @@ class Shadows:
             for reading in _readings(path)
             for method in methods
             for pattern in forbidden.get((method, len(reading)), ())
+        )
+
+    async def forbids(self, principal: Principal, endpoint: Endpoint, base_url: str, request: Request) -> bool:
+        """Whether a URL that the upstream named is of an endpoint of the spec that the principal may not call."""
+        forbidden = await self._forbidden(principal, endpoint.collection)
+        url, base = request.url.partition("?")[0], base_url.partition("?")[0].rstrip("/")
+        readings = _readings(url.removeprefix(base) if url.startswith(f"{base}/") else URL(url, encoded=True).raw_path)
+        if not url.startswith(f"{base}/"):
+            # Another collection may have another base path.
+            readings = {reading[start:] for reading in readings for start in range(len(reading))}
+        hits = [(p, r) for r in readings for p in forbidden.get((request.method, len(r)), ()) if _matches(p, r)]
+        if not hits:
+            return False
+        view = await self._catalog.view(endpoint.collection)
+        rules = [rules_in(endpoint.collection, principal.tool_rules(action)) for action in ("read", "call")]
+        paths = [e.path for e in view.endpoints if e.method == request.method and all(map(e.passes, rules))]
+        return any(
+            not any(_matches(_pattern(path), reading) and _matches(pattern, _example(path)) for path in paths)
+            for pattern, reading in hits
         )
 
     async def _forbidden(self, principal: Principal, collection: Collection) -> Routes:
@@ -71,18 +93,23 @@ class Shadows:
 
 
 def _readings(path: str) -> set[Segments]:
-    """Lists the ways in which servers read a path: with `%2F` as a slash or not, and without `;…` or `.json`."""
+    """Lists how servers read a path: with `%2F` as a slash or not, without `;…` or `.json`, and with `..` resolved."""
     readings = {
         tuple(unquote(segment) for segment in _segments(path, fold=False)),
         _segments(unquote(path), fold=False),
     }
     readings |= {tuple(segment.partition(";")[0].strip() for segment in reading) for reading in readings}
     readings |= {(*reading[:-1], reading[-1].rpartition(".")[0] or reading[-1]) for reading in readings if reading}
+    readings |= {_segments(posixpath.normpath("/" + "/".join(reading)), fold=False) for reading in readings}
     return {tuple(segment.casefold() for segment in reading) for reading in readings}
 
 
 def _route(template: str) -> str:
     return re.split("[?#]", template)[0]
+
+
+def _example(template: str) -> Segments:
+    return _segments(PLACEHOLDER.sub(ANY_VALUE, _route(template)))
 
 
 def _pattern(template: str) -> Segments:

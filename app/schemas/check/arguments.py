@@ -13,7 +13,8 @@ from app.schemas.check.explanations import Examiner, Fault, refusal
 from app.schemas.check.forgiving import Forgiver
 from app.schemas.check.validation import Judge, compile_schema
 from app.schemas.sides import Side
-from app.schemas.views.inputs import BODILESS_METHODS, BODY, CONTROL_FIELDS, EMPTY, arguments_schema, defaults
+from app.schemas.views.controls import CONTROL_FIELDS
+from app.schemas.views.inputs import BODILESS_METHODS, BODY, EMPTY, arguments_schema, defaults
 from app.upstream.request.media import kind_of
 from ingest.common.excerpts import clip, listing
 from ingest.common.values import json_size
@@ -21,7 +22,7 @@ from ingest.model import Operation, Schemas
 from ingest.schemas.walk import ALL_TYPES, flatten, possible_types, reached, variants
 
 _MAX_NESTING = 256
-_CONTROL_SPELLINGS = {"dryRun": "~dry_run", "dry_run": "~dry_run", "select": "~select"}
+_CONTROL_SPELLINGS = {"dryRun": "~dry_run"} | {name[1:]: name for name in CONTROL_FIELDS}
 
 
 def reached_schemas(operation: Operation, schemas: Schemas) -> Schemas:
@@ -158,7 +159,7 @@ class ArgumentChecker:
         if meant := [f"`{p.argument}`" for p in parameters if name in (p.name, f"{p.location}.{p.name}")]:
             return f"{said} Write {' or '.join(meant)}."
         if name.startswith("~"):
-            return f"is not a control field. Those are {' and '.join(CONTROL_FIELDS)}."
+            return f"is not a control field. Those are {', '.join(CONTROL_FIELDS)}."
         if name in self._body_fields():
             return f"{said} It is a field of the request body: put it inside `body` (`requestBody` in invoke)."
         if control := _CONTROL_SPELLINGS.get(name):
@@ -210,7 +211,8 @@ def from_invoke(operation: Operation, parameters: dict[str, Any], request_body: 
             advice = f"Write {' or '.join(prefixed)}." if prefixed else "Pass the request body as `requestBody`."
             raise invalid(f"Invalid arguments: `body` does not name one parameter of this endpoint. {advice}")
         if name not in spellings and name in (*CONTROL_FIELDS, *_CONTROL_SPELLINGS):
-            advice = "To control the call, put `dryRun` or `select` beside `parameters`."
+            control = name.lstrip("~").replace("dry_run", "dryRun")
+            advice = f"To control the call, put `{control}` beside `parameters`."
             raise invalid(f"Invalid arguments: `{name}` is not a parameter of this endpoint. {advice}")
         if argument in arguments:
             raise invalid(f"Invalid arguments: `{clip(argument)}` is given twice, once as `{clip(name)}`.")

@@ -4,6 +4,7 @@ from typing import Any
 
 from app.schemas.check.validation import Judge
 from app.schemas.sides import Side
+from app.schemas.views.controls import ALWAYS, CONTROL_FIELDS
 from app.upstream.request.media import kind_of
 from ingest.model import Body, Operation, Parameter, Schema, Schemas
 from ingest.schemas.walk import flatten, possible_types, variants
@@ -11,7 +12,6 @@ from ingest.schemas.walk import flatten, possible_types, variants
 BODY = "body"
 BODILESS_METHODS = ("GET", "HEAD")
 EMPTY: tuple[Any, ...] = (None, {}, [], "")
-CONTROL_FIELDS: Schemas = {"~dry_run": {"type": "boolean"}, "~select": {"type": "string"}}
 
 
 def input_schema(operation: Operation, schemas: Schemas) -> Schema:
@@ -21,7 +21,8 @@ def input_schema(operation: Operation, schemas: Schemas) -> Schema:
 
 def closed(arguments: Schema) -> Schema:
     """Refuse all else but the control fields, which are patterns so that `properties` lists only real arguments."""
-    controls = {f"^{name}$": schema for name, schema in CONTROL_FIELDS.items()}
+    controls: Schemas = {f"^{name}$": {"type": CONTROL_FIELDS[name]["type"]} for name in ALWAYS}
+    controls[f"^~({'|'.join(name[1:] for name in CONTROL_FIELDS if name not in ALWAYS)})$"] = {}
     return arguments | {"patternProperties": controls, "additionalProperties": False}
 
 

@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from msgspec import Struct
 
+from app.schemas.views.controls import ALWAYS, CONTROL_FIELDS
 from app.schemas.views.cut import MORE, Cutter
-from app.schemas.views.inputs import CONTROL_FIELDS
 from app.schemas.views.outputs import cut_arguments
 from app.schemas.views.plain import USUAL, Dialect, plain_schema
 from ingest.common.values import json_size
@@ -16,7 +17,6 @@ from ingest.schemas.walk import possible_types, type_keyword
 PORTABLE_BYTES = 8_000
 
 _SAFE_KEY = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
-_CONTROL_TEXTS = {"~dry_run": "Only show the request.", "~select": "JMESPath to apply to the reply."}
 
 
 class Portable(Struct):
@@ -25,13 +25,15 @@ class Portable(Struct):
     """From a key of the schema to the argument or control field that it stands for, where those differ."""
 
 
-def portable_schema(operation: Operation, schemas: Schemas, dialect: Dialect = USUAL) -> Portable:
-    """The call is still checked against the whole schema."""
+def portable_schema(
+    operation: Operation, schemas: Schemas, dialect: Dialect = USUAL, controls: Sequence[str] = ()
+) -> Portable:
+    """`controls` are listed besides those that always are. The call is still checked against the whole schema."""
     keys = _keys(operation)
     limit = PORTABLE_BYTES - 400
     while True:
         cut = cut_arguments(Cutter(validating=True), operation, schemas, limit)
-        schema = plain_schema(_root(cut, keys), dialect)
+        schema = plain_schema(_root(cut, keys, controls), dialect)
         # The plain form is a little longer than the cut that it is made from.
         if (size := json_size(schema)) <= PORTABLE_BYTES or limit < 500:
             return Portable(schema, aliases_of(operation))
@@ -58,14 +60,13 @@ def _keys(operation: Operation) -> dict[str, str]:
     return keys
 
 
-def _root(cut: Schema, keys: dict[str, str]) -> Schema:
+def _root(cut: Schema, keys: dict[str, str], controls: Sequence[str]) -> Schema:
     properties = {}
     for name, view in cut.get("properties", {}).items():
         typed = view | {"type": view.get("type") or type_keyword(possible_types(view, {}))}
         if keys[name] != name:
             typed["description"] = f"`{name}`. {view.get('description', '')}".strip()
         properties[keys[name]] = typed
-    for name, schema in CONTROL_FIELDS.items():
-        properties[keys[name]] = schema | {"description": _CONTROL_TEXTS[name]}
+    properties |= {keys[name]: CONTROL_FIELDS[name] for name in (*ALWAYS, *controls)}
     root = {key: cut[key] for key in ("type", MORE) if key in cut} | {"properties": properties}
     return root | {"required": [keys[name] for name in cut["required"]]} if "required" in cut else root

@@ -1,7 +1,8 @@
 """One exchange: the request as credentials are added to it, what it may take, and the raw answer."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from typing import Literal
 from urllib.parse import quote, unquote_plus
 
 from msgspec import Struct
@@ -16,6 +17,8 @@ SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"})
 
 Hold = Callable[[int], Awaitable[None]]
 """Counts bytes against a caller, and waits while that caller has too many in memory."""
+Take = Callable[["Answer", AsyncIterator[bytes]], Awaitable[bool]]
+"""Is offered an answer without its body, and the body's pieces. It says whether it read them, in its own time."""
 
 
 class Outgoing(Struct):
@@ -29,6 +32,8 @@ class Outgoing(Struct):
     network: Network | None = None
     trusted: bool = False
     """An admin named this origin, so its address need not be public. A copy does not inherit that."""
+    take: Take | None = None
+    """A transport may ignore it, and read the whole body."""
 
     def copy(self) -> "Outgoing":
         return Outgoing(
@@ -57,7 +62,7 @@ class Budget(Struct, frozen=True):
     deadline: float
     """By the event loop's clock."""
     seconds: float
-    set_by_spec: bool
+    set_by: Literal["service", "spec", "call"]
     size: int
     caller: str = ""
     """Whose share of the connections it uses."""
@@ -71,16 +76,21 @@ class Budget(Struct, frozen=True):
         caller: str,
         size: int | None = None,
         hold: Hold | None = None,
+        call_timeout: float | None = None,
     ) -> "Budget":
-        seconds = own_timeout or settings.upstream_timeout
+        seconds = call_timeout or own_timeout or settings.upstream_timeout
         deadline = asyncio.get_running_loop().time() + seconds
         size = settings.max_reply_bytes if size is None else size
-        return cls(deadline, seconds, bool(own_timeout), size, caller, hold)
+        return cls(
+            deadline, seconds, "call" if call_timeout else "spec" if own_timeout else "service", size, caller, hold
+        )
 
     @property
     def time_limit(self) -> str:
         setting = "SPECBRIDGE_UPSTREAM_TIMEOUT"
-        if self.set_by_spec:
+        if self.set_by == "call":
+            setting = "This call's `timeout`"
+        elif self.set_by == "spec":
             setting = f"The spec's `timeout`, which replaces {setting},"
         return f"{setting} is {self.seconds:g} s"
 

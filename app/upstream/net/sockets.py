@@ -4,6 +4,9 @@ import asyncio
 import math
 import socket
 import ssl
+import sys
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, nullcontext
 from functools import lru_cache
 from importlib.metadata import version
 from io import BytesIO
@@ -60,6 +63,11 @@ class SocketTransport:
             raise explain(aiohttp.ConnectionTimeoutError(), request, budget) from None
         try:
             async with await self._open(request, budget) as response:
+                if request.take:
+                    head = Answer(response.status, response.headers, b"")
+                    async with aclosing(_pieces(request, response, budget, sys.maxsize)) as pieces:
+                        if await request.take(head, pieces):
+                            return head
                 return await self._read(request, response, budget)
         except (aiohttp.ClientError, HttpProcessingError, OSError) as error:
             raise explain(error, request, budget) from None
@@ -88,15 +96,19 @@ class SocketTransport:
         left = round(budget.deadline - asyncio.get_running_loop().time(), 2)
         if left <= 0:
             raise aiohttp.ConnectionTimeoutError
-        return await self._session(guarded).request(
+        opening = self._session(guarded).request(
             request.method,
             url,
             headers=request.headers,
             data=BytesIO(request.body) if request.body and len(request.body) > _SENT_AT_ONCE else request.body,
             allow_redirects=False,
-            timeout=_client_timeout(left),
+            timeout=_client_timeout(left, is_total=request.take is None),
             **options,
         )
+        if request.take is None:
+            return await opening
+        async with asyncio.timeout(left):
+            return await opening
 
     async def _read(self, request: Outgoing, response: aiohttp.ClientResponse, budget: Budget) -> Answer:
         stream = response.content
@@ -104,27 +116,26 @@ class SocketTransport:
             raise TooLarge(request, budget)
         # Unlike a bytearray, it hands over its bytes without a copy.
         content = BytesIO()
+        counted = 0
         try:
-            decompressor, counted = None, 0
-            while chunk := await stream.readany():
-                decompressor = decompressor or Decompressor.of(response.headers, budget.size)
-                for count, piece in enumerate(decompressor.feed(chunk)):
+            # Otherwise aiohttp's own timer holds, which is cheaper.
+            timer = asyncio.timeout_at(budget.deadline) if request.take else nullcontext()
+            async with timer, aclosing(_pieces(request, response, budget, budget.size)) as pieces:
+                async for piece in pieces:
                     content.write(piece)
                     if content.tell() > budget.size:
-                        raise Overflow
+                        raise TooLarge(request, budget)
                     if budget.hold and content.tell() - counted >= _COUNTED_STEP:
                         async with asyncio.timeout_at(budget.deadline):
                             await budget.hold(content.tell() - counted)
                         counted = content.tell()
-                    if count:
-                        await asyncio.sleep(0)
-            if decompressor:
-                decompressor.finish()
-        except Overflow:
-            raise TooLarge(request, budget) from None
-        except (aiohttp.ClientError, HttpProcessingError, OSError, BadCompression) as error:
-            arrived = Answer(response.status, response.headers, content.getvalue())
-            raise Unfinished(error, request, budget, arrived) from None
+        except TimeoutError as error:
+            raise Unfinished(
+                error, request, budget, Answer(response.status, response.headers, content.getvalue())
+            ) from None
+        except Unfinished as error:
+            error.answer.content = content.getvalue()
+            raise
         return Answer(response.status, response.headers, content.getvalue())
 
     def _session(self, guarded: bool) -> aiohttp.ClientSession:
@@ -182,9 +193,30 @@ class SocketTransport:
         return options
 
 
+async def _pieces(
+    request: Outgoing, response: aiohttp.ClientResponse, budget: Budget, limit: int
+) -> AsyncGenerator[bytes, None]:
+    """Yields a body as it arrives, decompressed. `limit` bounds what each layer of compression holds."""
+    try:
+        decompressor = None
+        while chunk := await response.content.readany():
+            decompressor = decompressor or Decompressor.of(response.headers, limit)
+            for count, piece in enumerate(decompressor.feed(chunk)):
+                yield piece
+                if count:
+                    await asyncio.sleep(0)
+        if decompressor:
+            decompressor.finish()
+    except Overflow:
+        raise TooLarge(request, budget) from None
+    except (aiohttp.ClientError, HttpProcessingError, OSError, BadCompression) as error:
+        raise Unfinished(error, request, budget, Answer(response.status, response.headers, b"")) from None
+
+
 @lru_cache(maxsize=64)
-def _client_timeout(seconds: float) -> aiohttp.ClientTimeout:
-    return aiohttp.ClientTimeout(total=seconds, connect=seconds * _CONNECT_SHARE, ceil_threshold=math.inf)
+def _client_timeout(seconds: float, *, is_total: bool) -> aiohttp.ClientTimeout:
+    total = seconds if is_total else None
+    return aiohttp.ClientTimeout(total=total, connect=seconds * _CONNECT_SHARE, ceil_threshold=math.inf)
 
 
 class _Connector(aiohttp.TCPConnector):

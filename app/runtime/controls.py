@@ -1,0 +1,82 @@
+"""The control fields of a call, which say how to make it and what to keep of its reply."""
+
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from app.core.errors import invalid, limit_error
+from app.core.wire import Input
+
+MOST_PAGES = 1000
+MOST_EVENTS = 10_000
+STREAM_SECONDS = 10
+
+Seconds = Annotated[float, Meta(gt=0)]
+
+
+class Destination(Input):
+    """Where a call goes. As `~expect`, it is where its caller was told that it would go."""
+
+    mock: bool | None = None
+    origin: str | None = None
+
+
+class Stream(Input):
+    events: Annotated[int, Meta(ge=1, le=MOST_EVENTS)] | None = None
+    seconds: Seconds | None = None
+
+
+class Controls(Struct, frozen=True):
+    dry_run: bool = False
+    select: str | None = None
+    expect: Destination | None = None
+    pages: int | None = None
+    next: str | None = None
+    stream: Stream | None = None
+    wait: float | None = None
+    timeout: float | None = None
+
+
+NO_CONTROLS = Controls()
+# Each field's type, and how to say that.
+FORMS: dict[str, tuple[Any, str]] = {
+    "dry_run": (bool, "true or false"),
+    "select": (str, "a JMESPath expression, such as `items[].id`"),
+    "expect": (Destination, 'an object, such as {"mock": true}'),
+    "pages": (Annotated[int, Meta(ge=1, le=MOST_PAGES)], f"a number of pages from 1 to {MOST_PAGES}"),
+    "next": (str, "the `next` of an earlier result"),
+    "stream": (Stream | bool, f'{{"events": 5, "seconds": 10}}, with either left out and at most {MOST_EVENTS} events'),
+    "wait": (Annotated[float, Meta(ge=0)], "a number of seconds"),
+    "timeout": (Seconds, "a number of seconds above 0"),
+}
+EXCLUSIVE = (("pages", "stream"), ("pages", "wait"), ("stream", "wait"), ("stream", "next"))
+
+
+def take_controls(arguments: dict[str, Any], max_seconds: float) -> Controls:
+    """Removes the control fields from the arguments, and returns them."""
+    given = {name[1:]: arguments.pop(name) for name in [n for n in arguments if n[:1] == "~" and n[1:] in FORMS]}
+    # Models fill in the optional fields that they have no use for.
+    values = {name: _read(name, value) for name, value in given.items() if value is not None and value is not False}
+    if not values:
+        return NO_CONTROLS
+    if values.get("stream") is True:
+        values["stream"] = Stream()
+    values["next"] = values.get("next") or None
+    controls = Controls(**values)
+    for one, other in EXCLUSIVE:
+        if getattr(controls, one) and getattr(controls, other):
+            raise invalid(f"`~{one}` and `~{other}` cannot be combined. Nothing was sent.", "bad_control")
+    times = {"wait": controls.wait, "timeout": controls.timeout, "stream": controls.stream and controls.stream.seconds}
+    for name, seconds in times.items():
+        if (seconds or 0) > max_seconds:
+            raise limit_error(f"The time in `~{name}`", "max_call_seconds", max_seconds)
+    return controls
+
+
+def _read(name: str, value: Any) -> Any:
+    shape, words = FORMS[name]
+    try:
+        return msgspec.convert(value, shape, strict=name not in ("pages", "wait", "timeout"))
+    except msgspec.ValidationError:
+        raise invalid(f"`~{name}` must be {words}.", "bad_control", control=name) from None
