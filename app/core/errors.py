@@ -1,6 +1,6 @@
 """The one error that callers see, whichever entrance they use."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from difflib import get_close_matches
@@ -62,8 +62,7 @@ class BridgeError(Exception):
 
     def without_headers(self) -> ErrorBody:
         """Its body for a caller that gets no headers, with `Retry-After` among the details."""
-        asked = next((value for name, value in self.headers.items() if name.lower() == "retry-after"), "")
-        if (seconds := _seconds(asked)) is None:
+        if (seconds := retry_after(self.headers)) is None:
             return self.body
         return replace(self.body, details=self.body.details | {"retryAfterSeconds": seconds})
 
@@ -92,14 +91,16 @@ class BadArguments(BridgeError):
         return BadArguments(*((rename(place), text) for place, text in self._faults), more=self._more)
 
 
-def _seconds(retry_after: str) -> int | None:
+def retry_after(headers: Mapping[str, str]) -> int | None:
+    """Reads `Retry-After`, which holds seconds or a date, as seconds from now."""
+    asked = next((value for name, value in headers.items() if name.lower() == "retry-after"), "")
     with suppress(ValueError, OverflowError):
-        if retry_after.isdecimal():
-            return int(retry_after)
+        if asked.isdecimal():
+            return min(int(asked), 10**9)
         # Imported here, since every command and child process loads this module.
         from email.utils import parsedate_to_datetime
 
-        at = parsedate_to_datetime(retry_after)
+        at = parsedate_to_datetime(asked)
         return max(0, ceil((at.replace(tzinfo=at.tzinfo or UTC) - datetime.now(UTC)).total_seconds()))
     return None
 

@@ -14,12 +14,12 @@ from app.runtime.arguments import Decoder
 from app.runtime.call import Call
 from app.runtime.pipeline import Pipeline
 from app.runtime.places import Target
-from app.runtime.shaping import MOCK_HEADER, Result
+from app.runtime.shaping import Result
 from app.scripts.steps import Answer, Request
 from app.state.allowances import Allowances
 from app.state.audit import CANCELLED
 from app.storage.audit import Entrance
-from app.upstream.messages import NOTICE_HEADER
+from app.upstream.messages import MOCK_HEADER, NOTICE_HEADER
 from ingest.common.excerpts import clip
 
 SHOWN_ARGUMENTS = 120

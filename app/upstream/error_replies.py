@@ -1,17 +1,11 @@
 """The error that a caller gets for an upstream's refusal."""
 
-from collections.abc import Mapping
-from contextlib import suppress
-from datetime import UTC
-from email.utils import parsedate_to_datetime
 from itertools import islice
-from math import ceil
 from typing import Any
 
 import msgspec
 
 from app.core.errors import BridgeError, Code, UpstreamAnswer
-from app.core.wire import now
 from app.upstream.messages import Reply
 from app.upstream.net.connection_errors import MAY_HAVE_ACTED
 from app.upstream.net.outgoing import SAFE_METHODS
@@ -77,17 +71,6 @@ def failure(reply: Reply, method: str) -> BridgeError:
 def may_pass(status: int) -> bool:
     """Whether the same request may succeed later."""
     return status in _TURNED_AWAY or (status >= 500 and status not in _LASTING_SERVER_ERRORS)
-
-
-def retry_after(headers: Mapping[str, str]) -> int | None:
-    """Reads `Retry-After`, which holds seconds or a date, as seconds from now."""
-    asked = next((value for name, value in headers.items() if name.lower() == "retry-after"), "")
-    with suppress(ValueError, OverflowError):
-        if asked.isdecimal():
-            return min(int(asked), 10**9)
-        at = parsedate_to_datetime(asked)
-        return max(0, ceil((at.replace(tzinfo=at.tzinfo or UTC) - now()).total_seconds()))
-    return None
 
 
 def refusal_details(status: int, sent_credential: bool) -> dict[str, Any]:

@@ -9,12 +9,12 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from app.core.errors import BridgeError, ErrorBody
+from app.core.errors import BridgeError, ErrorBody, retry_after
 from app.core.wire import Output
 from app.runtime.call import Call
 from app.runtime.jobs.bookmarks import PollPlace
 from app.runtime.jobs.job import Send, Step, cause_of, summed_up
-from app.upstream.error_replies import failure, retry_after
+from app.upstream.error_replies import failure
 from app.upstream.messages import MOCK_HEADER, NOTICE_HEADER, Reply
 
 STATUS_HEADERS = ("operation-location", "azure-asyncoperation", "location")
