@@ -85,14 +85,17 @@ def _program() -> str:
 
 
 @commands.command()
-def ls(context: typer.Context) -> None:
+def ls(
+    context: typer.Context,
+    spec: Annotated[str | None, typer.Option(help="Only the keys whose scopes name this spec.")] = None,
+) -> None:
     """List the keys."""
 
     def print_keys(keys: list[dict[str, Any]]) -> None:
         rows = [(key["id"], key["owner"], _state(key), "; ".join(map(_worded, key["scopes"]))) for key in keys]
         table(rows, ("ID", "OWNER", "STATE", "SCOPES"))
 
-    show(context, connect(context).items("/system/sk/list", {}), print_keys)
+    show(context, connect(context).items("/system/sk/list", {"spec": spec}), print_keys)
 
 
 @commands.command("show")

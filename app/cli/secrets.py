@@ -44,24 +44,35 @@ def _read_value(name: str) -> str:
 
 @commands.command()
 def ls(context: typer.Context) -> None:
-    """List the secrets' names. Their values cannot be read back."""
+    """List the secrets' names, and what uses each. Their values cannot be read back."""
 
     def print_secrets(secrets: list[dict[str, Any]]) -> None:
         if secrets:
-            table([(secret["name"], local_time(secret["updatedAt"])) for secret in secrets], ("NAME", "UPDATED"))
+            rows = [(secret["name"], local_time(secret["updatedAt"]), _users(secret)) for secret in secrets]
+            table(rows, ("NAME", "UPDATED", "USED BY"))
         else:
             say("No secrets yet. Store one with `specbridge secret set NAME`.")
 
     show(context, connect(context).items("/system/secret/list", {}), print_secrets)
 
 
+def _users(secret: dict[str, Any]) -> str:
+    places = [("/".join(filter(None, [use["domain"], use.get("collection")])), use) for use in secret["usedBy"]]
+    return ", ".join(f"{place} ({use['field']})" for place, use in places) or "nothing"
+
+
 @commands.command()
-def rm(context: typer.Context, name: Name, yes: Yes = False) -> None:
+def rm(
+    context: typer.Context,
+    name: Name,
+    if_unused: Annotated[bool, typer.Option("--if-unused", help="Refuse if a spec uses it.")] = False,
+    yes: Yes = False,
+) -> None:
     """Delete a secret."""
     client = connect(context)
     confirm(f"Delete {name}? Calls that need it will fail.", yes)
     with if_not_found("There is no such secret, or this key may not manage secrets. See `specbridge secret ls`."):
-        result = client.post("/system/secret/delete", {"name": name})
+        result = client.post("/system/secret/delete", {"name": name, "ifUnused": if_unused})
     show(context, result, lambda _: _print_outcome(f"Deleted {name}.", result))
 
 

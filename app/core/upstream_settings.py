@@ -64,7 +64,15 @@ class UpstreamSettings(Struct, rename="camel", omit_defaults=True, forbid_unknow
 
     def secret_names(self) -> list[str]:
         """The stored secrets that these settings use."""
-        names = [name for binding in self.auth.values() for name in (binding.secret, *binding.keys.values())]
+        return list(dict.fromkeys(self.secret_fields().values()))
+
+    def secret_fields(self) -> dict[str, str]:
+        """Each field that names a stored secret, with that name."""
+        fields = {}
+        for label, binding in self.auth.items():
+            fields[f"auth.{label}.secret"] = binding.secret
+            fields |= {f"auth.{label}.keys.{key_id}": name for key_id, name in binding.keys.items()}
         if self.network:
-            names += [self.network.proxy_secret, self.network.client_certificate]
-        return [name for name in dict.fromkeys(names) if name]
+            fields["network.proxySecret"] = self.network.proxy_secret
+            fields["network.clientCertificate"] = self.network.client_certificate
+        return {field: name for field, name in fields.items() if name}

@@ -19,6 +19,8 @@ class Node(Struct, kw_only=True):
     """Without a slash at either end. The root's is empty."""
     kind: str = DIRECTORY
     description: str
+    details: str | None = None
+    """The whole text, where `description` is only its opening."""
     note: str | None = None
     """The admin's instructions."""
     shows_schemas: bool = False

@@ -1,15 +1,16 @@
 """`system/sk`: the keys that callers use."""
 
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Any
 from uuid import uuid4
 
 from msgspec import UNSET, Meta, UnsetType
 from msgspec.structs import asdict, replace
 
-from app.core.access import ADMIN_KEY_ID, KeyRecord, Scope, digest, new_secret
+from app.core.access import ADMIN_KEY_ID, APIS, KeyRecord, Scope, digest, new_secret
 from app.core.errors import BridgeError, not_found
-from app.core.wire import ONE_LINE, Done, Input, Output, Text, now
+from app.core.expectations import check_values
+from app.core.wire import ONE_LINE, Done, Input, Output, Text, check_names, now
 from app.state import rate_limits
 from app.state.change_feed import ChangeFeed
 from app.storage import keys
@@ -62,6 +63,11 @@ class OneKey(Input):
 
 class KeyUpdate(OneKey):
     patch: KeyPatch
+    expect: Annotated[dict[str, Any], Meta(description="Refuse unless these fields are as `get` gave them.")] = {}
+
+
+class KeyQuery(Options):
+    spec: Annotated[Text, Meta(description="A domain: only the keys with an allow scope that names it.")] | None = None
 
 
 class IssuedKey(Output):
@@ -86,9 +92,11 @@ async def write_key(arguments: NewKey, feed: ChangeFeed, record: Record) -> Issu
 
 
 @sk.tool("list", action="admin")
-async def list_keys(arguments: Options, database: Database) -> KeyPage:
+async def list_keys(arguments: KeyQuery, database: Database) -> KeyPage:
     """List the keys, oldest first."""
     records = sorted(await database.read(keys.every), key=lambda key: (key.created_at, key.id))
+    if arguments.spec:
+        records = [key for key in records if any(_names(scope, arguments.spec.lower()) for scope in key.scopes)]
     return KeyPage(*page(records, arguments.limit, arguments.cursor))
 
 
@@ -109,7 +117,13 @@ async def update_key(arguments: KeyUpdate, feed: ChangeFeed, record: Record) -> 
     if isinstance(arguments.patch.rate_limit, str):
         rate_limits.parse(arguments.patch.rate_limit)
     given = {name: value for name, value in asdict(arguments.patch).items() if value is not UNSET}
-    return await feed.write(keys.change, arguments.id, lambda key: replace(key, **given))
+    check_names(arguments.expect, KeyRecord)
+
+    def changed(key: KeyRecord) -> KeyRecord:
+        check_values(key, arguments.expect)
+        return replace(key, **given)
+
+    return await feed.write(keys.change, arguments.id, changed)
 
 
 @sk.tool("delete", action="admin", effect="destructive")
@@ -119,6 +133,10 @@ async def delete_key(arguments: OneKey, feed: ChangeFeed, record: Record) -> Don
     _refuse_admin_key(arguments.id)
     await feed.write(keys.remove, arguments.id)
     return Done(True)
+
+
+def _names(scope: Scope, domain: str) -> bool:
+    return scope.effect != "deny" and scope.segments[:2] in ((APIS, domain), ("*", domain), ("**", domain))
 
 
 def _refuse_blank(owner: str) -> None:

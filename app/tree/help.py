@@ -53,6 +53,7 @@ class Help(Output):
     cmds: list[Command]
     hint: str | None = None
     note: str | None = None
+    details: str | None = None
     children: list[NodeInfo] | None = None
     feedback: list[Tip] = []
 
@@ -73,7 +74,7 @@ class HelpPages:
         return page
 
     async def _of_node(self, context: RequestContext, node: Node, schemas: bool, for_model: bool) -> Help:
-        page = Help(HTBP, _info(node), [], note=node.note)
+        page = Help(HTBP, _info(node), [], note=node.note, details=node.details)
         if node.kind == DIRECTORY:
             page.hint = DIRECTORY_HINT
             page.children = [_info(child) for child in await self._mounts.children(context.principal, node)]

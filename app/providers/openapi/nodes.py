@@ -50,10 +50,12 @@ def tag_nodes(view: View, slugs: Iterable[str]) -> Iterator[TagNode]:
     descriptions = {tag.slug: tag.description or tag.title for tag in view.tags.values()}
     for slug in slugs:
         if slug in view.by_node:
+            text = descriptions.get(slug, slug).strip()
             yield TagNode(
                 path=f"{collection.path}/{slug}",
                 kind=KIND,
-                description=headline(descriptions.get(slug, slug)),
+                description=headline(text),
+                details=None if headline(text) == text else text,
                 note=collection.settings.instructions,
                 endpoints=view.by_node[slug],
             )

@@ -2,40 +2,28 @@
 
 import { NotFound } from "./core/api.js";
 import { startRouter } from "./core/router.js";
-import { can, me, openSession, savedKey } from "./core/session.js";
-import { activityPage } from "./pages/activity.js";
-import { catalogPage } from "./pages/catalog.js";
-import { keysPage } from "./pages/keys.js";
-import { searchPage } from "./pages/search.js";
+import { openSession, savedKey } from "./core/session.js";
+import { openSections } from "./pages/sections.js";
 import { signInPage } from "./pages/sign-in.js";
-import { uploadPage } from "./pages/upload.js";
 import { shell } from "./parts/shell.js";
 import { applyTheme } from "./parts/theme.js";
 import { empty } from "./parts/widgets.js";
-import { specPage } from "./spec/page.js";
-import { toolPage } from "./tool/page.js";
 
-const TOOL_DEPTH = 5;
 const app = document.getElementById("app");
 
 async function pageFor(route) {
-  const [section = "apis"] = route.path;
-  const depth = route.path.length;
+  const [name = "apis"] = route.path;
   // An address can come from anyone, and these would lead its requests to another route.
   if (route.path.some((segment) => /^(\.\.?$|~)/.test(segment))) throw new NotFound();
-  if (section === "apis" && depth <= 1) return catalogPage(route);
-  if (section === "apis" && depth < TOOL_DEPTH) return specPage(route);
-  if (section === "apis" && depth === TOOL_DEPTH) return toolPage(route);
-  if (section === "search") return searchPage(route);
-  if (section === "upload" && me.admin.includes("write")) return uploadPage(route);
-  if (section === "keys" && can("sk/list")) return keysPage(route);
-  if (section === "activity" && can("audit/list")) return activityPage(route);
-  throw new NotFound();
+  const section = openSections().find((each) => each.name === name);
+  const content = await section?.page(route);
+  if (!content) throw new NotFound();
+  return content;
 }
 
 async function signIn(key) {
   await openSession(key);
-  const { frame, main, onRoute } = shell();
+  const { frame, main, onRoute } = shell(openSections());
   app.replaceChildren(frame);
   startRouter(main, pageFor, onRoute);
 }

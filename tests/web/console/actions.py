@@ -1,5 +1,7 @@
 """What a user does on any page."""
 
+from playwright.sync_api import expect
+
 
 def press(within, name):
     within.get_by_role("button", name=name, exact=True).click()
@@ -16,3 +18,12 @@ def agree(page, verb):
 def copied(page):
     page.get_by_text("Copied").wait_for()
     return page.evaluate("navigator.clipboard.readText()")
+
+
+def heading(page):
+    return page.get_by_role("heading", level=1)
+
+
+def send(page, outcome):
+    press(page, "Send")
+    expect(page.get_by_label("Result")).to_contain_text(outcome)

@@ -1,15 +1,26 @@
+import os
 import re
+from functools import cache
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.harness.programs import program
+from tests.support.api import document
 from tests.support.hosted import Hosted
-from tests.support.server import ADMIN_KEY
+from tests.support.server import ADMIN_KEY, ok
 
-# Chromium logs every refusal, and the console learns what a key may do by being refused.
-REFUSAL = re.compile(r"Failed to load resource: the server responded with a status of (40[0149]|503)")
+# Chromium logs every refusal, also those that a page expects.
+REFUSAL = re.compile(r"Failed to load resource: the server responded with a status of (40[01349]|503)")
 PATIENCE_MS = 20_000
+FIREFOX_SETTINGS = {"dom.events.testing.asyncClipboard": True}
+
+
+def pytest_generate_tests(metafunc):
+    """Firefox is slower to drive, so it runs the tests that are marked for it, or all of them with FIREFOX=all."""
+    if "browser" in metafunc.fixturenames:
+        in_both = metafunc.definition.get_closest_marker("also_in_firefox") or os.environ.get("FIREFOX") == "all"
+        metafunc.parametrize("browser", ["chromium", "firefox"] if in_both else ["chromium"], indirect=True)
 
 
 @pytest.fixture(scope="session")
@@ -19,18 +30,36 @@ def server(tmp_path_factory):
         yield running
 
 
-@pytest.fixture(scope="module")
-def browser():
-    """For one module at a time: while Playwright runs, no other test can start an event loop."""
-    executable = program("chromium")
+@pytest.fixture(scope="package")
+def launch():
+    """For this folder only: while Playwright runs, no other test can start an event loop."""
     expect.set_options(timeout=PATIENCE_MS)
+
+    @cache
+    def launch(name):
+        if name == "firefox":
+            executable = program("firefox-esr")
+            return playwright.firefox.launch(
+                channel="moz-firefox", executable_path=executable, firefox_user_prefs=FIREFOX_SETTINGS
+            )
+        return playwright.chromium.launch(
+            executable_path=program("chromium"),
+            args=["--disable-gpu"],
+            ignore_default_args=["--disable-back-forward-cache"],
+        )
+
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable, args=["--disable-gpu"])
+        yield launch
+
+
+@pytest.fixture
+def browser(request, launch):
+    return launch(request.param)
 
 
 @pytest.fixture
 def page(browser, server):
-    """Fails its test on a script error, a CSP violation, an alert, or a request that is not to the service."""
+    """Fails its test on a script error, a CSP violation, an alert, or a request that leaves this machine."""
     faults = []
 
     def block(route):
@@ -41,13 +70,19 @@ def page(browser, server):
         if message.type == "error" and not REFUSAL.match(message.text):
             faults.append(message.text)
 
-    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
-        context.route(re.compile(f"^(?!{re.escape(server.url)}/)"), block)
+    def answer(dialog):
+        if dialog.type != "beforeunload":
+            faults.append(f"alert {dialog.message}")
+        dialog.accept()
+
+    is_chromium = browser.browser_type.name == "chromium"
+    with browser.new_context(permissions=["clipboard-read", "clipboard-write"] if is_chromium else []) as context:
+        context.route(re.compile(r"^(?!http://127\.0\.0\.1:)"), block)
         context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         page.on("console", note)
         page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("dialog", lambda dialog: (faults.append(f"alert {dialog.message}"), dialog.dismiss()))
+        page.on("dialog", answer)
         yield page
     assert faults == []
 
@@ -57,11 +92,33 @@ def visit(page, server):
     """Opens an address in the console, signing in the first time."""
 
     def open_address(address, key=ADMIN_KEY):
-        is_first = page.url == "about:blank"
-        page.goto(f"{server.url}/ui#{address}")
-        if is_first:
+        if page.url == "about:blank":
+            page.goto(f"{server.url}/ui#{address}")
             page.get_by_label("Key").fill(key)
             page.keyboard.press("Enter")
-        page.wait_for_selector("main[aria-busy=false]")
+            page.wait_for_selector("main[aria-busy=false]")
+        else:
+            page.evaluate(GO, address)
 
     return open_address
+
+
+GO = """(address) => new Promise((shown) => {
+    document.querySelector("main").addEventListener("shown", () => shown(), { once: true });
+    if (location.hash === `#${address}`) dispatchEvent(new Event("hashchange"));
+    else location.hash = address;
+})"""
+
+
+@pytest.fixture
+def open_tool(visit, admin, api, domain):
+    """Uploads a document of one operation, whose calls go to `api`, and opens its tool."""
+
+    def upload_and_open(operations, settings=None, **more):
+        report = ok(admin.upload(document(operations, **more), domain=domain, name="pets", baseUrl=api.url))
+        admin.configure(domain, **settings or {})
+        [path] = admin.tools(report).values()
+        visit(path)
+        return path
+
+    return upload_and_open

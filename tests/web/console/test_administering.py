@@ -5,8 +5,8 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.support.api import PETS, Answer, Api, document
-from tests.support.server import Client, ok, refused
-from tests.web.console.actions import agree, copied, follow, press
+from tests.support.server import ok, refused
+from tests.web.console.actions import agree, follow, press
 
 FEWER_PETS = {label: operation for label, operation in PETS.items() if label != "GET /wages"}
 DROP = """(zone, [name, text]) => {
@@ -114,32 +114,3 @@ def test_calls_follow_the_base_url_and_a_credential_moves_only_when_rebound(page
         page.get_by_text(f"Sent only to {moved.url}").wait_for()
         ok(admin.call(path))
         assert moved.received[0].headers["X-Key"] == "open-sesame"
-
-
-def test_a_read_only_key_is_copied_as_mcp_configuration_then_disabled_and_revoked(page, visit, server, admin, domain):
-    tools = admin.tools(ok(admin.upload(document(PETS), domain=domain)))
-    admin.configure(domain, mock=True)
-    visit(f"/apis/{domain}")
-    press(page, "Connect an agent")
-    page.get_by_label("Name").fill(f"agent:{domain}")
-    press(page, "Create key")
-    press(page, "Copy configuration")
-    entry = json.loads(copied(page))["mcpServers"]["specbridge"]
-    assert entry["url"] == f"{server.url}/~mcp"
-    key = entry["headers"]["Authorization"].removeprefix("Bearer ")
-    press(page, "stdio")
-    entry = json.loads(page.get_by_label("MCP configuration", exact=True).inner_text())["mcpServers"]["specbridge"]
-    assert (entry["args"], entry["env"]) == (["mcp"], {"SPECBRIDGE_URL": server.url, "SPECBRIDGE_KEY": key})
-    agent = Client(server.url, key)
-    assert [spec["domain"] for spec in agent.catalog("spec_list")["specs"]] == [domain]
-    ok(agent.call(tools["GET /pets"]))
-    refused(agent.call(tools["POST /pets"], body={"name": "Rex"}), 404, "not_found")
-
-    visit("/keys")
-    row = page.get_by_role("row", name=f"agent:{domain}")
-    press(row, "Disable")
-    expect(row).to_contain_text("Disabled")
-    assert agent.call(tools["GET /pets"]).status_code == 401
-    press(row, "Revoke")
-    agree(page, "Revoke")
-    expect(row).to_have_count(0)

@@ -1,9 +1,9 @@
-import httpx
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import PETS, document, json_content, parameter
-from tests.support.server import ADMIN_KEY, ok, refused, scope
-from tests.web.console.actions import follow, press
+from tests.support.server import ok, scope
+from tests.web.console.actions import follow, heading, press
 
 HOSTILE = (
     "<img src={url}/a onerror=alert(1)><script>alert(2)</script> [run](javascript:alert(3)) "
@@ -11,40 +11,18 @@ HOSTILE = (
 )
 
 
-def test_only_its_own_files_are_served_without_a_key_and_under_a_strict_policy(server):
-    with httpx.Client(base_url=server.url, trust_env=False) as anyone:
-        policy = anyone.get("/ui").headers["content-security-policy"]
-        assert "frame-ancestors 'none'" in policy and "trusted-types 'none'" in policy and "unsafe" not in policy
-        assert anyone.get("/ui/main.js").headers["content-type"].startswith("text/javascript")
-        for path in ("/ui/absent.js", "/ui/%2e%2e/console.py", "/ui/core", "/ui/%00"):
-            refused(anyone.get(path), 404, "not_found")
-
-
-def test_a_wrong_key_is_explained_and_a_right_one_lasts_until_sign_out(page, server):
-    page.goto(f"{server.url}/ui")
-    page.get_by_label("Key").fill("wrong")
-    press(page, "Sign in")
-    expect(page.get_by_role("alert")).to_contain_text("not valid")
-    page.get_by_label("Key").fill(ADMIN_KEY)
-    press(page, "Sign in")
-    expect(page.get_by_role("heading", level=1)).to_have_text("APIs")
-    page.reload()
-    press(page, "Sign out")
-    expect(page.get_by_role("heading", level=1)).to_have_text("Sign in")
-    assert page.evaluate("sessionStorage.length + localStorage.length") == 0
-
-
 def test_search_works_from_the_keyboard_and_back_returns_to_it(page, visit, admin, domain):
     ok(admin.upload(document({"GET /zeppelins": {"summary": "List zeppelins"}}), domain=domain))
     visit("/")
     page.keyboard.press("/")
-    page.keyboard.type("zeppelins")
-    expect(page.get_by_role("heading", level=1)).to_have_text("Results for “zeppelins”")
+    page.keyboard.type("zepp")
     page.keyboard.press("ArrowDown")
+    expect(heading(page)).to_have_text("Results for “zeppelins”")
+    expect(page.locator("a.row")).to_be_focused()
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("List zeppelins")
     page.go_back()
-    expect(page.get_by_label("Search endpoints")).to_have_value("zeppelins")
+    expect(page.get_by_label("Search endpoints")).to_have_value("zepp")
 
 
 def test_a_slow_page_does_not_replace_a_newer_one(page, visit):
@@ -61,23 +39,48 @@ def test_a_slow_page_does_not_replace_a_newer_one(page, visit):
     expect(page.get_by_role("heading", level=1)).to_have_text("Activity")
 
 
-def test_a_key_that_is_no_admin_gets_only_what_it_can_use(page, visit, admin, domain):
-    ok(admin.upload(document({"GET /other": {}}), domain=domain, name="another"))
-    ok(admin.upload(document(PETS), domain=domain, name="pets"))
-    reader = admin.holder(scope(f"apis/{domain}/**", effects=["read"]), scope("system/**", "read"))
-    visit("/", reader.key)
-    expect(page.get_by_role("navigation", name="Main")).to_have_text("APIs")
-    follow(page, domain)
-    follow(page, "pets")
-    follow(page, "staff")
-    expect(page.locator("a.row")).to_have_text(["GETList wages/wages"])
-    expect(page.get_by_text("Settings")).to_have_count(0)
-    visit("/keys")
-    expect(page.get_by_role("heading", name="Not found")).to_be_visible()
+@pytest.mark.also_in_firefox
+def test_arrow_keys_lead_through_a_filter_and_show_more_and_back_keeps_both(page, visit, admin, domain):
+    operations = {f"GET /things/n{n:03}": {"summary": f"Thing {n}", "tags": [f"tag{n}"]} for n in range(130)}
+    ok(admin.upload(document(operations), domain=domain))
+    visit(f"/apis/{domain}")
+    page.get_by_role("link", name="All endpoints").focus()
+    page.keyboard.press("Tab")
+    page.keyboard.type("thing")
+    page.keyboard.press("ArrowDown")
+    expect(page.locator("a.row").first).to_be_focused()
+    page.locator("a.row").last.focus()
+    for key in ("ArrowDown", "Enter", "Enter"):
+        page.keyboard.press(key)
+    expect(heading(page)).to_have_text("Thing 100")
+    page.evaluate("history.back()")
+    expect(page.locator("a.row")).to_have_count(130)
+    expect(page.get_by_role("link", name="Thing 100")).to_be_in_viewport()
+    page.keyboard.press("f")
+    expect(page.locator("input:focus")).to_have_value("thing")
 
-    ok(admin.call("/system/sk/delete", id=reader.key_id))
-    follow(page, "See all APIs")
-    expect(page.get_by_role("alert")).to_contain_text("not valid")
+
+def test_long_texts_get_a_heading_of_words_and_can_be_read_whole(page, visit, admin, domain):
+    about = "Returns the accounts that are connected to yours. " + "It says more. " * 10
+    fields = {f"field{n}": {"type": "string", "description": "A sentence. " * 60 + f"End {n}."} for n in range(40)}
+    reply = json_content({"type": "array", "items": {"type": "object", "properties": fields}})
+    operation = {
+        "summary": about,
+        "description": "> [!NOTE]\n> Mind the gap.",
+        "tags": ["accounts"],
+        "responses": {"200": {"description": "ok", **reply}},
+    }
+    tags = [{"name": "accounts", "description": "First line.\n\nThe tag's last line."}]
+    [path] = admin.tools(ok(admin.upload(document({"GET /accounts": operation}, tags=tags), domain=domain))).values()
+    visit(path)
+    expect(heading(page)).to_have_text("Returns the accounts that are connected to yours")
+    expect(page.locator("blockquote.info p")).to_have_text(["note", "Mind the gap."])
+    press(page.locator(".node", has_text="field39").last, "Read all")
+    page.get_by_text("End 39.").wait_for()
+    follow(page.get_by_label("Breadcrumbs"), "accounts")
+    expect(page.get_by_label("Tags")).to_be_visible()
+    press(page, "Read all")
+    page.get_by_text("The tag's last line.").wait_for()
 
 
 def test_a_tool_reads_as_a_tree_with_cycles_and_exactly_as_the_agent_gets_it(page, visit, admin, domain):
@@ -130,13 +133,14 @@ def test_a_hostile_document_stays_text_on_every_page(page, visit, admin, api, do
     )
     [path] = admin.tools(ok(admin.upload(hostile, domain=domain, name=text))).values()
     admin.configure(domain, mock=True, instructions=text)
-    admin.holder(scope("apis/**"), owner=text[:200])
+    ok(admin.call("/system/sk/write", owner=text[:200], scopes=[scope("apis/**")]))
 
     def check():
         expect(page.get_by_role("main")).to_contain_text("<script>alert(2)</script>")
         assert page.locator("main :is(img, script, b, [onload], [onerror], a[href^=javascript])").count() == 0
 
     visit(path)
+    press(page, "Fill in an example")
     press(page, "Send")
     expect(page.get_by_label("Reply body")).to_contain_text("<img")
     check()

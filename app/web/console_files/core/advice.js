@@ -42,7 +42,10 @@ const ADVICE = {
     `The secret \`${secret}\` is not stored. Enter the credential again.`,
     "credentials",
   ],
-  secret_unusable: (_, message) => [message, "credentials"],
+  secret_unusable: ({ domain, wanted }) => [
+    `The secret must hold ${wanted}${domain ? `, since \`${domain}\` uses it` : ""}.`,
+    "credentials",
+  ],
   origin_not_bound: ({ field, origin }) => [
     `The credential ${named(field)} is not sent to ${origin}, since it was set for another address. ` +
       "If you trust this one, choose Rebind under Credentials.",
@@ -54,12 +57,21 @@ const ADVICE = {
     "credentials",
   ],
   no_token_url: () => ["No token URL is known for this credential. Enter one under Credentials.", "credentials"],
-  token_refused: (_, message) => [message, "credentials"],
-  upstream_refused({ status, url, credentialSent }) {
+  token_refused: (_, message) => [
+    message.replace(/ An admin can check .*$/, " Check its secret, token URL and scopes."),
+    "credentials",
+  ],
+  scheme_unsupported: ({ field, declared }) => [
+    `The credential ${named(field)} is for \`${declared}\`, which is not supported. ` +
+      "If the API also takes a key, a token or a password as it is, choose that type for it.",
+    "credentials",
+  ],
+  upstream_refused({ status, url, credentialSent, prefix, location }) {
+    if (location) return [`The API redirects to ${location}, which was not followed. Check the base URL.`, "settings"];
     if (status !== 401) return;
     if (url) return [`${url} asks for a credential. Choose a stored secret to download with, under More options.`];
     const cause = credentialSent
-      ? "The credential was sent, and refused. Check its value, and whether it needs a prefix such as `Token`."
+      ? `The credential was sent, and refused. Check its value${prefix ? `, and give it the prefix \`${prefix}\`` : ""}.`
       : "No credential was sent. Set one under Credentials.";
     return [`The API answered 401. ${cause}`, "credentials"];
   },
@@ -82,7 +94,22 @@ const ADVICE = {
     `Going by their names, these count as writes but ${effect === "read" ? "only read" : "destroy something"}: ` +
       `${listed(Object.keys(overrides))}.`,
   ],
-  not_as_expected: () => ["Nothing was sent: mock mode or the API's address has changed since this was shown."],
+  no_description_in_zip: () => [
+    "None of these files is an API description. If one should be, enter it as the root file to see its error.",
+  ],
+  server_variable: ({ template }) => [
+    `The server's address has a variable with no default, so it is not used. Set a base URL like \`${template}\`.`,
+    "settings",
+  ],
+  authorization_parameter: ({ count: operations }) => [
+    `An \`Authorization\` header is declared without a security scheme, by ${count(operations, "operation")}. ` +
+      "It is no argument. To send it, set the credential `default`.",
+    "credentials",
+  ],
+  problems_omitted: ({ omitted }) => [
+    `${count(omitted, "more problem")} cannot be listed here. \`specbridge validate\` lists them all.`,
+  ],
+  not_as_expected: (details) => [whatChanged(details)],
 };
 
 const TABS = { settings: "Open Settings", credentials: "Open Credentials" };
@@ -98,6 +125,20 @@ export function advise({ message, reason, details = {} }, path = pathInView()) {
 function pathInView() {
   const { path } = readAddress();
   return path[0] === "apis" && path.length > 1 ? path.slice(0, 3).join("/") : null;
+}
+
+function whatChanged({ mock, origin, usedBy, revision, digest, origins, collections }) {
+  const now = (text) => `Nothing was changed: ${text} since this was shown.`;
+  if (mock) return "Nothing was sent: mock mode was turned on since this was shown.";
+  if (mock === false || origin) {
+    const where = origin ? `the real API at ${origin}` : "the real API";
+    return `Nothing was sent: mock mode or the address has changed, and the call would now go to ${where}.`;
+  }
+  if (usedBy) return now(`\`${usedBy[0].domain}\` has begun to use this secret`);
+  if (digest) return now("the document has changed");
+  if (revision !== undefined) return now(revision ? `someone stored revision ${revision}` : "it was deleted");
+  if (origins) return now(`the credential would now go to ${listed(origins)}, which has changed`);
+  return now(collections ? "the spec's collections have changed" : "someone else has changed this");
 }
 
 /** A credential, by the field of the settings that holds it. */

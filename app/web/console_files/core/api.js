@@ -78,13 +78,13 @@ export const configure = (path, patch) => request("PATCH", path, { body: patch }
 export const optional = (reply) => reply.catch((error) => (error instanceof NotFound ? null : Promise.reject(error)));
 
 /** Every item of a system list. */
-export async function listAll(path, filter = {}, most = Infinity) {
+export async function listAll(path, filter = {}) {
   const items = [];
   let cursor;
   do {
     const page = await post(path, { ...filter, opts: { limit: SYSTEM_PAGE, cursor } });
     items.push(...page.items);
     cursor = page.cursor;
-  } while (cursor && items.length < most);
-  return { items, isCut: Boolean(cursor) };
+  } while (cursor);
+  return items;
 }

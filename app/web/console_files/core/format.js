@@ -27,5 +27,4 @@ export function relativeTime(moment) {
   return unit ? new Intl.RelativeTimeFormat("en").format(Math.round(distance / length), unit) : "just now";
 }
 
-/** One word for a POSIX shell. */
-export const shellQuote = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+export const base64Size = (text) => Math.floor((text.replace(/=?=$/, "").length * 3) / 4);

@@ -9,6 +9,8 @@ export const parse = (text) =>
 
 export const pretty = (value) => JSON.stringify(value, null, 2);
 
+export const isSame = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+
 /** The name that JSON Schema has for a value's type. */
 export function typeOf(value) {
   if (value === null) return "null";

@@ -4,6 +4,7 @@ import { empty } from "../parts/widgets.js";
 import { href, readAddress } from "./address.js";
 import { NotFound } from "./api.js";
 import { fill, h } from "./dom.js";
+import { fromHistory, noteInHistory } from "./memory.js";
 
 /** `pageFor(route)` loads a page's content. It is shown only if no newer one was asked for meanwhile. */
 export function startRouter(main, pageFor, onRoute) {
@@ -13,7 +14,8 @@ export function startRouter(main, pageFor, onRoute) {
     const whileCurrent = (act) => (argument) => route === current && act(argument);
     const route = {
       ...readAddress(),
-      reload: whileCurrent(() => show({ inPlace: true })),
+      // A dialog can outlast the page that opened it, and that page can be opened anew.
+      reload: () => String(current.path) === String(route.path) && show({ inPlace: true }),
       go: whileCurrent((address) => location.assign(address)),
       /** Notes a choice in the address, without loading anything. */
       remember: whileCurrent((changes) => {
@@ -22,8 +24,8 @@ export function startRouter(main, pageFor, onRoute) {
       }),
     };
     current = route;
-    const scroll = inPlace ? scrollY : (history.state?.scroll ?? 0);
-    if (!inPlace) document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+    const scroll = inPlace ? scrollY : (fromHistory("scroll") ?? 0);
+    if (!inPlace) document.querySelectorAll("dialog:not(.stays)").forEach((dialog) => dialog.close());
     onRoute(route);
     main.ariaBusy = "true";
     const content = await pageFor(route).catch((error) => failure(error, route));
@@ -37,10 +39,11 @@ export function startRouter(main, pageFor, onRoute) {
     if (!document.activeElement.matches("input")) {
       ((focusedId && document.getElementById(focusedId)) || main).focus({ preventScroll: true });
     }
+    main.dispatchEvent(new Event("shown"));
   }
 
   history.scrollRestoration = "manual";
-  addEventListener("scrollend", () => main.ariaBusy === "false" && history.replaceState({ scroll: scrollY }, ""));
+  addEventListener("scrollend", () => main.ariaBusy === "false" && noteInHistory("scroll", scrollY));
   addEventListener("hashchange", () => show());
   show();
 }

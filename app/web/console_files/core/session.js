@@ -2,6 +2,7 @@
 
 import { SERVICE } from "./address.js";
 import { get, useKey } from "./api.js";
+import { dropDrafts } from "./memory.js";
 
 // Two services can share an origin, each under its own prefix.
 const STORED_KEY = `specbridge.key ${SERVICE}`;
@@ -44,6 +45,7 @@ export function signOut() {
 }
 
 function restart() {
-  document.body.hidden = true;
+  dropDrafts();
+  document.body.replaceChildren();
   location.reload();
 }

@@ -1,16 +1,15 @@
-// Recent calls and admin changes.
+// Calls and admin changes. The service filters and counts them, over all of its records.
 
 import { href } from "../core/address.js";
-import { listAll } from "../core/api.js";
+import { post } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { duration, number } from "../core/format.js";
-import { callCharts, isError, percentile } from "../parts/chart.js";
-import { button, select } from "../parts/controls.js";
-import { icon } from "../parts/icons.js";
-import { badge, card, empty, figures, notice, pageHead, table, when } from "../parts/widgets.js";
+import { PERIODS, callCharts } from "../parts/chart.js";
+import { button, querySelect } from "../parts/controls.js";
+import { asTable, paged } from "../parts/lists.js";
+import { badge, card, empty, figures, pageHead, when } from "../parts/widgets.js";
 
-const MOST_RECORDS = 2000;
-const FIRST_SHOWN = 50;
+const PAGE = 50;
 const HOUR_MS = 3_600_000;
 const RANGES = [
   ["1", "Last hour"],
@@ -20,81 +19,112 @@ const RANGES = [
 ];
 const KINDS = [
   ["", "API calls"],
+  ["change", "Admin changes"],
+  ["lookup", "Lookups"],
   ["all", "All requests"],
 ];
+const FAILED = "failed";
 const OUTCOMES = { ok: ["OK", "good"], mock: ["Mock", "mock"], dry_run: ["Dry run", "info"] };
 const TOOL_PATH = /^\/apis(\/[^/]+){4}$/;
 
 export async function activityPage(route) {
-  const { kind = "", key, spec } = route.query;
+  const { key, spec, outcome } = route.query;
   const [hours] = RANGES.find(([value]) => value === route.query.hours) ?? RANGES[1];
-  const since = Date.now() - hours * HOUR_MS;
-  const tool = spec ? `/apis/${spec}` : kind ? undefined : "/apis";
-  const { items, isCut } = await listAll(
-    "/system/audit/list",
-    { tool, keyId: key, since: new Date(since) },
-    MOST_RECORDS,
+  const [kind] = KINDS.find(([value]) => value === route.query.kind) ?? KINDS[0];
+  const filter = {
+    kind: kind === "all" ? undefined : kind || "call",
+    keyId: key,
+    spec,
+    ...(outcome === FAILED ? { failed: true } : { outcome }),
+    since: new Date(Date.now() - hours * HOUR_MS),
+    consoleReads: false,
+  };
+  const summary = await post("/system/audit/summary", { ...filter, periods: PERIODS });
+  const revoked = new Set(summary.keys.filter((each) => each.revoked).map(({ id }) => id));
+  const records = await paged(
+    asTable(["When", "Tool", "Key", "Outcome", "Latency"], (record) => cells(record, revoked)),
+    (cursor) => post("/system/audit/list", { ...filter, until: summary.until, opts: { limit: PAGE, cursor } }),
   );
-
-  const head = pageHead({
-    title: "Activity",
-    details: "Who called what, and how it went.",
-    actions: filters(route, hours),
-  });
-  if (!items.length) {
-    return [
-      head,
-      empty("No calls in this period", "Calls from agents, the command line and this console appear here."),
-    ];
-  }
-  const errors = items.filter(isError).length;
+  const noun = kind ? "Request" : "Call";
+  const isNarrowed = key || spec || outcome;
   return [
-    head,
-    isCut && notice("info", `This period has more. The figures and charts cover its newest ${number(items.length)}.`),
-    card(
-      null,
-      figures([
-        ["Calls", number(items.length)],
-        ["Errors", [number(errors), h("small", {}, `${((100 * errors) / items.length).toFixed(1)}%`)]],
-        ["Median latency", duration(percentile(items, 0.5))],
-        ["95th percentile", duration(percentile(items, 0.95))],
-      ]),
-      callCharts(items, isCut ? Date.parse(items.at(-1).at) : since, Date.now()),
+    pageHead({
+      title: "Activity",
+      details: "Who called what, and how it went.",
+      actions: button("Reload", route.reload),
+    }),
+    h(
+      "div.filters",
+      { role: "group", "aria-label": "Filters" },
+      querySelect(route, "kind", "Show", KINDS, kind),
+      pickers(route, summary),
+      querySelect(route, "hours", "Period", RANGES, hours),
     ),
-    table(["When", "Tool", "Key", "Outcome", "Latency"], items, cells, FIRST_SHOWN),
+    records
+      ? [card(null, totals(summary, noun), callCharts(summary, noun)), records]
+      : empty(
+          isNarrowed ? "Nothing matches in this period" : "Nothing in this period",
+          "Calls from agents, the command line and this console appear here.",
+          isNarrowed && h("a.button", { href: href("activity", { kind, hours }) }, "Clear the filters"),
+        ),
   ];
 }
 
-function filters(route, hours) {
-  const { kind, key, spec } = route.query;
-  const changed = (changes) => href("activity", { ...route.query, ...changes });
-  const choice = (id, label, options, value) =>
-    select(options, {
-      id,
-      "aria-label": label,
-      value,
-      onchange: ({ target }) => route.go(changed({ [id]: target.value })),
-    });
-  const chip = (name, text) =>
-    h("a.button", { href: changed({ [name]: "" }), title: "Remove this filter" }, text, icon("close"));
+const totals = ({ calls, errors, medianMs, p95Ms }, noun) =>
+  figures([
+    [`${noun}s`, number(calls)],
+    ["Errors", [number(errors), h("small", {}, `${((100 * errors) / Math.max(calls, 1)).toFixed(1)}%`)]],
+    ["Median latency", duration(medianMs)],
+    ["95th percentile", duration(p95Ms)],
+  ]);
+
+function pickers(route, { outcomes, specs, keys }) {
+  const counted = (value, label, calls) => [value, `${label} (${number(calls)})`];
+  function picker(name, label, fixed, options) {
+    const chosen = route.query[name];
+    const all = [...fixed, ...options];
+    const isListed = !chosen || all.some(([value]) => value === chosen);
+    return querySelect(route, name, label, isListed ? all : [...all, counted(chosen, chosen, 0)]);
+  }
   return [
-    key && chip("key", `Key ${key}`),
-    spec ? chip("spec", `Only ${spec}`) : choice("kind", "Show", KINDS, kind),
-    choice("hours", "Period", RANGES, hours),
-    button("Reload", route.reload),
+    picker(
+      "outcome",
+      "Outcome",
+      [
+        ["", "Any outcome"],
+        [FAILED, "Any error"],
+      ],
+      Object.entries(outcomes).map(([name, calls]) => counted(name, outcomeOf(name)[0], calls)),
+    ),
+    picker(
+      "spec",
+      "API",
+      [["", "Any API"]],
+      Object.entries(specs).map(([domain, calls]) => counted(domain, domain, calls)),
+    ),
+    picker(
+      "key",
+      "Key",
+      [["", "Any key"]],
+      keys.map(({ id, owner, calls, revoked }) => counted(id, `${owner} · ${id}${revoked ? " · revoked" : ""}`, calls)),
+    ),
   ];
 }
 
-function cells({ at, tool, subject, owner, entrance, outcome, upstreamStatus, durationMs }) {
-  const [label, tone] = OUTCOMES[outcome] ?? [outcome, "bad"];
+const outcomeOf = (name) => OUTCOMES[name] ?? [name, "bad"];
+
+function cells({ at, tool, subject, keyId, owner, entrance, outcome, reason, upstreamStatus, durationMs }, revoked) {
   return [
     when(at),
     [
       TOOL_PATH.test(tool) ? h("a.mono", { href: href(tool) }, tool) : h("span.mono", {}, tool),
       subject && h("p.hint", {}, subject),
     ],
-    h("span", {}, owner, h("span.hint", {}, ` · ${entrance}`)),
-    h("span.details", {}, badge(label, tone), upstreamStatus),
-    duration(durationMs),
+    [
+      h("p.details", {}, h("span.name", {}, owner), revoked.has(keyId) && badge("Revoked", "warn")),
+      h("p.hint.mono", {}, [keyId, entrance].filter(Boolean).join(" · ")),
+    ],
+    [h("p.details", {}, badge(...outcomeOf(outcome)), upstreamStatus), h("p.hint", {}, reason)],
+    h("span.unbroken", {}, duration(durationMs)),
   ];
 }

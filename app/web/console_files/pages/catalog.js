@@ -5,9 +5,9 @@ import { adminPath, catalog, get, help, optional } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count, lastSegment, sum } from "../core/format.js";
 import { me } from "../core/session.js";
-import { filtered } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
-import { badge, empty, list, mockBadge, pageHead } from "../parts/widgets.js";
+import { filtered, list } from "../parts/lists.js";
+import { badge, empty, mockBadge, pageHead } from "../parts/widgets.js";
 
 export async function catalogPage(route) {
   const [specs, info] = await Promise.all([loadSpecs(), catalog("info")]);
@@ -38,7 +38,7 @@ export async function catalogPage(route) {
 async function loadSpecs() {
   const [tree, admin] = await Promise.all([
     optional(help("/apis")),
-    me.admin.includes("write") ? get(adminPath()) : null,
+    me.admin.includes("read") ? optional(get(adminPath())) : null,
   ]);
   const specs = new Map();
   for (const { path, description } of tree?.children ?? []) {

@@ -1,7 +1,8 @@
 // Asks for a key.
 
 import { h } from "../core/dom.js";
-import { field, form, input, submit } from "../parts/controls.js";
+import { field, input, submit } from "../parts/controls.js";
+import { form } from "../parts/forms.js";
 import { brand } from "../parts/shell.js";
 import { errorNotice, withCode } from "../parts/widgets.js";
 

@@ -3,63 +3,53 @@
 import { h, svg } from "../core/dom.js";
 import { count, duration, number } from "../core/format.js";
 
-const BUCKETS = 36;
+export const PERIODS = 36;
 const TOP = 18;
 const BASE = 140;
 const HEIGHT = 162;
 const TWO_DAYS_MS = 172_800_000;
 
-export const isError = ({ outcome }) => !["ok", "mock", "dry_run"].includes(outcome);
-
-export function percentile(records, share) {
-  const sorted = records.map((record) => record.durationMs).sort((a, b) => a - b);
-  return sorted[Math.ceil(share * sorted.length) - 1] ?? 0;
-}
-
-export function callCharts(records, start, end) {
-  const span = Math.max(end - start, 1);
-  const buckets = Array.from({ length: BUCKETS }, () => []);
-  for (const record of records) {
-    const at = Math.floor(((Date.parse(record.at) - start) / span) * BUCKETS);
-    buckets[Math.min(Math.max(at, 0), BUCKETS - 1)].push(record);
-  }
+/** From `system/audit/summary`, asked for `PERIODS` periods. `noun` is what it counts. */
+export function callCharts({ periods, until, calls }, noun) {
+  const start = Date.parse(periods[0].start);
+  const span = Date.parse(until) - start;
   const style = span > TWO_DAYS_MS ? { month: "short", day: "numeric" } : { hour: "numeric", minute: "2-digit" };
   const timeAt = (share) => new Date(start + share * span).toLocaleString([], style);
+  const about = `of ${count(calls, noun.toLowerCase())} from ${timeAt(0)} to ${timeAt(1)}`;
 
   const volume = [
-    { name: "Calls", style: "calls", of: (bucket) => bucket.length },
-    { name: "Errors", style: "errors", of: (bucket) => bucket.filter(isError).length },
+    { name: `${noun}s`, style: "calls", of: (period) => period.calls },
+    { name: "Errors", style: "errors", of: (period) => period.errors },
   ];
   const latency = [
-    { name: "95th percentile", style: "slow", of: (bucket) => percentile(bucket, 0.95) },
-    { name: "Median", style: "median", of: (bucket) => percentile(bucket, 0.5) },
+    { name: "95th percentile", style: "slow", of: (period) => period.p95Ms },
+    { name: "Median", style: "median", of: (period) => period.medianMs },
   ];
   return h(
     "div.charts",
     {},
-    chart("Volume", volume, number, buckets, timeAt),
-    chart("Latency", latency, duration, buckets, timeAt),
+    chart("Volume", about, volume, number, periods, timeAt),
+    chart("Latency", about, latency, duration, periods, timeAt),
   );
 }
 
 /** Each series is drawn over the one before it, which is never smaller. */
-function chart(title, series, format, buckets, timeAt) {
-  const ceiling = roundUp(Math.max(...buckets.map(series[0].of)));
+function chart(title, about, series, format, periods, timeAt) {
+  const ceiling = roundUp(Math.max(...periods.map(series[0].of)));
   const y = (value) => BASE - (value / ceiling) * (BASE - TOP);
-  const x = (position) => `${(100 * position) / BUCKETS}%`;
+  const x = (position) => `${(100 * position) / PERIODS}%`;
 
-  function column(bucket, at) {
-    if (!bucket.length) return null;
-    const values = series.map(({ name, of }) => `${name}: ${format(of(bucket))}`);
+  function column(period, at) {
+    if (!period.calls) return null;
+    const values = series.map(({ name, of }) => `${name}: ${format(of(period))}`);
     const bars = series.map(({ style, of }) => {
-      const height = of(bucket) && Math.max(BASE - y(of(bucket)), 2);
+      const height = of(period) && Math.max(BASE - y(of(period)), 2);
       return svg("rect", { class: style, x: x(at + 0.12), width: x(0.76), y: BASE - height, height, rx: 1.5 });
     });
-    return svg("g", {}, svg("title", {}, [timeAt(at / BUCKETS), ...values].join("\n")), bars);
+    return svg("g", {}, svg("title", {}, [timeAt(at / PERIODS), ...values].join("\n")), bars);
   }
 
   const levels = [0, ceiling / 2, ceiling];
-  const label = `${title} of ${count(buckets.flat().length, "call")} from ${timeAt(0)} to ${timeAt(1)}`;
   return h(
     "figure.chart",
     {},
@@ -71,9 +61,9 @@ function chart(title, series, format, buckets, timeAt) {
     ),
     svg(
       "svg",
-      { width: "100%", height: HEIGHT, role: "img", "aria-label": label },
+      { width: "100%", height: HEIGHT, role: "img", "aria-label": `${title} ${about}` },
       levels.map((level) => svg("line", { x1: 0, x2: "100%", y1: y(level), y2: y(level) })),
-      buckets.map(column),
+      periods.map(column),
       levels.slice(1).map((level) => svg("text", { x: 0, y: y(level) - 5 }, format(level))),
       ["start", "middle", "end"].map((anchor, at) =>
         svg("text", { x: `${at * 50}%`, y: HEIGHT - 4, "text-anchor": anchor }, at === 2 ? "now" : timeAt(at / 2)),

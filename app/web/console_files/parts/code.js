@@ -28,8 +28,9 @@ export function download(blob, name) {
   URL.revokeObjectURL(href);
 }
 
-export function codeBlock(text, label, paint = (shown) => shown) {
-  const saveAll = () => download(new Blob([text]), `${label}.txt`);
+/** `file` names the download of a text that is too long to show. */
+export function codeBlock(text, label, { file = `${label}.txt`, paint = (shown) => shown } = {}) {
+  const saveAll = () => download(new Blob([text]), file);
   return h(
     "div.code",
     {},
@@ -39,7 +40,8 @@ export function codeBlock(text, label, paint = (shown) => shown) {
   );
 }
 
-export const jsonBlock = (value, label) => codeBlock(pretty(value), label, highlighted);
+export const jsonBlock = (value, label, file = `${label}.json`) =>
+  codeBlock(pretty(value), label, { file, paint: highlighted });
 
 const highlighted = (json) =>
   json.split(JSON_TOKEN).map((part, at) => (at % 2 ? h("span", { class: tokenKind(part) }, part) : part));

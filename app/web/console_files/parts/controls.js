@@ -1,19 +1,25 @@
-// Buttons, fields, forms and tabs.
+// Buttons, fields, tabs and toasts.
 
+import { href } from "../core/address.js";
+import { advise } from "../core/advice.js";
 import { fill, h, newId } from "../core/dom.js";
 import { icon } from "./icons.js";
 import { errorNotice, loading, withCode } from "./widgets.js";
 
-const TOAST_MS = { good: 3500, bad: 10_000 };
+const TOAST_MS = { good: 3500, warn: 10_000, bad: 10_000 };
 
 export function toast(text, tone = "good") {
   const element = h("div.toast", { class: tone }, withCode(text));
-  document.getElementById("toasts").append(element);
+  const toasts = document.getElementById("toasts");
+  toasts.append(element);
+  // Opened anew, so that it is above any dialog.
+  toasts.togglePopover(false);
+  toasts.togglePopover(true);
   setTimeout(() => element.remove(), TOAST_MS[tone]);
 }
 
 /** Marked busy rather than disabled, which would take the keyboard's focus away. */
-async function whileBusy(element, work, onError) {
+export async function whileBusy(element, work, onError) {
   if (element.ariaBusy === "true") return;
   element.ariaBusy = "true";
   try {
@@ -26,7 +32,7 @@ async function whileBusy(element, work, onError) {
 }
 
 export function button(label, work, style) {
-  const onclick = () => whileBusy(element, work, (error) => toast(error.message, "bad"));
+  const onclick = () => whileBusy(element, work, (error) => toast(advise(error).text, "bad"));
   const element = h("button.button", { type: "button", class: style, onclick }, label);
   return element;
 }
@@ -35,18 +41,6 @@ export const iconButton = (name, label, onclick) =>
   h("button.icon-button", { type: "button", "aria-label": label, title: label, onclick }, icon(name));
 
 export const submit = (label) => h("button.button.primary", { type: "submit" }, label);
-
-/** Shows what `work` throws below its fields. */
-export function form(work, ...content) {
-  const outlet = h("div", {});
-  function onsubmit(event) {
-    event.preventDefault();
-    fill(outlet);
-    whileBusy(element, work, (error) => fill(outlet, errorNotice(error)));
-  }
-  const element = h("form.stack", { onsubmit }, content, outlet);
-  return element;
-}
 
 export const input = (attributes) =>
   h("input", { type: "text", autocomplete: "off", spellcheck: "false", ...attributes });
@@ -72,27 +66,21 @@ export function field(label, control, hint) {
   );
 }
 
-/** A box that narrows a list, and keeps its text in the address. `render` gets a test for items, and the text. */
-export function filtered(route, label, render) {
-  const results = h("div", {});
-  function show() {
-    const words = box.value.toLowerCase().split(/\s+/);
-    fill(
-      results,
-      render((text) => words.every((word) => text.toLowerCase().includes(word)), box.value),
-    );
-  }
-  const box = input({
-    type: "search",
-    placeholder: label,
+/** A choice that is kept in the address's query, under `name`. */
+export const querySelect = (route, name, label, options, value = route.query[name] ?? "") =>
+  select(options, {
+    id: name,
     "aria-label": label,
-    value: route.query.filter,
-    oninput: show,
-    onchange: () => route.remember({ filter: box.value }),
+    value,
+    onchange: ({ target }) => route.go(href(route.path.join("/"), { ...route.query, [name]: target.value })),
   });
-  show();
-  return h("div.stack.tight", {}, box, results);
-}
+
+/** A field that hides what is typed, and that the browser does not fill with a saved password. */
+export const secretInput = (attributes) => input({ type: "password", autocomplete: "new-password", ...attributes });
+
+/** Fields that few people need. */
+export const moreOptions = (isOpen, ...content) =>
+  h("details", { open: isOpen }, h("summary", {}, "More options"), h("div.stack", {}, content));
 
 /** Fills an element with what `load` gives, or with its error. */
 export function later(load) {

@@ -4,11 +4,17 @@ import { h, newId } from "../core/dom.js";
 import { iconButton } from "./controls.js";
 import { withCode } from "./widgets.js";
 
+/** With the class `stays`, it holds something that would be lost: neither Back nor one Escape closes it. */
 export function openDialog(title, ...content) {
   const heading = h("h2", { id: newId() }, title);
   const dialog = h(
     "dialog",
-    { "aria-labelledby": heading.id, onclose: () => dialog.remove() },
+    {
+      "aria-labelledby": heading.id,
+      onclose: () => dialog.remove(),
+      // A file chooser's own `cancel` bubbles up to here.
+      oncancel: (event) => event.target === dialog && dialog.matches(".stays") && event.preventDefault(),
+    },
     h("div.stack", {}, heading, content),
     iconButton("close", "Close", () => dialog.close()),
   );
@@ -18,10 +24,10 @@ export function openDialog(title, ...content) {
 }
 
 /** Whether the user agreed. The focus starts on Cancel, so that a stray Enter does no harm. */
-export function confirmed(title, text, verb) {
+export function confirmed(title, verb, ...content) {
   const dialog = openDialog(
     title,
-    h("p", {}, withCode(text)),
+    content.map((part) => (typeof part === "string" && part ? h("p", {}, withCode(part)) : part)),
     h(
       "div.actions.end",
       {},

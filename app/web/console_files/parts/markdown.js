@@ -2,6 +2,7 @@
 // Repetitions are bounded, so that no description can hang the page.
 
 import { h } from "../core/dom.js";
+import { later } from "./controls.js";
 
 const MOST_CHARACTERS = 50_000;
 const MOST_NESTING = 6;
@@ -9,6 +10,8 @@ const MOST_NESTING = 6;
 const FENCE = /^\s*(```|~~~)/;
 const HEADING = /^ {0,3}#{1,6} /;
 const QUOTE = /^ {0,3}> ?/;
+const ALERT = /^\[!(note|tip|important|warning|caution)\]\s*/i;
+const ALERT_TONES = { note: "info", tip: "good", important: "mock", warning: "warn", caution: "bad" };
 const ITEM = /^ {0,3}(?:[-*+]|(\d{1,9})[.)]) +/;
 const TABLE_RULE = /^ {0,3}\|? ?:?-[-:| ]*$/;
 
@@ -41,9 +44,19 @@ const CODE = /(```[^]*?```|`[^`\n]{1,500}`)/;
 const ENTITIES = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'", "&nbsp;": " " };
 
 export function markdown(text) {
-  const shown = text.length > MOST_CHARACTERS ? `${text.slice(0, MOST_CHARACTERS)}…` : text;
+  const [shown, rest] = [text.slice(0, MOST_CHARACTERS), text.slice(MOST_CHARACTERS)];
   const parts = shown.split(CODE).map((part, at) => (at % 2 ? part : withoutHtml(part)));
-  return h("div.prose", {}, blocks(parts.join("").split(/\r?\n/), 0));
+  const onclick = ({ target }) => target.replaceWith(markdown(rest));
+  const more = rest && h("button.link", { type: "button", onclick }, "Read on");
+  return h("div.prose", {}, blocks(parts.join("").split(/\r?\n/), 0), more);
+}
+
+/** Text that the service may have cut, which it marks with an ellipsis. `readWhole()` fetches all of it. */
+export function cutMarkdown(text, readWhole) {
+  const shown = markdown(text);
+  const onclick = () => shown.replaceWith(later(async () => markdown(await readWhole())));
+  if (text.endsWith("…")) shown.append(h("button.link", { type: "button", onclick }, "Read all"));
+  return shown;
 }
 
 const withoutHtml = (text) => HTML_AS_MARKDOWN.reduce((result, [tag, mark]) => result.replace(tag, mark), text);
@@ -70,7 +83,9 @@ function takeBlock(lines, depth) {
   if (HEADING.test(first)) return h("h3", {}, inline(lines.shift().replace(HEADING, "")));
   if (QUOTE.test(first)) {
     const quoted = takeWhile(lines, (line) => QUOTE.test(line)).map((line) => line.replace(QUOTE, ""));
-    return h("blockquote", {}, blocks(quoted, depth + 1));
+    const kind = quoted[0].match(ALERT)?.[1].toLowerCase();
+    quoted[0] = quoted[0].replace(ALERT, "");
+    return h("blockquote", { class: ALERT_TONES[kind] }, kind && h("p.kind", {}, kind), blocks(quoted, depth + 1));
   }
   if (ITEM.test(first)) return takeList(lines, depth);
   if (first.includes("|") && TABLE_RULE.test(second)) return takeTable(lines);

@@ -2,7 +2,8 @@
 
 import { h } from "../core/dom.js";
 import { count, number } from "../core/format.js";
-import { adviceOn, badge, figures, list, methodBadge, notice, withCode } from "./widgets.js";
+import { list } from "./lists.js";
+import { adviceOn, badge, figures, methodBadge, notice, withCode } from "./widgets.js";
 
 const SEVERITY_TONES = { error: "bad", warning: "warn", info: "info" };
 const FIRST_SHOWN = 20;
@@ -17,7 +18,7 @@ export const problemList = (problems) =>
         badge(problem.severity, SEVERITY_TONES[problem.severity]),
         h("div", {}, adviceOn(problem), h("p.hint.mono", {}, problem.pointer)),
       ),
-    FIRST_SHOWN,
+    { step: FIRST_SHOWN, name: "problems" },
   );
 
 export function differenceList(differences) {
@@ -25,7 +26,7 @@ export function differenceList(differences) {
   const breaking = differences.filter((difference) => difference.breaking).length;
   return [
     breaking > 0 && notice("warn", `${count(breaking, "change")} can break calls that worked before.`),
-    list(differences, differenceRow, FIRST_SHOWN),
+    list(differences, differenceRow, { step: FIRST_SHOWN, name: "differences" }),
   ];
 }
 

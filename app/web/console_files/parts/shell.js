@@ -2,25 +2,23 @@
 
 import { href } from "../core/address.js";
 import { h } from "../core/dom.js";
-import { can, signOut } from "../core/session.js";
+import { me, signOut } from "../core/session.js";
 import { iconButton } from "./controls.js";
 import { icon } from "./icons.js";
+import { listenToKeys } from "./keyboard.js";
 import { toggleTheme } from "./theme.js";
 
 const TYPING_PAUSE_MS = 150;
 
 export const brand = () => [h("img", { src: "ui/icon.svg", alt: "", width: 26, height: 26 }), "Specbridge"];
 
-export function shell() {
+export function shell(sections) {
   const main = h("main", { tabindex: -1 });
   const search = searchBox(main);
-  const links = [
-    ["apis", "APIs", true],
-    ["keys", "Keys", can("sk/list")],
-    ["activity", "Activity", can("audit/list")],
-  ]
-    .filter(([, , isOpen]) => isOpen)
-    .map(([section, label]) => h("a", { href: href(section), "data-section": section }, label));
+  const links = sections
+    .filter(({ label }) => label)
+    .map(({ name, label }) => h("a", { href: href(name), "data-section": name }, label));
+  listenToKeys(main, search);
 
   const frame = h(
     "div",
@@ -39,7 +37,7 @@ export function shell() {
           "div.top-actions",
           {},
           iconButton("theme", "Switch between light and dark", toggleTheme),
-          iconButton("leave", "Sign out", signOut),
+          Object.assign(iconButton("leave", "Sign out", signOut), { title: `Sign out ${me.owner}` }),
         ),
       ),
     ),
@@ -85,20 +83,12 @@ function searchBox(main) {
     asked = undefined;
   }
 
-  addEventListener("keydown", (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.key === "/" && !event.target.closest("input, textarea, select, dialog")) {
-      event.preventDefault();
-      input.focus();
-      input.select();
-    } else if (event.key === "ArrowDown" || event.key === "ArrowUp") {
-      const stops = [input, ...main.querySelectorAll("a.row")];
-      const at = stops.indexOf(event.target);
-      if (at < 0) return;
-      event.preventDefault();
-      stops[at + (event.key === "ArrowDown" ? 1 : -1)]?.focus();
-    }
-  });
+  async function whenShown() {
+    const shown = new Promise((resolve) => main.addEventListener("shown", resolve, { once: true }));
+    const isBehind = input.value !== (filters?.q ?? "");
+    if (isBehind) search();
+    if (isBehind || main.ariaBusy === "true") await shown;
+  }
 
   function onsubmit(event) {
     event.preventDefault();
@@ -111,5 +101,5 @@ function searchBox(main) {
     input,
     h("kbd", { "aria-hidden": "true" }, "/"),
   );
-  return { form, follow };
+  return { form, input, follow, whenShown };
 }

@@ -4,9 +4,10 @@ import { href } from "../core/address.js";
 import { catalog, help, optional } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count, lastSegment } from "../core/format.js";
-import { filtered } from "../parts/controls.js";
 import { endpointRow } from "../parts/endpoints.js";
-import { empty, list, notice } from "../parts/widgets.js";
+import { filtered, list } from "../parts/lists.js";
+import { cutMarkdown, markdown } from "../parts/markdown.js";
+import { empty, notice } from "../parts/widgets.js";
 
 const PAGE = 1000;
 
@@ -30,8 +31,9 @@ export async function endpointsTab({ spec, collection, route }) {
 
   const tagged = node && new Set(node.cmds.map((command) => command.path));
   const endpoints = tagged ? all.filter(({ toolPath }) => tagged.has(toolPath)) : all;
+  // One stop for the Tab key, however many tags there are. The arrow keys move among them.
   const tagLink = (path, label, isOpen) =>
-    h("a", { id: `tag-${path}`, href: href(path), "aria-current": isOpen && "page" }, label);
+    h("a", { id: `tag-${path}`, href: href(path), "aria-current": isOpen && "page", tabindex: isOpen ? 0 : -1 }, label);
   const search = (q) =>
     h("a.button", { href: href("search", { q, spec: spec.domain }) }, `Search all of ${spec.domain}`);
 
@@ -48,7 +50,7 @@ export async function endpointsTab({ spec, collection, route }) {
       "div.stack.tight",
       {},
       directory.note && notice("info", h("p.lines", {}, directory.note)),
-      node && node.node.description !== tag && h("p.hint", {}, node.node.description),
+      node && node.node.description !== tag && tagDescription(node),
       filtered(route, `Filter ${count(endpoints.length, "endpoint")}`, (matches, text) => {
         const shown = endpoints.filter(({ method, path, summary }) => matches(`${method} ${path} ${summary}`));
         return shown.length
@@ -58,6 +60,9 @@ export async function endpointsTab({ spec, collection, route }) {
     ),
   );
 }
+
+const tagDescription = ({ node: { description }, details }) =>
+  details ? cutMarkdown(description.replace(/…?$/, "…"), () => details) : markdown(description);
 
 async function loadEndpoints(collectionId) {
   const endpoints = [];

@@ -3,11 +3,13 @@
 import { adminPath, configure, optional, post } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { can } from "../core/session.js";
-import { button, field, form, input, submit, toast } from "../parts/controls.js";
+import { button, field, input, submit, toast } from "../parts/controls.js";
 import { confirmed, openDialog } from "../parts/dialogs.js";
 import { markdown } from "../parts/markdown.js";
 import { problemList } from "../parts/report.js";
-import { badge, card, list, notice } from "../parts/widgets.js";
+import { form } from "../parts/forms.js";
+import { list } from "../parts/lists.js";
+import { badge, card, notice } from "../parts/widgets.js";
 
 const DEFAULT = "default";
 const LOGIN = "The user name and password, as `user:password`.";
@@ -112,7 +114,7 @@ async function rebind(credential) {
   const effect =
     "A credential goes only to the addresses that were in use when it was set. " +
     "This replaces them with those in use now, so check “Where calls go” under Settings first.";
-  if (await confirmed(`Send ${credential.name} to the current address?`, effect, "Rebind")) {
+  if (await confirmed(`Send ${credential.name} to the current address?`, "Rebind", effect)) {
     await bind(credential, { origins: null, tokenOrigins: null }, "Credential rebound");
   }
 }
@@ -121,7 +123,7 @@ async function remove(credential) {
   const name = secretName(credential);
   const isOwn = credential.binding.secret === name;
   const effect = `Calls will go without it.${isOwn ? ` The stored secret \`${name}\` is deleted.` : ""}`;
-  if (!(await confirmed(`Remove ${credential.name}?`, effect, "Remove"))) return;
+  if (!(await confirmed(`Remove ${credential.name}?`, "Remove", effect))) return;
   await bind(credential, null, "Credential removed");
   if (isOwn) await optional(post("/system/secret/delete", { name }));
 }

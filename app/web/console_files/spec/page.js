@@ -5,9 +5,9 @@ import { NotFound, adminPath, catalog, get, help, optional } from "../core/api.j
 import { h } from "../core/dom.js";
 import { count, lastSegment, sum } from "../core/format.js";
 import { can, me } from "../core/session.js";
+import { newKeyDialog } from "../keys/dialog.js";
 import { button } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
-import { newKeyDialog } from "../parts/new-key.js";
 import { badge, mockBadge, pageHead } from "../parts/widgets.js";
 import { collectionsTab, endpointsTab } from "./browse.js";
 import { credentialsTab } from "./credentials.js";
@@ -85,7 +85,7 @@ function heading({ domain, settings, collections }, collection) {
     actions: [
       can("audit/list") && h("a.button", { href: href("activity", { spec: domain }) }, "Calls"),
       settings && h("a.button", { href: upload }, icon("upload"), collection ? "New version" : "Add a document"),
-      can("sk/list") && button("Connect an agent", () => newKeyDialog(domain), "primary"),
+      can("sk/write") && button("Connect an agent", () => newKeyDialog(domain), "primary"),
     ],
   });
 }

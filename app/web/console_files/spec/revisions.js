@@ -6,7 +6,8 @@ import { number } from "../core/format.js";
 import { button, field, later, select, toast } from "../parts/controls.js";
 import { confirmed } from "../parts/dialogs.js";
 import { differenceList } from "../parts/report.js";
-import { badge, card, table, when } from "../parts/widgets.js";
+import { table } from "../parts/lists.js";
+import { badge, card, when } from "../parts/widgets.js";
 import { downloadDocument } from "./document.js";
 
 const FIRST_SHOWN = 10;
@@ -17,7 +18,7 @@ export async function revisionsTab({ spec, collection, route }) {
 
   async function rollBack(revision) {
     const effect = "Its document is stored again as a new revision, and agents get its tools at once.";
-    if (!(await confirmed(`Roll back to revision ${revision}?`, effect, "Roll back"))) return;
+    if (!(await confirmed(`Roll back to revision ${revision}?`, "Roll back", effect))) return;
     await post(`${path}/rollback`, { revision });
     toast(`Rolled back to revision ${revision}`);
     route.remember({ from: "", to: "" });
@@ -42,7 +43,7 @@ export async function revisionsTab({ spec, collection, route }) {
     ),
   ];
   return [
-    table(["Revision", "Stored", "Version", "Endpoints", ""], revisions, cells, FIRST_SHOWN),
+    table(["Revision", "Stored", "Version", "Endpoints", ""], revisions, cells, { step: FIRST_SHOWN }),
     revisions.length > 1
       ? comparison(path, revisions, route)
       : h("p.hint", {}, "Upload a new version, and its differences appear here."),

@@ -4,9 +4,11 @@ import { href } from "../core/address.js";
 import { adminPath, configure, request } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count } from "../core/format.js";
-import { button, field, form, input, submit, toast } from "../parts/controls.js";
+import { button, field, input, submit, toast } from "../parts/controls.js";
 import { confirmed } from "../parts/dialogs.js";
-import { card, list, notice, withCode } from "../parts/widgets.js";
+import { form } from "../parts/forms.js";
+import { list } from "../parts/lists.js";
+import { card, notice, withCode } from "../parts/widgets.js";
 import { credentialProblems } from "./credentials.js";
 
 export function settingsTab({ spec, collection, route }) {
@@ -115,7 +117,7 @@ function deletion({ domain, collections }, collection, route) {
       label,
       async () => {
         const name = segments.join("/");
-        if (!(await confirmed(`Delete ${name}?`, `This removes ${loss}. It cannot be undone.`, "Delete"))) return;
+        if (!(await confirmed(`Delete ${name}?`, "Delete", `This removes ${loss}. It cannot be undone.`))) return;
         await request("DELETE", adminPath(...segments));
         toast(`Deleted \`${name}\``);
         route.go(href(next));

@@ -5,12 +5,13 @@ import { JSON_TYPE, catalog, demand, help } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { size } from "../core/format.js";
 import { parse } from "../core/json.js";
+import { rightsAt } from "../core/session.js";
 import { codeBlock, jsonBlock } from "../parts/code.js";
 import { button, later, switcher } from "../parts/controls.js";
 import { markdown } from "../parts/markdown.js";
-import { badge, methodBadge, mockBadge, notice, pageHead } from "../parts/widgets.js";
+import { badge, card, methodBadge, mockBadge, notice, pageHead } from "../parts/widgets.js";
 import { schemaTree } from "./schema-tree.js";
-import { tryPanel } from "./try.js";
+import { destinationOf, tryPanel } from "./try.js";
 
 const LONGEST_TITLE = 80;
 const EFFECTS = { read: ["Reads", "info"], write: ["Writes", "warn"], destructive: ["Destructive", "bad"] };
@@ -19,14 +20,17 @@ const FORMATS = { markdown: "Markdown", dsl: "DSL", json: "JSON", inspect: "insp
 const MEDIA_TYPES = { markdown: "text/markdown", dsl: "text/plain", json: JSON_TYPE };
 
 export async function toolPage(route) {
-  const page = await help(`/${route.path.join("/")}`);
+  const toolPath = `/${route.path.join("/")}`;
+  const [page, rights] = await Promise.all([help(toolPath), rightsAt(toolPath)]);
   const [tool] = page.cmds;
   const [method, ...path] = tool.endpoint.split(" ");
   const parents = route.path
     .slice(0, -1)
     .map((name, at) => [at ? name : "APIs", href(route.path.slice(0, at + 1).join("/"))]);
   const views = { person: () => reference(page), agent: () => agentView(tool, route) };
-  const panel = tryPanel(tool);
+  const panel = rights.call
+    ? tryPanel(tool, await destinationOf(toolPath))
+    : card("Try it", h("p.hint", {}, "This key may read this tool, and may not call it."));
   function goToPanel() {
     panel.scrollIntoView();
     panel.querySelector("button").focus({ preventScroll: true });
@@ -39,9 +43,9 @@ export async function toolPage(route) {
         methodBadge(method),
         h("span.mono.name", {}, path.join(" ")),
         badge(...EFFECTS[tool.effect]),
-        tool.mock && mockBadge(),
+        !rights.call && tool.mock && mockBadge(),
       ],
-      actions: button("Try it", goToPanel, "primary to-try"),
+      actions: rights.call && button("Try it", goToPanel, "primary to-try"),
     }),
     h(
       "div.tool",
@@ -52,9 +56,12 @@ export async function toolPage(route) {
   ];
 }
 
-/** A document without summaries gives the opening of a description, which is too long for a heading. */
-const titleOf = ({ node: { description }, cmds: [tool] }) =>
-  description && description.length <= LONGEST_TITLE ? description : tool.name;
+/** A document without summaries gives the opening of a description, of which a heading takes the first words. */
+function titleOf({ node: { description }, cmds: [tool] }) {
+  if (description.length <= LONGEST_TITLE) return description || tool.name;
+  const opening = description.slice(0, LONGEST_TITLE + 1);
+  return opening.match(/^(.{15,}?)[.。](?:\s|(?<=。))/)?.[1] ?? `${opening.slice(0, -1).replace(/[\s,;:]+\S*$/, "")}…`;
+}
 
 /** A switch and the view that it chooses. The address remembers the choice, under `name`. */
 function switched(route, name, labels, render, style) {
@@ -86,7 +93,7 @@ function reference(page) {
     section(
       "Reply",
       tool.outputSchema
-        ? schemaTree(tool.outputSchema, readPart)
+        ? schemaTree(tool.outputSchema, readPart, "response")
         : h("p.hint", {}, "The document does not describe it."),
     ),
   ];

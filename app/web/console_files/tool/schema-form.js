@@ -1,55 +1,76 @@
 // A form for a tool's arguments. What a form cannot express is edited as JSON, so no value is ever lost.
+//
+// An editor's `read()` gives only what was entered. Its `implied()`, if it has one, gives what it stands for when it is
+// required and left blank: a constant, or an object of such. That is sent only inside something that is sent anyway.
 
 import { fill, h } from "../core/dom.js";
-import { typeOf } from "../core/json.js";
-import { button, iconButton, select } from "../parts/controls.js";
+import { isSame, typeOf } from "../core/json.js";
+import { button, iconButton, input, select, toast } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
-import { choicesOf, flatten, isFile, propertiesOf, typeLabel, typesOf, variantLabel } from "./schema.js";
-import { choiceEditor, fileEditor, jsonEditor, numberEditor, textEditor } from "./value-editors.js";
+import { choicesOf, flatten, isFile, propertiesOf, typeLabel, typesOf, variantLabels } from "./schema.js";
+import { choiceEditor, constantEditor, fileEditor, jsonEditor, numberEditor, textEditor } from "./value-editors.js";
 
 /** Among an object's first properties, the simple optional ones are shown without being asked for. */
 const FIRST_PROPERTIES = 6;
 /** Required properties can form a cycle. */
 const MOST_DEPTH = 8;
 
-export const schemaForm = (root, value) =>
-  objectEditor(flatten(root, root), value, { root, path: [], isRequired: true });
+export function schemaForm(root, value, example) {
+  const { element, read, implied } = objectEditor(flatten(root, root), value, { root, path: [], example });
+  return { element, read: () => read() ?? implied() };
+}
 
-/** A place is `{ root, path, isRequired }`. */
+/** A place is `{ root, path, isRequired, example }`. */
 function editor(flat, value, place) {
-  const label = place.path.join(".");
+  const { path, example } = place;
+  const label = path.join(".");
   const choices = choicesOf(flat) ?? (typesOf(flat).join() === "boolean" ? [true, false] : null);
-  if (place.path.length > MOST_DEPTH) return jsonEditor(value, label);
+  const asJson = (hint) => jsonEditor(value, label, example === undefined ? hint : `e.g. ${JSON.stringify(example)}`);
+  if (path.length > MOST_DEPTH) return asJson();
   if (flat.variants) return variantEditor(flat, value, place);
-  if (!fits(flat, value)) return jsonEditor(value, label);
+  if (!fits(flat, value)) return asJson();
+  if (choices?.length === 1 && place.isRequired) return constantEditor(choices[0], value, label);
   if (choices) return choiceEditor(choices, value, label);
   if (isFile(flat)) return fileEditor(value, label);
   switch (typesOf(flat).join()) {
     case "string":
-      return value === "" ? jsonEditor(value, label) : textEditor(flat, value, label);
+      if (value === "" || value?.includes("\r")) return asJson();
+      return textEditor(flat, value, label, example, path[0] === "body" || value?.includes("\n"));
     case "integer":
     case "number":
-      return numberEditor(flat, value, label);
+      return numberEditor(flat, value, label, example);
     case "array":
       return arrayEditor(flat, value, place);
     case "object":
-      return propertiesOf(flat).length
-        ? objectEditor(flat, value, place)
-        : jsonEditor(value, label, '{"name": "value"}');
+      return propertiesOf(flat).length ? objectEditor(flat, value, place) : asJson('{"name": "value"}');
     default:
-      return jsonEditor(value, label, 'JSON, such as "text" or 42');
+      return asJson('JSON, such as "text" or 42');
   }
 }
 
 function fits(flat, value) {
   if (value === undefined) return true;
   const choices = choicesOf(flat);
-  if (choices) return choices.some((choice) => JSON.stringify(choice) === JSON.stringify(value));
+  if (choices) return choices.some((choice) => isSame(choice, value));
   return typesOf(flat).some((type) => type.replace("integer", "number") === typeOf(value));
 }
 
-const inside = (place, step, isRequired) => ({ root: place.root, path: [...place.path, step], isRequired });
+const inside = ({ root, path, example }, step, isRequired) => ({
+  root,
+  path: [...path, step],
+  isRequired,
+  example: example && Object.hasOwn(example, step) && typeof example === "object" ? example[step] : undefined,
+});
 const isSimple = (flat) => !flat.variants && /^(string|integer|number|boolean)$/.test(typesOf(flat).join());
+const isObject = (value) => typeOf(value) === "object";
+const defined = (entries) => entries.filter(([, value]) => value !== undefined);
+
+/** For what the user added or chose: then its constants count as entered. */
+function readAskedFor(edit) {
+  const entered = edit.read();
+  const implied = edit.implied?.();
+  return entered !== undefined || isSame(implied, {}) ? entered : implied;
+}
 
 function objectEditor(flat, value, place) {
   const given = new Map(Object.entries(value ?? {}));
@@ -61,7 +82,7 @@ function objectEditor(flat, value, place) {
   const adder = select([], {
     class: "adder",
     "aria-label": `Add a field to ${place.path.join(".") || "the arguments"}`,
-    onchange: () => add(properties[adder.value]).querySelector("input, select, textarea, .button")?.focus(),
+    onchange: () => add(properties[adder.value], true).querySelector("input, select, textarea, .button")?.focus(),
   });
 
   function offerTheRest() {
@@ -69,7 +90,7 @@ function objectEditor(flat, value, place) {
     fill(adder, h("option", { value: "" }, "Add a field…"), options).hidden = editors.size === properties.length;
   }
 
-  function add([name, schema, isRequired]) {
+  function add([name, schema, isRequired], isAskedFor) {
     const child = flatten(schema, place.root);
     const edit = editor(child, given.get(name), inside(place, name, isRequired));
     function remove() {
@@ -91,7 +112,7 @@ function objectEditor(flat, value, place) {
       ),
       edit.element,
     );
-    editors.set(name, edit);
+    editors.set(name, { read: isAskedFor ? () => readAskedFor(edit) : edit.read, implied: isRequired && edit.implied });
     rows.append(row);
     offerTheRest();
     return row;
@@ -103,77 +124,109 @@ function objectEditor(flat, value, place) {
     (place.path.length === 0 && name === "body") ||
     (at < FIRST_PROPERTIES && isSimple(flatten(schema, place.root)));
   offerTheRest();
-  properties.filter(isShown).forEach(add);
+  for (const property of properties.filter(isShown)) add(property, false);
 
+  const entries = (part) => defined([...editors].map(([name, edit]) => [name, edit[part] ? edit[part]() : undefined]));
+  const implied = () => Object.fromEntries(entries("implied"));
   function read() {
-    const entries = [...editors].map(([name, edit]) => [name, edit.read()]).filter(([, each]) => each !== undefined);
-    return entries.length || place.isRequired || (value && !Object.keys(value).length)
-      ? Object.fromEntries(entries)
-      : undefined;
+    const entered = entries("read");
+    return entered.length || isSame(value, {}) ? { ...implied(), ...Object.fromEntries(entered) } : undefined;
   }
-  return { element: h("div.stack.tight", { class: place.path.length > 0 && "nested" }, rows, adder), read };
+  return { element: h("div.stack.tight", { class: place.path.length > 0 && "nested" }, rows, adder), read, implied };
 }
 
 function arrayEditor(flat, value, place) {
   const item = flatten(flat.items, place.root);
+  const label = place.path.join(".");
   const editors = new Set();
   const rows = h("div.stack.tight", {});
+  // An empty list often means "remove them all", so it is sent only when asked for.
+  const isEmpty = input({ type: "checkbox", checked: value?.length === 0, "aria-label": `Send ${label} empty` });
+  const emptyChoice = h("label.option", {}, isEmpty, "Send an empty list");
   let made = 0;
 
   function add(given) {
-    const at = inside(place, made++, true);
+    const at = { ...inside(place, made++, true), example: Array.isArray(place.example) ? place.example[0] : undefined };
     const edit = editor(item, given, at);
     function remove() {
       editors.delete(edit);
       row.remove();
+      emptyChoice.hidden = editors.size > 0;
       adder.focus();
     }
     const row = h("div.item", {}, edit.element, iconButton("close", `Remove ${at.path.join(".")}`, remove));
     editors.add(edit);
     rows.append(row);
+    isEmpty.checked = false;
+    emptyChoice.hidden = true;
     return row;
   }
 
-  const adder = button(
-    [icon("plus"), "Add an item"],
-    () => add().querySelector("input, select, textarea")?.focus(),
-    "small adder",
-  );
-  adder.ariaLabel = `Add an item to ${place.path.join(".")}`;
+  const addBlank = () => add().querySelector("input, select, textarea")?.focus();
+  const adder = button([icon("plus"), "Add an item"], addBlank, "small");
+  adder.ariaLabel = `Add an item to ${label}`;
   value?.forEach((given) => add(given));
 
   function read() {
-    const items = [...editors].map((edit) => edit.read()).filter((each) => each !== undefined);
-    return items.length || place.isRequired || value?.length === 0 ? items : undefined;
+    const items = [...editors].map(readAskedFor).filter((each) => each !== undefined);
+    return items.length || isEmpty.checked ? items : undefined;
   }
-  return { element: h("div.stack.tight.nested", {}, rows, adder), read };
+  return { element: h("div.stack.tight.nested", {}, rows, h("div.actions", {}, adder, emptyChoice)), read };
 }
 
 function variantEditor({ variants, named, title, ...shared }, value, place) {
   const options = variants.map((variant) => flatten({ allOf: [shared, variant] }, place.root));
-  const names = typeOf(value) === "object" ? Object.keys(value) : [];
-  const suits = (option) =>
-    fits(option, value) &&
-    option.required.every((name) => names.includes(name)) &&
-    names.every((name) => fits(flatten(option.properties?.[name], place.root), value[name]));
-  const best = (value !== undefined && options.find(suits)) || options.find((option) => fits(option, value));
-  const first = Math.max(options.indexOf(best), 0);
+  const property = (option, name) => flatten(option.properties?.[name], place.root);
+  const names = isObject(value) ? Object.keys(value) : [];
+  const agrees = (option) => fits(option, value) && names.every((name) => fits(property(option, name), value[name]));
+  const suits = (option) => agrees(option) && option.required.every((name) => names.includes(name));
+  const tests = value === undefined ? [] : [suits, agrees, (option) => fits(option, value)];
 
   const outlet = h("div", {});
-  let edit;
+  const left = new Map();
+  let chosen, edit;
   function choose(at, given) {
+    chosen = at;
     // A variant that is itself a choice may lead back here.
-    edit = options[at].variants ? jsonEditor(given, place.path.join(".")) : editor(options[at], given, place);
+    edit = options[at].variants
+      ? jsonEditor(given, place.path.join("."))
+      : editor(options[at], given, { ...place, isRequired: true });
     fill(outlet, edit.element);
   }
+
+  /** The fields that both variants have come along, and the others are as that variant was left. */
+  function carried(current, at) {
+    const [from, to, earlier] = [options[chosen], options[at], left.get(at)];
+    if (!from.properties || !to.properties) return earlier ?? (fits(to, current) ? current : undefined);
+    const has = (option, name) => Object.hasOwn(option.properties, name);
+    const takes = ([name, each]) => has(to, name) && (property(to, name).variants || fits(property(to, name), each));
+    const entriesOf = (object) => Object.entries(isObject(object) ? object : {});
+    const [along, unfit] = [true, false].map((side) => entriesOf(current).filter((each) => !!takes(each) === side));
+    const isOwn = ([name]) => !has(from, name) || unfit.some(([other]) => other === name);
+    const entries = [...entriesOf(earlier).filter(isOwn), ...along];
+    return entries.length ? Object.fromEntries(entries) : undefined;
+  }
+
+  let isAskedFor = false;
+  function onchange() {
+    try {
+      const current = edit.read();
+      left.set(chosen, current);
+      choose(Number(chooser.value), carried(current, Number(chooser.value)));
+      isAskedFor = true;
+    } catch (error) {
+      chooser.value = chosen;
+      toast(error.message, "bad");
+    }
+  }
+  choose(tests.map((test) => options.findIndex(test)).find((at) => at >= 0) ?? 0, value);
   const chooser = select(
-    options.map((option, at) => [String(at), `as ${variantLabel(option, place.root)}`]),
-    {
-      "aria-label": `Kind of ${place.path.join(".")}`,
-      value: String(first),
-      onchange: () => choose(chooser.value),
-    },
+    variantLabels(options, place.root).map((label, at) => [String(at), `as ${label}`]),
+    { "aria-label": `Kind of ${place.path.join(".")}`, value: String(chosen), onchange },
   );
-  choose(first, value);
-  return { element: h("div.stack.tight", {}, chooser, outlet), read: () => edit.read() };
+  return {
+    element: h("div.stack.tight", {}, chooser, outlet),
+    read: () => (isAskedFor ? readAskedFor(edit) : edit.read()),
+    implied: () => edit.implied?.(),
+  };
 }

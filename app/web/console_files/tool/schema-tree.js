@@ -4,7 +4,7 @@ import { fill, h } from "../core/dom.js";
 import { typeOf } from "../core/json.js";
 import { jsonBlock } from "../parts/code.js";
 import { later } from "../parts/controls.js";
-import { markdown } from "../parts/markdown.js";
+import { cutMarkdown, markdown } from "../parts/markdown.js";
 import { badge } from "../parts/widgets.js";
 import { MORE, choicesOf, flatten, propertiesOf, typeLabel } from "./schema.js";
 
@@ -24,9 +24,9 @@ const LIMITS = {
   pattern: "pattern",
 };
 
-/** `readPart(part)` fetches what the service cut from a large schema. */
-export function schemaTree(root, readPart) {
-  const context = { root, readPart, above: [] };
+/** `readPart(part)` fetches what the service cut from a large schema. `part` is its name for the root. */
+export function schemaTree(root, readPart, part) {
+  const context = { root, readPart, part, above: [] };
   const flat = flatten(root, root);
   const rows = childrenOf(flat, context);
   // Only an object's properties speak for themselves. Anything else needs a row that says what it is.
@@ -35,23 +35,22 @@ export function schemaTree(root, readPart) {
 
 /** A function for each row below a schema. An array stands aside for its items. */
 function childrenOf(flat, context) {
-  const { root, above } = context;
+  const { root, part, above } = context;
   const below = { ...context, above: [...above, flat.named] };
-  const rows = propertiesOf(flat).map(
-    ([name, schema, isRequired]) =>
-      () =>
-        node(name, schema, isRequired, below),
-  );
+  const row = (name, schema, step, isRequired) => () =>
+    node(name, schema, isRequired, { ...below, part: part && `${part}/${step}` });
+  const escaped = (name) => name.replaceAll("~", "~0").replaceAll("/", "~1");
+  const rows = propertiesOf(flat).map(([name, schema, isRequired]) => row(name, schema, escaped(name), isRequired));
   for (const [at, variant] of (flat.variants ?? []).entries()) {
-    rows.push(() => node(h("em", {}, at ? "or " : "either ", flatten(variant, root).title), variant, false, below));
+    rows.push(row(h("em", {}, at ? "or " : "either ", flatten(variant, root).title), variant, `#${at}`));
   }
   if (Object.keys(flat.additionalProperties || {}).length) {
-    rows.push(() => node(h("em", {}, "any name"), flat.additionalProperties, false, below));
+    rows.push(row(h("em", {}, "any name"), flat.additionalProperties, "*"));
   }
-  for (const [at, item] of (flat.prefixItems ?? []).entries()) rows.push(() => node(`[${at}]`, item, false, below));
+  for (const [at, item] of (flat.prefixItems ?? []).entries()) rows.push(row(`[${at}]`, item, at));
   if (flat.items) {
     const item = flatten(flat.items, root);
-    if (item.items || choicesOf(item)) rows.push(() => node(h("em", {}, "each item"), flat.items, false, below));
+    if (item.items || choicesOf(item)) rows.push(row(h("em", {}, "each item"), flat.items, "items"));
     else rows.push(...childrenOf(item, below));
   }
   if (flat[MORE]) {
@@ -63,7 +62,8 @@ function childrenOf(flat, context) {
 
 async function cutRows(part, context) {
   const value = await context.readPart(part);
-  const rows = typeOf(value) === "object" ? childrenOf(flatten(value, value), { ...context, root: value }) : [];
+  const within = { ...context, root: value, part: part.replace(/\/@\d+$/, "") };
+  const rows = typeOf(value) === "object" ? childrenOf(flatten(value, value), within) : [];
   return rows.length ? rows.map((row) => row()) : jsonBlock(value, part);
 }
 
@@ -83,11 +83,20 @@ function node(name, schema, isRequired, context) {
     flat.deprecated && badge("deprecated", "warn"),
     isCycle && badge("recursive"),
   ];
-  const notes = [flat.description && markdown(flat.description), constraints(flat)];
+  const notes = [flat.description && description(flat.description, context), constraints(flat)];
   const rows = childrenOf(flat, context);
   if (!rows.length) return h("div.node", {}, h("div.node-head", {}, head), notes);
   const startsOpen = name === "body" && context.above.length <= 1;
   return expandable(head, notes, () => rows.map((row) => row()), startsOpen);
+}
+
+/** A long description comes in pages. */
+function description(text, { part, readPart }) {
+  async function readWhole(next = `${part}/#description`) {
+    const page = await readPart(next);
+    return typeof page === "string" ? page : page.text + (page[MORE] ? await readWhole(page[MORE]) : "");
+  }
+  return part ? cutMarkdown(text, readWhole) : markdown(text);
 }
 
 function expandable(head, notes, render, startsOpen = false) {

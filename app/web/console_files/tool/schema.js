@@ -74,8 +74,26 @@ export function typeLabel(flat, root, depth = 0) {
   return types.join(" | ") || (flat.type ? "null" : "any");
 }
 
-/** What tells one variant of a choice from the others. */
-export function variantLabel(flat, root) {
-  const choices = choicesOf(flat);
-  return flat.title ?? (choices?.length === 1 ? JSON.stringify(choices[0]) : typeLabel(flat, root));
+/** For each variant of a choice, what tells it from the others. */
+export function variantLabels(options, root) {
+  const constant = (flat) => (choicesOf(flat)?.length === 1 ? JSON.stringify(choicesOf(flat)[0]) : undefined);
+  const constants = (flat) =>
+    propertiesOf(flat)
+      .map(([name, schema]) => [name, constant(flatten(schema, root))])
+      .filter(([, value]) => value)
+      .map((pair) => pair.join(" "));
+  const names = (flat) => propertiesOf(flat).map(([name]) => name);
+  /** What a variant has that not all of them have. */
+  function apart(listOf) {
+    const lists = options.map(listOf);
+    return (_, at) => lists[at].filter((each) => !lists.every((list) => list.includes(each))).slice(0, 3);
+  }
+  const plain = options.map((flat) => flat.title ?? constant(flat) ?? typeLabel(flat, root));
+  const isShared = (labels, at) => labels.filter((label) => label === labels[at]).length > 1;
+  const traits = [constants, (flat) => flat.required, names, (flat) => [flat.format].filter(Boolean)].map(apart);
+  const labels = options.map((flat, at) => {
+    const own = isShared(plain, at) && traits.map((trait) => trait(flat, at)).find((found) => found.length);
+    return own ? `${plain[at]} with ${own.join(", ")}` : plain[at];
+  });
+  return labels.map((label, at) => (isShared(labels, at) ? `${label} (${at + 1})` : label));
 }

@@ -1,99 +1,162 @@
 // Calls a tool: from a form or from JSON, for real or as a dry run.
 
-import { SERVICE, urlPath } from "../core/address.js";
-import { JSON_TYPE, send } from "../core/api.js";
+import { catalog, send } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { shellQuote } from "../core/format.js";
-import { typeOf } from "../core/json.js";
+import { isSame, typeOf } from "../core/json.js";
+import { draft } from "../core/memory.js";
 import { copy } from "../parts/code.js";
 import { button, switcher } from "../parts/controls.js";
 import { confirmed } from "../parts/dialogs.js";
-import { errorNotice } from "../parts/widgets.js";
+import { errorNotice, mockBadge } from "../parts/widgets.js";
+import { curl } from "./curl.js";
 import { replyView } from "./reply.js";
 import { schemaForm } from "./schema-form.js";
 import { jsonEditor } from "./value-editors.js";
 
 const MODES = { form: "Form", json: "JSON" };
 
-export function tryPanel(tool) {
-  const fields = h("div", {});
-  const result = h("div.stack.tight.result", { role: "region", "aria-label": "Result", "aria-live": "polite" });
-  let editor, latestCall;
+/** Where a tool's calls go now: `{ mock, baseUrl }`. */
+export async function destinationOf(toolPath) {
+  const { mock = false, baseUrl } = await catalog("inspect", { toolPath });
+  return { mock, baseUrl };
+}
 
-  function edit(mode, value) {
-    editor = mode === "form" ? schemaForm(tool.inputSchema, value) : jsonEditor(value, "Arguments");
+/** For `~expect`, so that the service refuses a call that would go anywhere else. */
+export const expecting = ({ mock, baseUrl }) =>
+  mock ? { mock } : { mock, origin: baseUrl && new URL(baseUrl).origin };
+
+/** One panel for each tool outlasts its page, with what was entered and what came back or is still to come. */
+export function tryPanel(tool, destination) {
+  const panel = draft(`tool ${tool.path}`, newPanel);
+  panel.update(tool, destination);
+  return panel.element;
+}
+
+function newPanel() {
+  const region = (label) => h("div.stack.tight.result", { role: "region", "aria-label": label, "aria-live": "polite" });
+  const [fields, where, fault] = [h("div", {}), h("p.details", {}), h("div", {})];
+  const [dryRun, result] = [region("Dry run"), region("Result")];
+  let tool, destination, editor;
+  let mode = "form";
+
+  function update(newTool, newDestination) {
+    const isSameForm = isSame(tool?.inputSchema, newTool.inputSchema);
+    tool = newTool;
+    showDestination(newDestination);
+    sender.className = `button ${tool.confirm ? "destroy" : "primary"}`;
+    if (!editor) edit({});
+    else if (!isSameForm) withArguments(edit);
+  }
+
+  function showDestination(given) {
+    const { mock, baseUrl } = (destination = given);
+    if (mock) fill(where, mockBadge(), "Answered from the document. Nothing is sent.");
+    else fill(where, baseUrl ? ["Goes to", h("code", {}, baseUrl)] : "There is no server to send it to.");
+    filler.hidden = !Object.keys(tool.example ?? {}).length || !(mock || tool.effect === "read");
+  }
+
+  function edit(value) {
+    editor = mode === "form" ? schemaForm(tool.inputSchema, value, tool.example) : jsonEditor(value, "Arguments");
     fill(fields, editor.element);
   }
 
-  /** Null, with the reason shown, if they cannot be sent. */
-  function readArguments() {
+  /** False, with the reason shown, if they cannot be read. */
+  function withArguments(use) {
+    let value;
     try {
-      const value = editor.read() ?? {};
+      value = editor.read() ?? {};
       if (typeOf(value) !== "object") throw new Error("The arguments must be a JSON object.");
-      return value;
     } catch (error) {
-      fill(result, errorNotice(error));
-      return null;
+      fill(fault, errorNotice(error));
+      return false;
     }
+    fill(fault);
+    return use(value);
   }
 
-  function switchMode(mode) {
-    const value = readArguments();
-    if (value) edit(mode, value);
-    return Boolean(value);
+  function switchMode(chosen) {
+    return withArguments((value) => {
+      mode = chosen;
+      edit(value);
+    });
   }
 
-  async function call(controls) {
-    const given = readArguments();
-    const body = { ...given, ...controls };
-    const isDryRun = body["~dry_run"] === true;
-    if (!given || (tool.confirm && !isDryRun && !(await confirmCall(tool)))) return;
-    const thisCall = (latestCall = Symbol());
+  async function call(given) {
+    if (given["~dry_run"] === true) return exchange(given, dryRun);
+    if (tool.confirm) {
+      showDestination(await destinationOf(tool.path));
+      if (!(await confirmCall(tool, destination))) return;
+    }
+    fill(dryRun);
+    const response = await exchange(
+      { ...given, "~expect": { ...expecting(destination), ...given["~expect"] } },
+      result,
+    );
+    if (response?.status === 409) showDestination(await destinationOf(tool.path));
+  }
+
+  async function exchange(body, outlet) {
     const started = performance.now();
-    result.ariaBusy = "true";
-    const view = await send("POST", tool.path, { body })
-      .then((response) => replyView(response, performance.now() - started, isDryRun))
-      .catch(errorNotice);
-    if (thisCall !== latestCall) return;
-    fill(result, view).ariaBusy = "false";
-    result.scrollIntoView({ block: "nearest" });
+    let response;
+    outlet.ariaBusy = "true";
+    try {
+      response = await send("POST", tool.path, { body });
+      fill(outlet, await replyView(tool, response, performance.now() - started, outlet === dryRun));
+    } catch (error) {
+      const mayHaveActed = outlet === result && tool.effect !== "read" && !destination.mock;
+      const warning = mayHaveActed ? " The call may have been made: look before you repeat it." : "";
+      fill(outlet, errorNotice({ message: error.message + warning }));
+    }
+    outlet.ariaBusy = "false";
+    outlet.scrollIntoView({ block: "nearest" });
+    return response;
   }
 
-  async function copyCurl() {
-    const given = readArguments();
-    if (given) await copy(curl(tool.path, given));
+  /** Enter sends a read, and leads to the button for anything else. Shift+Enter is a line break. */
+  function onkeydown(event) {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    const isForced = event.ctrlKey || event.metaKey;
+    if (!isForced && !event.target.matches("input[type=text], textarea:not(.mono)")) return;
+    event.preventDefault();
+    if (isForced || tool.effect === "read") sender.click();
+    else sender.focus();
   }
 
-  const sender = button("Send", () => call(), tool.confirm ? "destroy" : "primary");
-  sender.title = "Ctrl+Enter";
-  const onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && sender.click();
-  edit("form", tool.example ?? {});
-  return h(
+  const action = (label, use, style) => button(label, () => withArguments(use), style);
+  const copyCurl = (given) => copy(curl(tool.path, destination.mock ? { "~expect": { mock: true }, ...given } : given));
+  const sender = Object.assign(action("Send", call), { title: "Ctrl+Enter" });
+  const filler = action("Fill in an example", (given) => edit(overlaid(tool.example, given)), "small adder");
+  const element = h(
     "section.card.try",
     { "aria-label": "Try it", onkeydown },
-    h("div.spread", {}, h("h2", {}, "Try it"), switcher("Edit as", MODES, "form", switchMode)),
+    h("div.spread", {}, h("h2", {}, "Try it"), switcher("Edit as", MODES, mode, switchMode)),
     fields,
+    filler,
+    where,
     h(
       "div.actions",
       {},
       sender,
-      button("Dry run", () => call({ "~dry_run": true })),
-      button("Copy as curl", copyCurl),
+      action("Dry run", (given) => exchange({ ...given, "~dry_run": true }, dryRun)),
+      action("Copy as curl", copyCurl),
     ),
+    fault,
+    dryRun,
     result,
   );
+  return { element, update };
 }
 
-function confirmCall({ endpoint, mock }) {
-  const reach = mock ? "Mock mode is on, so nothing will be sent." : "It goes to the real API, and may not be undone.";
-  return confirmed("Send a destructive call?", `\`${endpoint}\` is destructive. ${reach}`, "Send");
+/** The example, with whatever was entered over it. */
+function overlaid(example, given) {
+  if (typeOf(example) !== "object" || typeOf(given) !== "object") return given;
+  const merged = Object.entries(given).map(([name, value]) => [name, overlaid(example[name], value)]);
+  return { ...example, ...Object.fromEntries(merged) };
 }
 
-const curl = (path, body) =>
-  [
-    `curl ${shellQuote(SERVICE + urlPath(path))}`,
-    '-H "Authorization: Bearer $SPECBRIDGE_KEY"',
-    `-H 'Accept: ${JSON_TYPE}'`,
-    `-H 'Content-Type: ${JSON_TYPE}'`,
-    `--data-raw ${shellQuote(JSON.stringify(body))}`,
-  ].join(" \\\n  ");
+function confirmCall({ endpoint }, { mock, baseUrl }) {
+  const reach = mock
+    ? "Mock mode is on, so nothing will be sent."
+    : `It goes to the real API${baseUrl && ` at \`${baseUrl}\``}, and may not be undone.`;
+  return confirmed("Send a destructive call?", "Send", `\`${endpoint}\` is destructive. ${reach}`);
+}

@@ -1,0 +1,25 @@
+// Every page, by the first segment of its address. Those with a label are in the top bar.
+
+import { can, me } from "../core/session.js";
+import { keysPage } from "../keys/page.js";
+import { specPage } from "../spec/page.js";
+import { toolPage } from "../tool/page.js";
+import { uploadPage } from "../upload/page.js";
+import { activityPage } from "./activity.js";
+import { catalogPage } from "./catalog.js";
+import { searchPage } from "./search.js";
+import { secretsPage } from "./secrets.js";
+
+const PAGES_BY_DEPTH = [catalogPage, catalogPage, specPage, specPage, specPage, toolPage];
+
+const SECTIONS = [
+  { name: "apis", label: "APIs", page: (route) => PAGES_BY_DEPTH[route.path.length]?.(route) },
+  { name: "search", page: searchPage },
+  { name: "upload", page: uploadPage, isOpen: () => me.admin.includes("write") },
+  { name: "keys", label: "Keys", page: keysPage, isOpen: () => can("sk/list") },
+  { name: "secrets", label: "Secrets", page: secretsPage, isOpen: () => can("secret/list") },
+  { name: "activity", label: "Activity", page: activityPage, isOpen: () => can("audit/list") && can("audit/summary") },
+];
+
+/** Those that the key which is signed in may use. */
+export const openSections = () => SECTIONS.filter(({ isOpen }) => isOpen?.() ?? true);
