@@ -1,5 +1,6 @@
 """Settings of the process. Each field is read from the variable `SPECBRIDGE_<NAME>`; docs/settings.md explains them."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,6 +12,7 @@ from platformdirs import user_data_dir
 from ingest.rows import MEGABYTE, Limits
 
 PREFIX = "SPECBRIDGE_"
+_SERVER_URL = re.compile(r"(?P<origin>https?://(?:[\w.-]+|\[[\da-fA-F:.]+\])(?::\d{1,5})?)(?:[/?]\S*)?")
 
 Count = Annotated[int, Meta(ge=1)]
 # The upper bounds keep dates within the calendar.
@@ -32,6 +34,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     redis_url: str = ""
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    embeddings: str = "Xenova/all-MiniLM-L6-v2"
+    embeddings_model: str = ""
+    embeddings_key: str = ""
 
     max_upload_bytes: Count = 64 * MEGABYTE
     max_import_bytes: Count = 4096 * MEGABYTE
@@ -72,6 +77,11 @@ class Settings(Struct, frozen=True, kw_only=True):
             raise SetupError("SPECBRIDGE_ADMIN_KEY must be printable ASCII, since it is sent in a header.")
         if self.secret_key and not all(key.strip() for key in self.secret_key.split(",")):
             raise SetupError("SPECBRIDGE_SECRET_KEY has an empty key. Give one key, or several as `new,old`.")
+        if "://" in self.embeddings and not _SERVER_URL.fullmatch(self.embeddings):
+            raise SetupError(
+                "A URL in SPECBRIDGE_EMBEDDINGS must look like https://host/v1, with no user or password. "
+                "A key goes in SPECBRIDGE_EMBEDDINGS_KEY."
+            )
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> "Settings":
@@ -88,6 +98,16 @@ class Settings(Struct, frozen=True, kw_only=True):
     @property
     def home_path(self) -> Path:
         return Path(self.home).expanduser().absolute()
+
+    @property
+    def embeddings_are_off(self) -> bool:
+        return self.embeddings.lower() == "off"
+
+    @property
+    def embeddings_name(self) -> str:
+        """The model as messages name it. Of a URL it shows just the origin, since the rest may hold a key."""
+        server = _SERVER_URL.fullmatch(self.embeddings)
+        return f"at {server['origin']}" if server else self.embeddings
 
     @property
     def ingest_limits(self) -> Limits:

@@ -23,6 +23,7 @@ async def chores(service: Service, schedule: Schedule) -> AsyncIterator[None]:
     tasks = [
         asyncio.create_task(_repeat(1, service.audit.flush)),
         asyncio.create_task(_repeat(1, service.indexer.index_in_good_time)),
+        asyncio.create_task(_repeat(0.5, service.meaning.keep_up)),
         asyncio.create_task(_repeat(3, _return_freed_memory)),
         asyncio.create_task(_repeat(1, schedule.start_those_due)),
         asyncio.create_task(_repeat(60, lambda: _remove_expired(service.database, service.settings.audit_days))),

@@ -99,6 +99,15 @@ class Indexer:
                 await asyncio.to_thread(self._index.catch_up, needed, groups)
         return self._index
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether there has never been anything to index."""
+        return not self._needed and not self._groups
+
+    def current(self) -> SearchIndex | None:
+        """Returns the index if it need not catch up."""
+        return self._index if self._index.is_current(self._needed, self._groups) else None
+
     def feed(self, group_id: str, entries: list[Entry]) -> None:
         """Replaces a group of entries that the database does not hold. With none, it removes the group."""
         others = {name: group for name, group in self._groups.items() if name != group_id}
@@ -108,7 +117,7 @@ class Indexer:
         """Spares the first search its wait. A run of uploads is indexed in batches, since each commit has a cost."""
         is_quiet, self._needed_at_last_look = self._needed == self._needed_at_last_look, self._needed
         self._looks += 1
-        if self._needed and (is_quiet or self._looks >= LOOKS_PER_BATCH):
+        if not self.is_empty and (is_quiet or self._looks >= LOOKS_PER_BATCH):
             self._looks = 0
             await self.index()
 

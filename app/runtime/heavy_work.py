@@ -1,7 +1,7 @@
 """The one place for work whose cost a caller controls. Each principal has one job running at a time."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from time import monotonic
 from typing import Any
@@ -57,6 +57,17 @@ class HeavyWork:
                 raise limit_error("The memory that this call's work takes", "work_bytes", settings.work_bytes) from None
             finally:
                 context.work_seconds += monotonic() - started
+
+    async def in_turn(
+        self, context: RequestContext, function: Callable[..., Awaitable[Result]], *arguments: Any
+    ) -> Result:
+        """Awaits work that something which all callers share does for them. Once started, it is left to finish."""
+        turn = self._turn(context, "shared")
+        async with context.while_wanted():
+            await turn.acquire()
+            job = asyncio.ensure_future(function(*arguments))
+            job.add_done_callback(lambda _: turn.release())
+            return await asyncio.shield(job)
 
     def close(self) -> None:
         self._processes.close()

@@ -5,6 +5,7 @@ from time import monotonic
 from app.catalog.catalog import Catalog
 from app.catalog.indexer import Indexer
 from app.catalog.ingest_jobs import IngestJobs
+from app.catalog.meaning import Meaning
 from app.core import home
 from app.runtime.arguments import Decoder
 from app.runtime.heavy_work import HeavyWork
@@ -43,6 +44,7 @@ class Service:
         self.vault = Vault(self.database, self.feed, Cipher.of(settings))
         self.catalog = Catalog(self.database, self.feed)
         self.indexer = Indexer(settings.home_path / home.INDEX, self.database, self.feed)
+        self.meaning = Meaning(settings, self.database, self.indexer)
         self.tips = Tips(self.database, self.feed)
         self.ingest_jobs = IngestJobs(settings)
         self.upstreams = Upstreams(
@@ -77,5 +79,6 @@ class Service:
         self.work.close()
         self.script_workers.close()
         await self.audit.close()
+        await self.meaning.close()
         self.indexer.close()
         self.database.close()

@@ -1,6 +1,5 @@
 """What the index holds for one endpoint."""
 
-import re
 from collections.abc import Iterator
 from hashlib import blake2b
 
@@ -10,10 +9,11 @@ from tantivy import Document, Schema, SchemaBuilder
 from app.core.prose import with_summary
 from app.search.english import CALLER, CALLER_TERM, FUNCTION_WORDS, action_of_endpoint
 from app.search.entries import Entry, Hit
-from app.search.text import Terms, analyze, trigrams
+from app.search.passages import Gist, text_hash
+from app.search.text import Terms, analyze, bare_route, first_sentence, trigrams, without_markup
 from ingest.model import Effect
 
-FORMAT = 3
+FORMAT = 4
 """Raise it with any change to what is indexed, or to how text is analyzed. Older indexes then rebuild themselves."""
 
 ORDINAL_BITS = 24
@@ -21,8 +21,6 @@ TREE_FIELDS = ("tree_description", "tree_path", "tree_name")
 """What `~search` looks in, from the weakest evidence to the strongest."""
 
 _SHOWN_DESCRIPTION_BYTES = 1024
-_MARKUP = re.compile(r"</?[a-zA-Z][^<>]{0,200}>|https?://[^\s)]+")
-_ROUTE_NOISE = re.compile(r"\{[^{}]*\}|(?<=/)(?:api|v?\d[\w.-]*)(?=/)|\.json\b|/")
 
 
 def _schema() -> Schema:
@@ -34,6 +32,7 @@ def _schema() -> Schema:
     builder.add_text_field("facts", tokenizer_name="raw", index_option="basic")
     # A hash of the collection's id, then the endpoint's rank by tool path: an order that history has no part in.
     builder.add_unsigned_field("place", fast=True)
+    builder.add_unsigned_field("text_hash", indexed=True, fast=True)
     builder.add_bytes_field("stored", stored=True)
     return builder.build()
 
@@ -56,6 +55,9 @@ class Card(Struct, array_like=True, gc=False):
     action: str
     suppliers: list[list[str]]
     """Endpoint ids for each argument, best first."""
+    gist: Gist
+    text_hash: int
+    """Of its gist. Its vector is kept under this."""
 
 
 class _Part(Struct, gc=False):
@@ -70,6 +72,11 @@ def fact(name: str, value: str) -> str:
     return f"{name}={value.lower()}"
 
 
+def title_of(text: str) -> str:
+    """A summary or a query, without the differences that a reader would not notice."""
+    return " ".join(text.lower().split()).rstrip(".。")
+
+
 def documents(entries: list[Entry]) -> Iterator[Document]:
     """For the entries of one collection."""
     for ordinal, entry in enumerate(sorted(entries, key=lambda entry: entry.hit.tool_path.rsplit("/", 1))):
@@ -80,24 +87,28 @@ def documents(entries: list[Entry]) -> Iterator[Document]:
 def _document(entry: Entry, place: int) -> Document:
     hit = entry.hit
     node, _, name = hit.tool_path.strip("/").rpartition("/")
-    summary, route = analyze(hit.summary), analyze(_ROUTE_NOISE.sub(" ", hit.path))
+    summary, route = analyze(hit.summary), analyze(bare_route(hit.path))
     impersonal_summary, mentions = CALLER.subn("", hit.summary)
     caller = analyze(CALLER_TERM if mentions or CALLER.search(hit.path) else "")
     parts = [_Part(summary, 3), _Part(route, 3), _Part(caller, 3), *_lesser_parts(entry, name)]
+    gist = Gist.of(entry)
     card = Card(
         hit=hit,
         effect=entry.effect,
         description=_description(entry),
         deprecated=entry.keywords.deprecated,
         frequencies=_frequencies(parts),
-        summary=_content(analyze(impersonal_summary)),
+        summary=_content(analyze(first_sentence(impersonal_summary))),
         route=_content(route),
         action=action_of_endpoint(hit.method, hit.path, summary.sequence),
         suppliers=_suppliers(entry),
+        gist=gist,
+        text_hash=text_hash(gist),
     )
     document = Document()
     document.add_bytes("stored", msgpack.encode(card))
     document.add_unsigned("place", place)
+    document.add_unsigned("text_hash", card.text_hash)
     document.add_text("heading", " ".join(card.summary))
     _add_terms(document, "text", [part.terms for part in parts])
     _add_terms(document, "summary", [summary])
@@ -115,7 +126,7 @@ def _lesser_parts(entry: Entry, name: str) -> list[_Part]:
     return [
         _Part(analyze(f"{keywords.operation_id} {new_name}"), 1),
         _Part(analyze(" ".join(entry.tag_titles)), 1),
-        _Part(analyze(_MARKUP.sub(" ", keywords.description)), 1, usual_length=30),
+        _Part(analyze(without_markup(keywords.description)), 1, usual_length=30),
         _Part(analyze(keywords.parameters), 0.5, usual_length=30),
         _Part(analyze(keywords.fields), 0.5, usual_length=30),
         _Part(analyze(f"{hit.method} {hit.path}"), 0.5, usual_length=30),
@@ -168,6 +179,7 @@ def _facts(entry: Entry) -> set[str]:
         "spec": [hit.spec_domain, hit.spec_id],
         "method": [hit.method],
         "path": [hit.path],
+        "title": [title_of(hit.summary), title_of(first_sentence(hit.summary))],
         "effect": [entry.effect],
         "tag": [hit.tag_id, hit.tag_name, *entry.tag_ids, *entry.tag_titles, *entry.tag_slugs],
         "depth": [str(len(segments))],

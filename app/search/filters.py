@@ -38,6 +38,10 @@ def has(name: str, value: str) -> Query:
     return Query.term_query(SCHEMA, "facts", fact(name, value), "basic")
 
 
+def with_text(text_hash: int) -> Query:
+    return Query.term_query(SCHEMA, "text_hash", text_hash, "basic")
+
+
 def any_of(queries: Iterable[Query]) -> Query:
     return Query.boolean_query([(Occur.Should, query) for query in queries])
 

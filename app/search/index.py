@@ -6,15 +6,9 @@ from pathlib import Path
 from threading import Lock
 
 from app.core.errors import BridgeError
-from app.core.rules import Rules
 from app.search.directory import IndexDirectory
-from app.search.entries import EntrySource, Group, Hit, digests
-from app.search.filters import Narrow, narrowed, visible
-from app.search.ranking import rank
+from app.search.entries import EntrySource, Group, digests
 from app.search.snapshot import Snapshot
-from app.search.syntax import parse
-
-__all__ = ["Narrow", "SearchIndex"]
 
 NO_GROUPS: Mapping[str, Group] = {}
 
@@ -55,10 +49,6 @@ class SearchIndex:
         if (snapshot := self._snapshot) is None:
             raise BridgeError("unavailable", "The search index is not open. Try again shortly.", retryable=True)
         return snapshot
-
-    def search(self, query: str, rules: Rules, narrow: Narrow, limit: int, offset: int = 0) -> list[Hit]:
-        snapshot = self.snapshot()
-        return rank(snapshot, parse(query), visible(snapshot, rules) + narrowed(narrow), offset + limit)[offset:]
 
     def close(self) -> None:
         with self._lock:

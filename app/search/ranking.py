@@ -1,42 +1,59 @@
-"""The order of the catalog's search.
+"""The order of the catalog's search, for one phrasing of a request.
 
-The index picks candidates, and they are scored here. Tantivy's own scores count deleted endpoints, and those that the
-key cannot see; these count neither.
+The index and the vectors pick candidates, and they are scored here. Tantivy's own scores count deleted endpoints, and
+those that the key cannot see; these count neither.
 """
 
-import re
+from collections.abc import Mapping, Sequence
 from math import log
+from typing import Protocol
 
 from msgspec import Struct
 from tantivy import Query
 
-from app.search import english
-from app.search.documents import SCHEMA, Card
-from app.search.entries import Hit
-from app.search.filters import ENDPOINTS, Scope, any_of, has
+from app.search.documents import SCHEMA, Card, title_of
+from app.search.filters import ENDPOINTS, Scope, any_of, has, with_text
 from app.search.snapshot import Match, Snapshot
 from app.search.syntax import Request
 from app.search.text import analyze
+from app.search.wording import Clause, clauses_of, coverage, relevance, terms_of
 
-_CANDIDATES = 50
+CANDIDATES = 50
 _CANDIDATES_PER_CLAUSE = 15
-_MAX_TERMS = 64
-_MAX_CLAUSES = 12
-_CLAUSE_BREAK = re.compile(r"[,;.!?]\s|\s(?:and|then)\s|[，；。]")
-
-_SATURATION = 2
-"""The weighted frequency at which a term earns half of its worth."""
-_ACTION_FACTOR = 1.5
 _WHOLE_REQUEST_SHARE = 0.5
 _SERVED_HITS = 5
 _SUPPLIER_SHARE = 0.9
 
+_RELATED = 0.15
+"""The closeness below which meaning alone makes no hit."""
+_CLOSE = 0.35
+"""The closeness from which an endpoint fits well."""
+_COVERED = 0.5
+"""The coverage from which an endpoint fits well."""
+_LEAST_TRUST, _MOST_TRUST = 0.1, 0.6
+"""The share of a score that words decide, when no endpoint has any of them and when one has all."""
+_ACTION_BONUS = 0.04
+_EFFECT_BONUS = 0.02
+_DEPRECATED_PENALTY = 0.05
+_DEPTH_PENALTY = 0.05
 
-class _Clause(Struct):
-    weights: dict[str, float]
-    actions: tuple[str, ...]
-    asked: set[str]
-    """Its terms, their abbreviations (`repo`, `org`) and the other verbs for its actions."""
+
+class Closeness(Protocol):
+    """How near a text is to endpoints, by their text hashes: 0 if unrelated, and 1 if the same."""
+
+    def nearest(self, count: int) -> dict[int, float]:
+        """The closest among those that may be found."""
+
+    def to(self, hashes: Sequence[int]) -> dict[int, float]:
+        """Leaves out those that have no vector yet."""
+
+
+class Ranked(Struct):
+    cards: list[Card]
+    is_weak: bool = False
+    """Whether nothing fits well."""
+    nearest: list[Card] = []
+    """The closest in meaning, even if too far to be hits."""
 
 
 class _Candidate(Struct):
@@ -45,51 +62,88 @@ class _Candidate(Struct):
     score: float = 0
 
 
-def rank(snapshot: Snapshot, request: Request, scope: Scope, count: int) -> list[Hit]:
+def texts_to_encode(request: Request) -> list[str]:
+    """Names the texts whose `Closeness` ranking can use."""
+    if request.patterns or not analyze(request.prose).sequence:
+        return []
+    return [_whole_text(request), *clauses_of(request.prose)]
+
+
+def _whole_text(request: Request) -> str:
+    return f"{request.prose}{request.exact}".strip()
+
+
+def rank(snapshot: Snapshot, request: Request, scope: Scope, count: int, meanings: Mapping[str, Closeness]) -> Ranked:
     """The first `count` hits. A larger count only adds to the end, so pages agree."""
-    return _Ranking(snapshot, request, scope).first(count)
+    ranked = _Ranking(snapshot, request, scope, meanings).first(count)
+    if named := _named(snapshot, request, scope, ranked):
+        ids = {card.hit.id for card in named}
+        return Ranked([*named, *(card for card in ranked.cards if card.hit.id not in ids)])
+    return ranked
+
+
+def _named(snapshot: Snapshot, request: Request, scope: Scope, ranked: Ranked) -> list[Card]:
+    """Finds the endpoints whose summary, or its first sentence, is the whole query, whatever that means as syntax."""
+    matches = snapshot.in_order(scope.apply(has("title", title_of(request.text))), _CANDIDATES_PER_CLAUSE)
+    leading = ranked.cards[:CANDIDATES]
+    ranks = {card.hit.id: number for number, card in enumerate(leading)}
+    cards = {card.hit.id: card for card in map(snapshot.card, matches)}
+    cards |= {card.hit.id: card for card in leading if cards and title_of(card.hit.summary) == title_of(request.text)}
+    return sorted(
+        cards.values(),
+        key=lambda card: (
+            title_of(card.hit.summary) != title_of(request.text),
+            card.deprecated,
+            card.hit.summary != request.text,
+            ranks.get(card.hit.id, CANDIDATES),
+        ),
+    )
 
 
 class _Ranking:
-    def __init__(self, snapshot: Snapshot, request: Request, scope: Scope) -> None:
+    def __init__(self, snapshot: Snapshot, request: Request, scope: Scope, meanings: Mapping[str, Closeness]) -> None:
         self._snapshot = snapshot
         self._request = request
         self._scope = scope
+        self._meanings = meanings
         self._filtered = scope + request.filters
         self._total = snapshot.size if scope == Scope() else snapshot.count(scope.apply(ENDPOINTS))
         self._holders: dict[str, int] = {}
         self._candidates: dict[int, _Candidate] = {}
+        self._fits_well = False
 
-    def first(self, count: int) -> list[Hit]:
-        request = self._request
+    def first(self, count: int) -> Ranked:
+        """Returns at least `count` hits if there are so many, and all that were scored."""
+        request, count = self._request, max(count, CANDIDATES)
         whole = self._clause(request.prose)
+        whole.text = _whole_text(request)
         wanted = [self._containing(whole), *request.alternatives]
-        for term in _terms(request.exact):
-            whole.weights.setdefault(term, self._rarity(term))
+        for term in terms_of(request.exact):
+            if term not in whole.weights:
+                whole.weights[term] = self._rarity(term)
+                whole.worth += whole.weights[term]
             whole.asked.add(term)
         if request.is_open:
-            if not whole.weights and not request.patterns:
-                return self._hits(self._snapshot.in_order(self._filtered.apply(ENDPOINTS), count))
+            if not whole.weights and not request.patterns and not self._meanings:
+                return self._unscored(self._snapshot.in_order(self._filtered.apply(ENDPOINTS), count))
             wanted += [Query.const_score_query(ENDPOINTS, 0), *request.filters.required]
-        matches = self._snapshot.leaders(self._filtered.apply(any_of(wanted)), max(count, _CANDIDATES))
+        matches = self._snapshot.leaders(self._filtered.apply(any_of(wanted)), count)
         if request.patterns:  # Only the index knows which words a pattern stands for.
-            return self._hits(matches[:count])
-        self._admit(matches[:_CANDIDATES])
+            return self._unscored(matches[:count])
+        self._admit(matches[:CANDIDATES])
+        self._admit_nearest(whole, CANDIDATES)
         self._score(whole)
         if request.prose:
             self._raise_suppliers()
-        hits = [candidate.card.hit for candidate in self._best_first()[:count]]
-        rest = [match for match in matches if match.place not in self._candidates]
-        return hits + self._hits(rest[: count - len(hits)])
+        cards = [candidate.card for candidate in self._best_first()]
+        rest = [match for match in matches if match.place not in self._candidates][: max(count - len(cards), 0)]
+        nearest = [] if cards else self._nearest(whole, _SERVED_HITS, -1)
+        is_weak = not cards or not (self._fits_well or not request.prose)
+        return Ranked(cards + self._cards(rest), is_weak, self._cards(nearest))
 
-    def _clause(self, text: str) -> _Clause:
-        weights = {term: self._rarity(term) for term in _terms(text) if self._count(term)}
-        for verb in weights.keys() & english.ACTION_OF_VERB:
-            weights[verb] /= 2  # They mostly say which action is meant, and that is scored apart.
-        actions = english.actions_of_request(analyze(text).sequence)
-        abbreviations = {term[:length] for term in weights for length in range(3, len(term))}
-        verbs = {verb for verb, action in english.ACTION_OF_VERB.items() if action in actions}
-        return _Clause(weights, actions, {*weights, *abbreviations, *verbs})
+    def _clause(self, text: str) -> Clause:
+        terms = terms_of(text)
+        return Clause.of(text, {term: self._rarity(term) for term in terms}, set(filter(self._count, terms)))
 
     def _count(self, term: str) -> int:
         if term not in self._holders:
@@ -101,21 +155,34 @@ class _Ranking:
         """BM25's inverse document frequency."""
         return log((self._total + 1) / (self._count(term) + 0.5))
 
-    def _score(self, whole: _Clause) -> None:
+    def _score(self, whole: Clause) -> None:
         """A request of several clauses asks for several things, so the best match of each clause scores alike."""
-        texts = [text for text in _CLAUSE_BREAK.split(self._request.prose) if len(_terms(text)) > 1][:_MAX_CLAUSES]
-        clauses = [self._clause(text) for text in texts] if len(texts) > 1 else []
+        clauses = [self._clause(text) for text in clauses_of(self._request.prose)]
         for clause in clauses:
             matches = self._snapshot.leaders(self._filtered.apply(self._containing(clause)), _CANDIDATES_PER_CLAUSE)
             self._admit(matches[:_CANDIDATES_PER_CLAUSE])
-        columns = [self._relative_scores(clause) for clause in [whole, *clauses]]
+            self._admit_nearest(clause, _CANDIDATES_PER_CLAUSE)
+        columns = [self._scores(clause) for clause in [whole, *clauses]]
         for candidate, overall, *by_clause in zip(self._candidates.values(), *columns, strict=True):
             candidate.score = max(by_clause, default=0) + _WHOLE_REQUEST_SHARE * overall
 
-    def _relative_scores(self, clause: _Clause) -> list[float]:
-        scores = [_relevance(candidate.card, clause) for candidate in self._candidates.values()]
-        best = max(scores, default=0) or 1
-        return [score / best for score in scores]
+    def _scores(self, clause: Clause) -> list[float]:
+        """Blends words and meaning. Words count for more, the more of the clause one endpoint has."""
+        cards = [candidate.card for candidate in self._candidates.values()]
+        by_words = _relative([relevance(card, clause) for card in cards])
+        covered = max((coverage(card, clause) for card in cards), default=0)
+        meaning = self._meanings.get(clause.text)
+        closeness = meaning.to([card.text_hash for card in cards]) if meaning else {}
+        self._fits_well |= covered >= _COVERED or max(closeness.values(), default=0) >= _CLOSE
+        if not closeness:
+            return by_words
+        by_meaning = _relative([_likelihood(card, clause, closeness.get(card.text_hash, 0)) for card in cards])
+        trust = _LEAST_TRUST + (_MOST_TRUST - _LEAST_TRUST) * covered**2
+        blended = [
+            trust * words + (1 - trust) * sense if card.text_hash in closeness else words
+            for card, words, sense in zip(cards, by_words, by_meaning, strict=True)
+        ]
+        return _relative(blended)
 
     def _raise_suppliers(self) -> None:
         """The best supplier of each argument comes just after the hit that needs it."""
@@ -131,12 +198,22 @@ class _Ranking:
                     supplier.score = max(supplier.score, score * _SUPPLIER_SHARE)
                     break
 
-    def _containing(self, clause: _Clause) -> Query:
+    def _containing(self, clause: Clause) -> Query:
         return any_of(
             self._snapshot.weighted(field, term, self._rarity(term))
             for term in clause.weights
             for field in ("text", "heading")
         )
+
+    def _nearest(self, clause: Clause, count: int, least: float) -> list[Match]:
+        meaning = self._meanings.get(clause.text)
+        hashes = [each for each, closeness in meaning.nearest(count).items() if closeness >= least] if meaning else []
+        # Several endpoints may have one text, so the index cuts the list again.
+        in_turn = any_of(Query.const_score_query(with_text(each), count - at) for at, each in enumerate(hashes))
+        return self._snapshot.leaders(self._filtered.apply(in_turn), count)[:count] if hashes else []
+
+    def _admit_nearest(self, clause: Clause, count: int) -> None:
+        self._admit(self._nearest(clause, count, _RELATED))
 
     def _admit(self, matches: list[Match]) -> None:
         for match in matches:
@@ -146,30 +223,22 @@ class _Ranking:
     def _best_first(self) -> list[_Candidate]:
         return sorted(self._candidates.values(), key=lambda each: (-round(each.score, 6), each.place))
 
-    def _hits(self, matches: list[Match]) -> list[Hit]:
-        return [self._snapshot.card(match).hit for match in matches]
+    def _cards(self, matches: list[Match]) -> list[Card]:
+        return [self._snapshot.card(match) for match in matches]
+
+    def _unscored(self, matches: list[Match]) -> Ranked:
+        return Ranked(self._cards(matches), is_weak=not matches)
 
 
-def _relevance(card: Card, clause: _Clause) -> float:
-    """BM25F, raised for an endpoint that does what is asked and whose name says little else."""
-    score = 0.0
-    for term, weight in clause.weights.items():
-        if frequency := card.frequencies.get(term):
-            score += weight * frequency / (frequency + _SATURATION)
-    if not score:
-        return 0
-    score *= 1 + _share_asked(card.summary, clause) + _share_asked(card.route, clause)
+def _likelihood(card: Card, clause: Clause, closeness: float) -> float:
+    """Corrects a closeness for what a model misses: it knows what a text is about, and hardly what it does."""
     if card.action in clause.actions:
-        score *= _ACTION_FACTOR
-    return score / 2 if card.deprecated else score
+        closeness += _ACTION_BONUS
+    if clause.actions and ("list" in clause.actions) == (card.effect == "read"):
+        closeness += _EFFECT_BONUS
+    return max(closeness * (1 + len(card.route)) ** -_DEPTH_PENALTY - _DEPRECATED_PENALTY * card.deprecated, 0)
 
 
-def _share_asked(terms: list[str], clause: _Clause) -> float:
-    """Squared, so that "Create an issue" stands well clear of "Create an issue comment"."""
-    return (len(clause.asked.intersection(terms)) / len(terms)) ** 2 if terms else 0
-
-
-def _terms(text: str) -> list[str]:
-    caller = [english.CALLER_TERM] if english.CALLER.search(text) else []
-    terms = list(dict.fromkeys(analyze(text).meaning + caller))
-    return ([term for term in terms if term not in english.FUNCTION_WORDS] or terms)[:_MAX_TERMS]
+def _relative(scores: list[float]) -> list[float]:
+    best = max(scores, default=0) or 1
+    return [score / best for score in scores]

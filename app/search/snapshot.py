@@ -3,12 +3,13 @@
 from math import log
 
 from msgspec import Struct, msgpack
-from tantivy import DocAddress, Order, Query, Searcher
+from tantivy import DocAddress, FieldType, Occur, Order, Query, Searcher
 
 from app.core.rules import MAX_DEPTH
 from app.search.documents import SCHEMA, Card, fact
 
 _TIE_ALLOWANCE = 100
+_HASHES_PER_PAGE = 20_000
 _CARD = msgpack.Decoder(Card)
 
 
@@ -76,6 +77,19 @@ class Snapshot:
         limit = min(count, self._searcher.num_docs)
         hits = self._searcher.search(query, limit, count=False, order_by_field="place", order=Order.Asc).hits
         return [Match(0, place, address) for place, address in hits]
+
+    def text_hashes(self, query: Query) -> list[int]:
+        """Of all matches. They are read in pages, so that a large catalog does not hold up other threads."""
+        hashes: list[int] = []
+        while True:
+            start = hashes[-1] + 1 if hashes else 0
+            after = Query.range_query(SCHEMA, "text_hash", FieldType.Unsigned, start, 2**63)
+            rest = Query.boolean_query([(Occur.Must, query), (Occur.Must, after)]) if hashes else query
+            limit = min(_HASHES_PER_PAGE, self._searcher.num_docs)
+            hits = self._searcher.search(rest, limit, count=False, order_by_field="text_hash", order=Order.Asc).hits
+            hashes += [value for value, _ in hits]
+            if len(hits) < limit:
+                return hashes
 
     def card(self, match: Match) -> Card:
         return _CARD.decode(self._searcher.doc(match.address)["stored"][0])

@@ -28,6 +28,8 @@ _WILDCARD = re.compile(r"[*?]*[^\W_]+(?:[*?]+[^\W_]+)*[*?]*")
 
 
 class Request(Struct):
+    text: str
+    """The query as it was written."""
     prose: str = ""
     """The plain words, with their punctuation."""
     exact: str = ""
@@ -41,9 +43,9 @@ class Request(Struct):
 
 
 def parse(query: str) -> Request:
-    request = Request()
+    request = Request(query[:MAX_CHARACTERS].encode(errors="replace").decode())
     by_field: dict[str, list[Query]] = defaultdict(list)
-    for token in _TOKEN.finditer(query[:MAX_CHARACTERS].encode(errors="replace").decode()):
+    for token in _TOKEN.finditer(request.text):
         sign, field, phrase, word = token["sign"], (token["field"] or "").lower(), token["phrase"], token["word"]
         if field in _WHOLE_VALUES:
             found = _whole_value(_WHOLE_VALUES[field], phrase or word)

@@ -18,6 +18,9 @@ _UNSPACED = re.compile(
 )
 _PARTICLE = re.compile(f"[{_HIRAGANA}]")
 _CONTRACTION = re.compile(r"['’](?:s|m|d|t|re|ve|ll)\b")
+_MARKUP = re.compile(r"</?[a-zA-Z][^<>]{0,200}>|https?://[^\s)]+")
+_ROUTE_NOISE = re.compile(r"\{[^{}]*\}|(?<=/)(?:api|v?\d[\w.-]*)(?=/)|\.json\b|/")
+_SENTENCE_END = re.compile(r"(?<=[^\W\d_]{2})\.\s+(?=[A-Z])|。")
 
 _WORDS = (
     TextAnalyzerBuilder(Tokenizer.simple())
@@ -53,6 +56,19 @@ def stems(words: str) -> frozenset[str]:
 def fold(word: str) -> str:
     """A word as it is spelled in the index."""
     return "".join(_WORDS.analyze(unicodedata.normalize("NFKC", word)))
+
+
+def without_markup(text: str) -> str:
+    return _MARKUP.sub(" ", text)
+
+
+def bare_route(path: str) -> str:
+    """A path's names, without its placeholders and versions."""
+    return _ROUTE_NOISE.sub(" ", path)
+
+
+def first_sentence(text: str) -> str:
+    return _SENTENCE_END.split(text, 1)[0]
 
 
 def _joined(parts: Iterable[Terms]) -> Terms:

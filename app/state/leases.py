@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from secrets import token_hex
 
 from app.core.errors import BridgeError
@@ -25,6 +25,19 @@ class Leases:
         holder = token_hex(8)
         while not await self._database.write(leases.take, name, holder, self._seconds):
             await asyncio.sleep(_POLL_SECONDS)
+        async with self._keeping(name, holder):
+            yield
+
+    @asynccontextmanager
+    async def hold_if_free(self, name: str) -> AsyncIterator[bool]:
+        """Like `hold`, but tells whether it got the lease instead of waiting for it."""
+        holder = token_hex(8)
+        is_taken = await self._database.write(leases.take, name, holder, self._seconds)
+        async with self._keeping(name, holder) if is_taken else nullcontext():
+            yield is_taken
+
+    @asynccontextmanager
+    async def _keeping(self, name: str, holder: str) -> AsyncIterator[None]:
         renewing = asyncio.create_task(self._renew(name, holder))
         try:
             yield

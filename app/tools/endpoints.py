@@ -1,20 +1,13 @@
-"""The catalog's tools that list and find endpoints."""
+"""The catalog's tools that list endpoints."""
 
-from typing import Annotated
-
-from msgspec import Meta
-
-from app.catalog.indexer import Indexer, hit_of
+from app.catalog.indexer import hit_of
 from app.catalog.view import Endpoint
 from app.catalog.visible import VisibleCatalog
-from app.core.wire import Input, Output
-from app.runtime.context import RequestContext
-from app.runtime.heavy_work import HeavyWork
+from app.core.wire import Output
 from app.search.entries import Hit
-from app.search.filters import Narrow
 from app.tools.builtin import catalog
 from app.tools.discovery import ByCollection, ById, BySpec
-from app.tools.paging import Paged, cursor_at, page, position
+from app.tools.paging import Paged, page
 from app.tools.shapes import (
     CollectionRef,
     EndpointRef,
@@ -29,28 +22,13 @@ from app.tools.shapes import (
     spec_ref,
     tag_ref,
 )
-from ingest.model import Effect
 
 PAGE = 100
 PAGE_MOST = 1000
-HITS_MOST = 50
-RANKED_MOST = 1000
 
 
 class ByTag(Paged):
     tag_id: str
-
-
-class Search(Input):
-    query: Annotated[
-        str, Meta(description='Plain words. Also +must -not "a phrase" typo~ wild* method:post tag:pets path:/pets*')
-    ]
-    limit: Annotated[int, Meta(ge=1, le=HITS_MOST)] = 10
-    spec: Annotated[str, Meta(description="Domain or id")] | None = None
-    tag: str | None = None
-    method: str | None = None
-    effect: Effect | None = None
-    cursor: str | None = None
 
 
 class TaggedEndpoint(EndpointRef):
@@ -86,11 +64,6 @@ class OneEndpoint(Output):
     collection: CollectionRef
     tag: TagRef
     endpoint: EndpointRef
-
-
-class Hits(Output):
-    endpoints: list[Hit]
-    cursor: str | None = None
 
 
 @catalog.tool()
@@ -131,17 +104,6 @@ async def endpoint_by_id(arguments: ById, visible: VisibleCatalog) -> OneEndpoin
     view = await visible.view(endpoint.collection)
     tag = tag_ref(view, endpoint.tags[0])
     return OneEndpoint(spec_ref(view.collection), collection_ref(view), tag, endpoint_ref(endpoint))
-
-
-@catalog.tool()
-async def search(arguments: Search, context: RequestContext, indexer: Indexer, work: HeavyWork) -> Hits:
-    """Find endpoints for a task, best first, with those that supply their ids. Start here. Next: inspect."""
-    narrow = Narrow(spec=arguments.spec, tag=arguments.tag, method=arguments.method, effect=arguments.effect)
-    start = min(position(arguments.cursor), RANKED_MOST)
-    end = start + arguments.limit
-    index, rules = await indexer.index(), context.principal.tool_rules("read")
-    hits = await work.in_thread(context, index.search, arguments.query, rules, narrow, arguments.limit + 1, start)
-    return Hits(hits[: arguments.limit], cursor_at(end) if len(hits) > arguments.limit and end < RANKED_MOST else None)
 
 
 def _page(endpoints: list[Endpoint], paging: Paged) -> tuple[list[Endpoint], str | None]:

@@ -1,10 +1,12 @@
 """What the service says about itself."""
 
+import asyncio
 from importlib.metadata import version
 from time import monotonic
 from typing import get_args
 
 from app.catalog.catalog import Catalog
+from app.catalog.meaning import Meaning, SearchStatus
 from app.catalog.visible import VisibleCatalog
 from app.core.access import APIS
 from app.core.principal import Principal
@@ -46,6 +48,7 @@ class Info(Output):
     specs: Sizes
     limits: CallLimits
     auth: Auth
+    search: SearchStatus
 
 
 class Status(Output):
@@ -55,7 +58,9 @@ class Status(Output):
 
 
 @catalog.tool()
-async def info(arguments: NoArguments, settings: Settings, principal: Principal, everything: Catalog) -> Info:
+async def info(
+    arguments: NoArguments, settings: Settings, principal: Principal, everything: Catalog, meaning: Meaning
+) -> Info:
     """Show the service's version, its limits and how much this key can see. Use it to choose between browsing and
     searching. Next: spec_list or search."""
     limits = CallLimits(
@@ -66,7 +71,9 @@ async def info(arguments: NoArguments, settings: Settings, principal: Principal,
         settings.stored_reply_seconds,
     )
     uptime = f"{monotonic() - STARTED:.0f}s"
-    return Info(VERSION, uptime, await _sizes(everything, principal), limits, Auth(list(get_args(CredentialType))))
+    sizes, auth = await _sizes(everything, principal), Auth(list(get_args(CredentialType)))
+    search = await asyncio.to_thread(meaning.status, principal.tool_rules("read"))
+    return Info(VERSION, uptime, sizes, limits, auth, search)
 
 
 @status.tool("get")

@@ -46,11 +46,21 @@ def serve(
             listener.listen(config.backlog)
 
         def announce() -> None:
+            say(_about_search(settings))
             say(f"Serving at {address} (console: {address}/ui)")
             say(f"Next, in another terminal: {'specbridge tree --depth 4' if paths else 'specbridge upload FILE'}")
 
         with _address_saved(settings.home_path, address):
             (_run_alone if workers == 1 else _run_workers)(config, listener, announce)
+
+
+def _about_search(settings: Settings) -> str:
+    if settings.embeddings_are_off:
+        return "Search goes by words alone, since SPECBRIDGE_EMBEDDINGS is `off`."
+    return (
+        f"Search by meaning uses the model {settings.embeddings_name}. Words answer until it is ready, or if it cannot "
+        "be had.\n  SPECBRIDGE_EMBEDDINGS takes another hub name, a folder, an OpenAI-compatible URL, or `off`."
+    )
 
 
 def _allow_more_files() -> None:

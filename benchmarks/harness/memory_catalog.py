@@ -5,7 +5,10 @@ from hashlib import md5
 
 from app.core.rules import Rule, Rules
 from app.search.entries import Entry, Hit
-from app.search.index import Narrow, SearchIndex
+from app.search.filters import Narrow
+from app.search.finding import Need, by_words
+from app.search.index import SearchIndex
+from app.search.syntax import parse
 from ingest.pipeline import ingest
 from ingest.rows import Source
 
@@ -86,4 +89,5 @@ class MemoryCatalog:
 
 
 def found(index, query, rules=EVERYTHING, limit=50, offset=0, **narrow):
-    return [f"{hit.method} {hit.path}" for hit in index.search(query, rules, Narrow(**narrow), limit, offset)]
+    ranked = by_words(index.snapshot(), Need([parse(query)], rules, Narrow(**narrow)), offset + limit)
+    return [f"{card.hit.method} {card.hit.path}" for card in ranked.cards[offset:]]

@@ -71,7 +71,7 @@ def eventually(condition, seconds=20):
 def environment(home, **settings):
     """Settings are named as in `Settings`. One that is None is left unset."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("SPECBRIDGE_")}
-    settings = {"home": home, "admin_key": ADMIN_KEY} | settings
+    settings = {"home": home, "admin_key": ADMIN_KEY, "embeddings": "off"} | settings
     return inherited | {f"SPECBRIDGE_{name.upper()}": str(v) for name, v in settings.items() if v is not None}
 
 

@@ -39,7 +39,7 @@ def failed_start(home, *arguments, **settings):
 
 
 def settings_for(home, url=None, **more):
-    return Settings(home=str(home), database_url=url or "", **more)
+    return Settings(home=str(home), database_url=url or "", embeddings="off", **more)
 
 
 @contextmanager
