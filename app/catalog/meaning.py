@@ -16,7 +16,7 @@ from app.core.wire import Output, now
 from app.search.encoders import Encoder, encoder_for
 from app.search.filters import Narrow, visible, with_text
 from app.search.index import SearchIndex
-from app.search.onnx_model import ModelError
+from app.search.local_model import ModelError
 from app.search.passages import passages, text_hash
 from app.search.snapshot import Snapshot
 from app.settings import Settings

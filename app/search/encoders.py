@@ -12,8 +12,8 @@ from yarl import URL
 
 from app.core.children import ChildPool
 from app.core.errors import BridgeError
-from app.search import onnx_model
-from app.search.onnx_model import Files, ModelError
+from app.search import local_model
+from app.search.local_model import Files, ModelError
 from app.settings import Settings
 from app.upstream.net.outgoing import Budget, Outgoing
 from app.upstream.net.sockets import SocketTransport
@@ -57,9 +57,9 @@ class LocalEncoder:
         folder = Path(self._source).expanduser()
         try:
             if folder.is_absolute() or self._source.startswith(".") or folder.is_dir():
-                self._files = await self._batches.run(BATCH_SECONDS, onnx_model.in_folder, folder.absolute())
+                self._files = await self._batches.run(BATCH_SECONDS, local_model.in_folder, folder.absolute())
             else:
-                self._files = await self._batches.run(DOWNLOAD_SECONDS, onnx_model.from_hub, self._source)
+                self._files = await self._batches.run(DOWNLOAD_SECONDS, local_model.from_hub, self._source)
         except OSError as error:
             raise ModelError(f"it could not be read ({str(error) or 'it took too long'})") from None
         return self._files.digest
@@ -67,7 +67,7 @@ class LocalEncoder:
     async def encode(self, groups: list[list[str]], *, for_request: bool = False) -> list[bytes]:
         pool, seconds = (self._requests, LOADING_SECONDS) if for_request else (self._batches, BATCH_SECONDS)
         try:
-            return await pool.run(seconds, onnx_model.encode, self._files, groups)
+            return await pool.run(seconds, local_model.encode, self._files, groups)
         except OSError as error:
             raise ModelError(f"its process failed ({str(error).rstrip('.') or 'it took too long'})") from None
 

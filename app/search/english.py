@@ -23,6 +23,10 @@ ACTION_OF_VERB = {verb: action for action, verbs in _VERBS.items() for verb in s
 _ACTION_OF_METHOD = {"POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete"}
 _OPENING_WORDS = 4
 
+QUESTION = re.compile(
+    r"^\s*(?:wh(?:at|ich|o|ose|en|ere|y)|how(?! to| do I| can I)|is|are|was|were|do|does|did|has|have)\b", re.I
+)
+
 CALLER = re.compile(r"\b(?:(?:authenticated|current|(?:logged|signed)[ -]in) user|my|mine|our|(?<=[/@])me)\b", re.I)
 """Documents say "the authenticated user" or `/me` where requests say "my". All of them add the term `CALLER_TERM`."""
 CALLER_TERM = "my"

@@ -8,7 +8,8 @@ from msgspec import Struct
 from app.core.rules import Rules
 from app.search.documents import Card
 from app.search.filters import Narrow, Scope, narrowed, visible
-from app.search.ranking import CANDIDATES, Closeness, Ranked, rank, texts_to_encode
+from app.search.ranking import CANDIDATES, Ranked, rank, texts_to_encode
+from app.search.sense import Closeness
 from app.search.snapshot import Snapshot
 from app.search.syntax import Request
 

@@ -4,15 +4,15 @@ The index and the vectors pick candidates, and they are scored here. Tantivy's o
 those that the key cannot see; these count neither.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from math import log
-from typing import Protocol
 
 from msgspec import Struct
 from tantivy import Query
 
 from app.search.documents import SCHEMA, Card, title_of
 from app.search.filters import ENDPOINTS, Scope, any_of, has, with_text
+from app.search.sense import Closeness, as_task, detail_of, likelihood, trust_in_words
 from app.search.snapshot import Match, Snapshot
 from app.search.syntax import Request
 from app.search.text import analyze
@@ -23,29 +23,17 @@ _CANDIDATES_PER_CLAUSE = 15
 _WHOLE_REQUEST_SHARE = 0.5
 _SERVED_HITS = 5
 _SUPPLIER_SHARE = 0.9
+_LEAST_SUPPLIER_SHARE, _MOST_SUPPLIER_SHARE = 0.8, 0.95
+_VARIETY = 0.3
 
 _RELATED = 0.15
 """The closeness below which meaning alone makes no hit."""
+_ALIKE = 0.4
+"""The closeness from which two endpoints look alike."""
 _CLOSE = 0.35
 """The closeness from which an endpoint fits well."""
 _COVERED = 0.5
 """The coverage from which an endpoint fits well."""
-_LEAST_TRUST, _MOST_TRUST = 0.1, 0.6
-"""The share of a score that words decide, when no endpoint has any of them and when one has all."""
-_ACTION_BONUS = 0.04
-_EFFECT_BONUS = 0.02
-_DEPRECATED_PENALTY = 0.05
-_DEPTH_PENALTY = 0.05
-
-
-class Closeness(Protocol):
-    """How near a text is to endpoints, by their text hashes: 0 if unrelated, and 1 if the same."""
-
-    def nearest(self, count: int) -> dict[int, float]:
-        """The closest among those that may be found."""
-
-    def to(self, hashes: Sequence[int]) -> dict[int, float]:
-        """Leaves out those that have no vector yet."""
 
 
 class Ranked(Struct):
@@ -66,7 +54,7 @@ def texts_to_encode(request: Request) -> list[str]:
     """Names the texts whose `Closeness` ranking can use."""
     if request.patterns or not analyze(request.prose).sequence:
         return []
-    return [_whole_text(request), *clauses_of(request.prose)]
+    return [as_task(text) for text in (_whole_text(request), *clauses_of(request.prose))]
 
 
 def _whole_text(request: Request) -> str:
@@ -111,6 +99,7 @@ class _Ranking:
         self._holders: dict[str, int] = {}
         self._candidates: dict[int, _Candidate] = {}
         self._fits_well = False
+        self._detail = detail_of(request.text)
 
     def first(self, count: int) -> Ranked:
         """Returns at least `count` hits if there are so many, and all that were scored."""
@@ -132,9 +121,12 @@ class _Ranking:
             return self._unscored(matches[:count])
         self._admit(matches[:CANDIDATES])
         self._admit_nearest(whole, CANDIDATES)
-        self._score(whole)
+        clauses = [self._clause(text) for text in clauses_of(request.prose)]
+        self._score(whole, clauses)
+        if not clauses:
+            self._vary(whole)
         if request.prose:
-            self._raise_suppliers()
+            self._raise_suppliers(self._supplier_share(clauses))
         cards = [candidate.card for candidate in self._best_first()]
         rest = [match for match in matches if match.place not in self._candidates][: max(count - len(cards), 0)]
         nearest = [] if cards else self._nearest(whole, _SERVED_HITS, -1)
@@ -155,9 +147,8 @@ class _Ranking:
         """BM25's inverse document frequency."""
         return log((self._total + 1) / (self._count(term) + 0.5))
 
-    def _score(self, whole: Clause) -> None:
+    def _score(self, whole: Clause, clauses: list[Clause]) -> None:
         """A request of several clauses asks for several things, so the best match of each clause scores alike."""
-        clauses = [self._clause(text) for text in clauses_of(self._request.prose)]
         for clause in clauses:
             matches = self._snapshot.leaders(self._filtered.apply(self._containing(clause)), _CANDIDATES_PER_CLAUSE)
             self._admit(matches[:_CANDIDATES_PER_CLAUSE])
@@ -167,24 +158,42 @@ class _Ranking:
             candidate.score = max(by_clause, default=0) + _WHOLE_REQUEST_SHARE * overall
 
     def _scores(self, clause: Clause) -> list[float]:
-        """Blends words and meaning. Words count for more, the more of the clause one endpoint has."""
+        """Blends words and meaning. An endpoint that has no vector yet goes by its words."""
         cards = [candidate.card for candidate in self._candidates.values()]
         by_words = _relative([relevance(card, clause) for card in cards])
         covered = max((coverage(card, clause) for card in cards), default=0)
-        meaning = self._meanings.get(clause.text)
+        meaning = self._meanings.get(as_task(clause.text))
         closeness = meaning.to([card.text_hash for card in cards]) if meaning else {}
         self._fits_well |= covered >= _COVERED or max(closeness.values(), default=0) >= _CLOSE
         if not closeness:
             return by_words
-        by_meaning = _relative([_likelihood(card, clause, closeness.get(card.text_hash, 0)) for card in cards])
-        trust = _LEAST_TRUST + (_MOST_TRUST - _LEAST_TRUST) * covered**2
+        by_meaning = _relative(
+            [likelihood(card, clause, closeness.get(card.text_hash, 0), self._detail) for card in cards]
+        )
+        trust = trust_in_words(covered, self._detail)
         blended = [
-            trust * words + (1 - trust) * sense if card.text_hash in closeness else words
+            trust * words**1.5 + (1 - trust) * sense if card.text_hash in closeness else words
             for card, words, sense in zip(cards, by_words, by_meaning, strict=True)
         ]
         return _relative(blended)
 
-    def _raise_suppliers(self) -> None:
+    def _vary(self, whole: Clause) -> None:
+        """Lowers the first hit's look-alikes in its own API. If it is wrong or not enough, so are they."""
+        meaning = self._meanings.get(as_task(whole.text))
+        if meaning and self._candidates:
+            first, *others = self._best_first()
+            others = [each for each in others if each.card.hit.spec_id == first.card.hit.spec_id]
+            alike = meaning.between(first.card.text_hash, [each.card.text_hash for each in others])
+            for each in others:
+                each.score -= _VARIETY * first.score * max(alike.get(each.card.text_hash, 0) - _ALIKE, 0)
+
+    def _supplier_share(self, clauses: list[Clause]) -> float:
+        """One detailed request leaves its look-ups unsaid. A list of steps says them, and a vague one is a guess."""
+        if not self._meanings:
+            return _SUPPLIER_SHARE
+        return _LEAST_SUPPLIER_SHARE + (_MOST_SUPPLIER_SHARE - _LEAST_SUPPLIER_SHARE) * self._detail * (not clauses)
+
+    def _raise_suppliers(self, share: float) -> None:
         """The best supplier of each argument comes just after the hit that needs it."""
         served = [(each.score, ids) for each in self._best_first()[:_SERVED_HITS] for ids in each.card.suppliers]
         by_id: dict[str, _Candidate | None] = {each.card.hit.id: each for each in self._candidates.values()}
@@ -195,7 +204,7 @@ class _Ranking:
                     self._admit(matches)
                     by_id[id] = self._candidates[matches[0].place] if matches else None
                 if supplier := by_id[id]:
-                    supplier.score = max(supplier.score, score * _SUPPLIER_SHARE)
+                    supplier.score = max(supplier.score, score * share)
                     break
 
     def _containing(self, clause: Clause) -> Query:
@@ -206,7 +215,7 @@ class _Ranking:
         )
 
     def _nearest(self, clause: Clause, count: int, least: float) -> list[Match]:
-        meaning = self._meanings.get(clause.text)
+        meaning = self._meanings.get(as_task(clause.text))
         hashes = [each for each, closeness in meaning.nearest(count).items() if closeness >= least] if meaning else []
         # Several endpoints may have one text, so the index cuts the list again.
         in_turn = any_of(Query.const_score_query(with_text(each), count - at) for at, each in enumerate(hashes))
@@ -228,15 +237,6 @@ class _Ranking:
 
     def _unscored(self, matches: list[Match]) -> Ranked:
         return Ranked(self._cards(matches), is_weak=not matches)
-
-
-def _likelihood(card: Card, clause: Clause, closeness: float) -> float:
-    """Corrects a closeness for what a model misses: it knows what a text is about, and hardly what it does."""
-    if card.action in clause.actions:
-        closeness += _ACTION_BONUS
-    if clause.actions and ("list" in clause.actions) == (card.effect == "read"):
-        closeness += _EFFECT_BONUS
-    return max(closeness * (1 + len(card.route)) ** -_DEPTH_PENALTY - _DEPRECATED_PENALTY * card.deprecated, 0)
 
 
 def _relative(scores: list[float]) -> list[float]:

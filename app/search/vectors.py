@@ -130,6 +130,11 @@ class Neighbours:
         rows = rows[table.filled[rows]]
         return dict(zip(table.hashes[rows].tolist(), self._closeness(rows).tolist(), strict=True))
 
+    def between(self, one: int, others: Sequence[int]) -> dict[int, float]:
+        table = self._table
+        row = np.searchsorted(table.hashes, one)
+        return Neighbours(table, table.vectors[row], self._rows).to(others) if table.filled[row] else {}
+
     def _closeness(self, rows: Rows) -> NDArray[Any]:
         table = self._table
         cosines = _cosines(table.vectors[rows], table.lengths[rows], self._vector)

@@ -24,6 +24,8 @@ class Clause(Struct):
     worth: float
     """The weight of all its terms."""
     actions: tuple[str, ...]
+    is_question: bool
+    """Whether it asks to be told something, rather than to have something changed."""
     asked: set[str]
     """Its terms, their abbreviations (`repo`, `org`) and the other verbs for its actions."""
 
@@ -35,7 +37,8 @@ class Clause(Struct):
         actions = english.actions_of_request(analyze(text).sequence)
         abbreviations = {term[:length] for term in weights for length in range(3, len(term))}
         verbs = {verb for verb, action in english.ACTION_OF_VERB.items() if action in actions}
-        return cls(text, weights, sum(every.values()), actions, {*weights, *abbreviations, *verbs})
+        is_question = "list" in actions or bool(english.QUESTION.search(text))
+        return cls(text, weights, sum(every.values()), actions, is_question, {*weights, *abbreviations, *verbs})
 
 
 def clauses_of(prose: str) -> list[str]:

@@ -11,9 +11,11 @@ from typing import Any
 
 from msgspec import Struct
 
+SAFETENSORS = "model.safetensors"
 # The smaller and quicker forms come first.
-WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model_quint8_avx2.onnx", "onnx/model.onnx", "model.onnx")
+WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model_quint8_avx2.onnx", "onnx/model.onnx", "model.onnx", SAFETENSORS)
 TOKENIZER = "tokenizer.json"
+CONFIG = "config.json"
 POOLING = "1_Pooling/config.json"
 
 _MAX_TOKENS = 128
@@ -59,7 +61,7 @@ def from_hub(name: str) -> Files:
         offered = hub.list_repo_files(name)
         weights = next((file for file in WEIGHTS if file in offered), None)
         # The tokenizer comes last, so that a download that was cut short does not look whole.
-        wanted = [POOLING] * (POOLING in offered) + [weights, TOKENIZER] if weights else []
+        wanted = [*(file for file in (CONFIG, POOLING) if file in offered), weights, TOKENIZER] if weights else []
         paths = [hub.hf_hub_download(name, file) for file in wanted]
     except ModelError:
         raise
@@ -84,25 +86,37 @@ def encode(files: Files, groups: list[list[str]]) -> list[bytes]:
 
 @cache
 def _load(files: Files) -> Callable[[str], Any]:
-    import numpy as np
-    import onnxruntime
     from tokenizers import Tokenizer, Truncation
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(files.folder / files.weights, options, ["CPUExecutionProvider"])
-    inputs = [each.name for each in session.get_inputs()]
-    outputs = [each.name for each in session.get_outputs()]
-    output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
+    from app.search.bert import Bert
+
+    weights, pooling = files.folder / files.weights, files.folder / POOLING
+    model = Bert(weights, files.folder / CONFIG) if files.weights == SAFETENSORS else _onnx(weights)
     tokenizer = Tokenizer.from_file(str(files.folder / TOKENIZER)).compile()
-    pooling = files.folder / POOLING
     by_first_token = pooling.is_file() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
 
     def run(text: str) -> Any:
-        ids = np.array([tokenizer.encode(text, padding=None, truncation=Truncation(_MAX_TOKENS)).ids], np.int64)
-        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        [[states]] = session.run([output], {name: given[name] for name in inputs})
+        states = model(tokenizer.encode(text, padding=None, truncation=Truncation(_MAX_TOKENS)).ids)
         return states if states.ndim == 1 else states[0] if by_first_token else states.mean(axis=0)
+
+    return run
+
+
+def _onnx(weights: Path) -> Callable[[list[int]], Any]:
+    import numpy as np
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+    inputs = [each.name for each in session.get_inputs()]
+    outputs = [each.name for each in session.get_outputs()]
+    output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
+
+    def run(tokens: list[int]) -> Any:
+        ids = np.array([tokens], np.int64)
+        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        return session.run([output], {name: given[name] for name in inputs})[0][0]
 
     return run
 
