@@ -10,7 +10,7 @@ from app.cli.advice import Advice, commands_for, on_error
 from app.cli.failures import print_error
 from app.cli.inputs import TreePath, json_object, tree_path
 from app.cli.invocation import Yes, common, confirm, connect, is_interactive
-from app.cli.output import command, note, print_json
+from app.cli.output import busy, clean, command, note, print_json
 from app.core.errors import BridgeError, invalid
 
 if TYPE_CHECKING:
@@ -26,18 +26,27 @@ def call(
     arguments: Annotated[str, typer.Argument(help="A JSON object, @FILE, or - for standard input.")] = "{}",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the request without sending it.")] = False,
     select: Annotated[str | None, typer.Option(metavar="JMESPATH", help="Keep only this part of the reply.")] = None,
+    pages: Annotated[int | None, typer.Option(min=1, help="Read up to this many pages of a list.")] = None,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Print a stream's events as they come, one to a line.")
+    ] = False,
+    wait: Annotated[float | None, typer.Option(metavar="SECONDS", min=0, help="Wait for an accepted job.")] = None,
+    after: Annotated[str | None, typer.Option("--next", metavar="NEXT", help="Go on from a result's `next`.")] = None,
+    timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="The time that the call may take.")] = None,
     yes: Yes = False,
 ) -> None:
     """Call a tool, and print its reply as JSON."""
     given: dict[str, Any] = json_object(arguments)
     route = tree_path(path)
     is_api = route.lower().startswith("/apis/")
-    if (dry_run or select) and not is_api:
-        raise invalid("--dry-run and --select are for an API's tools, which are below apis/. Call this one without.")
-    if dry_run:
-        given["~dry_run"] = True
-    if select:
-        given["~select"] = select
+    options = {"dry_run": dry_run, "select": select, "pages": pages, "wait": wait, "next": after, "timeout": timeout}
+    chosen = {name: value for name, value in options.items() if value is not None and value is not False}
+    if (chosen or follow) and not is_api:
+        option = next(iter(chosen), "follow").replace("_", "-")
+        raise invalid(f"--{option} is for an API's tools, which are below apis/. Call this one without.")
+    given |= {f"~{name}": value for name, value in chosen.items()}
+    if follow:
+        given.setdefault("~stream", True)
     client = connect(context)
     if is_interactive() and not (yes or dry_run):
         tool = _tool_on(client.get(f"{route}/~help"), path)
@@ -47,7 +56,13 @@ def call(
         elif tool.get("confirm"):
             confirm(f"{tool.get('endpoint', tool['path'])} is destructive. Call it?", yes)
     try:
-        reply = client.fetch("POST", route or "/", msgspec.json.encode(given))
+        if follow and not (dry_run or select):
+            headers = _print_events(client, route, msgspec.json.encode(given))
+        else:
+            with busy("Reading pages" if pages else "Waiting for the API"):
+                reply = client.fetch("POST", route or "/", msgspec.json.encode(given))
+            print_json(msgspec.Raw(reply.content))
+            headers = reply.headers
     except BridgeError as error:
         if error.body.code == "not_found" and not error.body.upstream:
             _tool_on(client.get(f"{route}/~help"), path)
@@ -57,11 +72,28 @@ def call(
             raise
         print_error(_advice_on(error, client, route.split("/")[2].lower()))
         raise typer.Exit(1) from error
-    print_json(msgspec.Raw(reply.content))
-    if "x-specbridge-mock" in reply.headers:
+    if "x-specbridge-mock" in headers:
         note("This reply is a mock, made from the API's description. Nothing was sent.")
-    if notice := reply.headers.get("x-specbridge-notice"):
+    if notice := headers.get("x-specbridge-notice"):
         note(notice.encode("latin-1").decode(errors="replace"))
+    if handle := headers.get("x-specbridge-next"):
+        note(f"There is more to come. Repeat the command with --next {handle}")
+    if "x-specbridge-incomplete" in headers:
+        raise typer.Exit(1)
+
+
+def _print_events(client: "Client", route: str, arguments: bytes) -> dict[str, str]:
+    """Prints a line of JSON for each event, and returns the reply's headers."""
+    with client.open("POST", route, arguments, headers={"Accept": "text/event-stream"}) as response:
+        for fields, data in client.events(response):
+            if fields.get("event") == "specbridge-error":
+                raise client.refusal(503, data)
+            try:
+                value = msgspec.json.decode(data, type=msgspec.Raw)
+            except msgspec.DecodeError:
+                value = msgspec.Raw(msgspec.json.encode(data.decode(errors="replace")))
+            typer.echo(clean(msgspec.json.encode(fields | {"data": value} if fields else value).decode()).encode())
+        return {name.lower(): value for name, value in response.getheaders()}
 
 
 def _advice_on(error: BridgeError, client: "Client", spec: str) -> Advice:

@@ -147,7 +147,7 @@ class Client(Struct, frozen=True):
                     connection.request(method, target, body, sent)
                 response = connection.getresponse()
             if response.status >= 300:
-                raise self._refusal(response.status, b"".join(self.chunks(response)))
+                raise self.refusal(response.status, b"".join(self.chunks(response)))
             yield response
 
     @contextmanager
@@ -159,7 +159,7 @@ class Client(Struct, frozen=True):
             advice = "Start it with `specbridge serve`, or check SPECBRIDGE_URL and --url."
             raise Unreachable(f"No answer from the service at {self.url} ({cause}). {advice}") from error
 
-    def _refusal(self, status: int, content: bytes) -> BridgeError:
+    def refusal(self, status: int, content: bytes) -> BridgeError:
         try:
             refusal = msgspec.json.decode(content, type=Refusal)
         except (msgspec.DecodeError, UnicodeError):

@@ -100,6 +100,21 @@ def local_time(timestamp: str) -> str:
 
 
 @contextmanager
+def busy(label: str) -> Iterator[None]:
+    """Shows on a terminal that something is under way, and for how long."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), label, TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        bar.add_task(label, total=None)
+        yield
+
+
+@contextmanager
 def progress(label: str, size: int | None = None) -> Iterator[Callable[[int], None]]:
     """Shows a progress bar on a terminal, and yields a function that advances it by a number of bytes."""
     if not sys.stderr.isatty():

@@ -11,7 +11,7 @@ from msgspec import Raw, Struct
 from app.cli.advice import Advice
 from app.cli.failures import print_error
 from app.cli.invocation import common, connect
-from app.cli.output import counted, note, one_line, print_json, progress, say
+from app.cli.output import busy, counted, note, one_line, print_json, say
 from app.core.errors import BridgeError, ErrorBody, invalid
 
 commands = typer.Typer()
@@ -41,7 +41,7 @@ def run(
         raise invalid(f"{'Standard input' if file == '-' else file} is not UTF-8 text.") from None
     client = connect(context)
     try:
-        with progress("Running"):
+        with busy("Running"):
             reply = client.fetch("POST", "/catalog/run", msgspec.json.encode({"code": code}))
     except BridgeError as error:
         if common(context).as_json or "calls" not in error.body.details:

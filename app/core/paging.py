@@ -31,7 +31,7 @@ class Pagination(Input):
     items: Text | None = None
     """The place of the list. By default, found in the reply."""
     first: int | None = None
-    """The first page's number or offset. By default 1 for `page`, and 0 for `offset`."""
+    """The first page's number or offset. In an override, by default 1 for `page` and 0 for `offset`."""
 
     def __post_init__(self) -> None:
         if self.type in ("cursor", "page", "offset", "lastId") and not self.parameter:

@@ -12,7 +12,7 @@ from app.replies.file_ref import FileRef
 from app.replies.outline import ReplyOutline, outline
 from app.replies.selection import Selected, Selection, apply_if_quick, apply_selection, compile_selection
 from app.runtime.call import Call
-from app.runtime.jobs.job import NEXT_HEADER
+from app.runtime.jobs.job import INCOMPLETE_HEADER, NEXT_HEADER
 from app.runtime.places import Target
 from app.runtime.stored_replies import StoredReplies
 from app.state.audit import CANCELLED, note_failure
@@ -25,7 +25,7 @@ Form = Literal["bare", "wrapped", "any_status"]
 STATUS_HEADER = "x-upstream-status"
 KEYS_HEADER = "x-specbridge-reply-keys"
 FILE_HEADER = "x-specbridge-file-ref"
-PASSED_HEADERS = ("link", "location", "etag", "retry-after", MOCK_HEADER, NOTICE_HEADER, NEXT_HEADER)
+PASSED_HEADERS = ("link", "location", "etag", "retry-after", MOCK_HEADER, NOTICE_HEADER, NEXT_HEADER, INCOMPLETE_HEADER)
 # These speak to browsers and proxies, or describe bytes that were since decoded. A model would only pay for them.
 NOISY_HEADERS = (
     "access-control-",

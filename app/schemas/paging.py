@@ -19,7 +19,9 @@ PAGE = re.compile(r"(current)?page(number|num|no|index)?")
 OFFSET = re.compile(r"(page)?offset|skip|start(index|at|row|position|record)|first(result|row)")
 SIZE = re.compile(r"limit|count|size|rows|top|take|(per|max)\w+|page(size|limit|len)")
 HAS_MORE = re.compile(r"has(more|next)(page)?")
-FROM_ZERO = re.compile(r"\b(zero|0)[- ](based|indexed)|start(s|ing)? (at|from|with) (0|zero)\b", re.I)
+FIRST_PAGE = re.compile(
+    r"\b(zero|one|0|1)[- ](?:based|indexed)|start(?:s|ing)? (?:at|from|with) (zero|one|0|1)\b", re.I
+)
 DEPTH = 3
 MOST_FIELDS = 400
 
@@ -79,10 +81,7 @@ def _by_count(fields: dict[Place, Schema], given: dict[str, Schema], schemas: Sc
     if argument := _argument(given, LAST_ID):
         return Pagination(type="lastId", parameter=argument)
     if argument := _argument(given, PAGE):
-        schema = given[argument]
-        is_from_zero = 0 in (schema.get("default"), schema.get("minimum")) and schema.get("default") != 1
-        is_from_zero = is_from_zero or FROM_ZERO.search(str(schema.get("description", ""))) is not None
-        return Pagination(type="page", parameter=argument, first=0 if is_from_zero else None)
+        return Pagination(type="page", parameter=argument, first=_first_page(given[argument]))
     if argument := _argument(given, OFFSET) or _argument(sized, re.compile("start|from")):
         return Pagination(type="offset", parameter=argument, first=1 if given[argument].get("default") == 1 else None)
     # With a `before` too, only a reply that says `has_more` shows that `after` follows the list's own order.
@@ -93,6 +92,13 @@ def _by_count(fields: dict[Place, Schema], given: dict[str, Schema], schemas: Sc
     argument = _argument(sized, re.compile("since"))
     is_id = argument and re.search(r"\bid\b", str(given[argument].get("description")), re.I)
     return Pagination(type="lastId", parameter=argument) if is_id else None
+
+
+def _first_page(schema: Schema) -> int | None:
+    said = FIRST_PAGE.search(str(schema.get("description", "")))
+    words = {"0": 0, "zero": 0, "1": 1, "one": 1}
+    hints = schema.get("default"), said and words[(said[1] or said[2]).lower()], schema.get("minimum")
+    return next((int(hint) for hint in hints if hint in (0, 1)), None)
 
 
 def _items_among(lists: list[Place]) -> Place | None:

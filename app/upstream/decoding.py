@@ -36,7 +36,10 @@ _encode = msgspec.json.Encoder().encode
 
 
 def decode_headers(received: MultiMapping[str], mask: Mask) -> dict[str, str]:
-    headers = {name.lower(): value for name, value in received.items()}
+    # Only the service may say that a reply is a mock, or what its `next` is.
+    headers = {
+        name: value for given, value in received.items() if not (name := given.lower()).startswith("x-specbridge-")
+    }
     if len(headers) < len(received):
         headers = {name: ", ".join(received.getall(name)) for name in headers}
     headers.pop("set-cookie", None)

@@ -2,10 +2,12 @@
 
 import json
 import threading
+from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
 
 from benchmarks.harness.samples import document as document
 from benchmarks.harness.samples import parameter as parameter
@@ -17,12 +19,18 @@ class Received:
     target: str
     headers: Message
     body: bytes
+    is_over: bool = False
+    """Whether it has been answered, or its sender has hung up."""
+
+    @property
+    def query(self):
+        return dict(parse_qsl(urlsplit(self.target).query))
 
 
 @dataclass
 class Answer:
     body: object = None
-    """Bytes as they are, anything else as JSON."""
+    """Bytes as they are, a generator's bytes as it yields them, anything else as JSON."""
     status: int = 200
     headers: dict | None = None
 
@@ -56,14 +64,18 @@ def _handler_for(api):
             request = Received(self.command, self.path, self.headers, body)
             api.received.append(request)
             answer = api.answer(request) if callable(api.answer) else api.answer
-            content = answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()
+            headers, pieces = {"Content-Type": "application/json"}, answer.body
+            if not isinstance(pieces, Generator):
+                pieces = [answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()]
+                headers["Content-Length"] = len(pieces[0])
             self.send_response(answer.status)
-            headers = {"Content-Type": "application/json", "Content-Length": len(content)} | (answer.headers or {})
-            for name, value in headers.items():
+            for name, value in (headers | (answer.headers or {})).items():
                 self.send_header(name, value)
             with suppress(ConnectionError):  # The service may have given up.
                 self.end_headers()
-                self.wfile.write(content)
+                for piece in pieces:
+                    self.wfile.write(piece)
+            request.is_over = True
 
         do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_QUERY = respond
 

@@ -32,8 +32,8 @@ class Mcp:
     def tools(self):
         return {tool.name: tool for page in self.pages() for tool in page.tools}
 
-    def call(self, name, arguments=None):
-        return self._run(lambda session: session.call_tool(name, arguments))
+    def call(self, name, arguments=None, **options):
+        return self._run(lambda session: session.call_tool(name, arguments, **options))
 
     def _run(self, use):
         async def run():

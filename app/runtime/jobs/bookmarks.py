@@ -31,6 +31,8 @@ class PagePlace(Struct, tag="page"):
     """How many items came before."""
     seen: list[str] = []
     """Digests of the latest pages and steps, by which a loop is noticed."""
+    is_trial: bool = False
+    """Whether it asks for page 1, which may turn out to be the page that was just read."""
 
 
 class PollPlace(Struct, tag="poll"):

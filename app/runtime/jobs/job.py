@@ -13,6 +13,7 @@ from app.state.audit import CANCELLED
 from app.upstream.messages import NOTICE_HEADER, Reply
 
 NEXT_HEADER = "x-specbridge-next"
+INCOMPLETE_HEADER = "x-specbridge-incomplete"
 # These describe one reply's body, and not what was made of it.
 _OF_THE_BODY = ("content-type", "content-range", "content-disposition", "etag", "last-modified", "link")
 
@@ -43,6 +44,7 @@ def summed_up(call: Call, last: Reply, result: Any, handle: str | None, error: E
     notice = last.notice
     if error:
         call.record.reason = "incomplete"
+        headers[INCOMPLETE_HEADER] = error.reason or error.code
         notice = headers[NOTICE_HEADER] = f"The result is incomplete. {error.message}"
     return replace(last, headers=headers, json=msgspec.json.encode(result), binary_type=None, notice=notice)
 

@@ -67,6 +67,10 @@ class Pager:
                 break
             last, room = reply, room - len(page.items)
             is_repeat = page.count and page.digest in place.seen
+            if is_repeat and place.is_trial:
+                # The list starts at page 1 after all.
+                place = replace(place, step=self._asking_for(2), position=2, is_trial=False)
+                continue
             if not is_repeat and (page.count or not place.position):
                 parts.append(page.items)
                 self._call.progress(f"Read page {len(parts)}")
@@ -106,7 +110,8 @@ class Pager:
         if step is None:
             return None
         seen = [*place.seen, page.digest, _digest(step)][-REMEMBERED:]
-        return PagePlace(step, place.pages, page.place, position, place.passed + page.count, seen)
+        is_trial = kind == "page" and place.position is None and self._given is None and position == 1
+        return PagePlace(step, place.pages, page.place, position, place.passed + page.count, seen, is_trial)
 
     def _named_by(self, reply: Reply, page: Page, place: PagePlace) -> Step | None:
         kind, value = self._paging.type if self._paging else None, page.next
@@ -126,8 +131,11 @@ class Pager:
             position = place.position
         elif str(self._given).isdecimal():
             position = int(str(self._given))
+        elif is_offset or self._is_exact:
+            position = first
         else:
-            position = first = 0 if page.number == 0 else first
+            # Where nothing says how pages are numbered, assuming 1 could skip a page. Assuming 0 costs one request.
+            position = first = page.number if page.number in (0, 1) else self._paging.first or 0
         if is_offset:
             passed = position - first + page.count
         else:
