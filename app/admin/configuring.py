@@ -1,28 +1,47 @@
 """Changing the settings of a spec or a collection."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Annotated, Any
 
 import msgspec
+from msgspec import Meta
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from app.admin.overview import Overview, SpecInfo, Stored
+from app.admin.pinning import User, check_origins, patched_part, pinned
 from app.catalog.overrides import idle_settings
-from app.core.errors import not_found
+from app.catalog.secret_uses import Use, uses_by_secret
+from app.core.errors import invalid, not_found
+from app.core.expectations import check_values, not_as_expected
+from app.core.secret_values import SecretName, SecretValue, as_text
 from app.core.spec_settings import SpecSettings, combine, merge_patch
-from app.core.wire import check_names, convert
+from app.core.wire import Input, check_names, convert
 from app.state import rate_limits
 from app.state.change_feed import ChangeFeed
 from app.state.vault import Vault
-from app.storage import contents, cookie_jars, keys, specs
-from app.storage.contents import Facts
+from app.storage import contents, cookie_jars, keys, secrets, specs
 from app.storage.database import Database
 from app.storage.specs import Collection, Spec
 from app.upstream.auth.checks import check_bindings
-from app.upstream.routing import base_origins, check_settings, pin_binding
+from app.upstream.routing import check_settings
 from ingest.model import Problem
 
 GUARDED = ("auth", "network")
+
+
+class Expected(Input):
+    settings: Annotated[dict[str, Any], Meta(description="Settings as they were read; null for an unset one.")] = {}
+    origins: Annotated[list[str], Meta(description="All that the patch's credentials may go to.")] | None = None
+
+
+class Controls(Input, rename={"expect": "~expect", "secrets": "~secrets"}):
+    """What a patch may hold besides settings."""
+
+    expect: Annotated[Expected, Meta(description="Refuse unless this holds.")] = msgspec.field(default_factory=Expected)
+    secrets: Annotated[
+        dict[SecretName, SecretValue], Meta(description="Values to store for the secrets that the patch binds.")
+    ] = {}
 
 
 class Configurer:
@@ -33,36 +52,50 @@ class Configurer:
         self._overview = overview
 
     async def configure(
-        self, spec: Spec, collection: Collection | None, patch: dict[str, Any], *, may_bind: bool
+        self, spec: Spec, collection: Collection | None, body: dict[str, Any], *, may_bind: bool
     ) -> SpecInfo:
-        """Applies a JSON merge patch. `may_bind` is the right to direct secrets.
+        """Applies a JSON merge patch, which may have `Controls`. `may_bind` is the right to direct secrets.
 
         The answer holds the collections that it concerns, and warnings about the patch as its `problems`.
         """
+        controls = convert({name: value for name, value in body.items() if name.startswith("~")}, Controls)
+        patch = {name: value for name, value in body.items() if not name.startswith("~")}
         check_names(patch, SpecSettings)
+        check_names(controls.expect.settings, SpecSettings)
+        given = {name: as_text(value) for name, value in controls.secrets.items()}
         affected = [collection] if collection else list(spec.collections.values())
         binds = any(patch.get(name) for name in GUARDED)
         facts = [await self._database.read(contents.facts, c.id) for c in affected] if binds else []
 
+        def in_force(settings: SpecSettings, user: Collection) -> SpecSettings:
+            return combine(spec.settings, settings) if collection else combine(settings, user.own_settings)
+
         def changed(current: SpecSettings) -> SpecSettings:
+            check_values(current, controls.expect.settings)
             settings = convert(merge_patch(msgspec.to_builtins(current), patch), SpecSettings)
             if binds:
-                in_force = [
-                    combine(spec.settings, settings) if collection else combine(settings, c.own_settings)
-                    for c in affected
-                ]
-                settings = _pinned(settings, patch, list(zip(affected, facts, in_force, strict=True)))
-            if not may_bind and any(getattr(settings, name) != getattr(current, name) for name in GUARDED):
+                users = [User(f, in_force(settings, c), c.source_url) for c, f in zip(affected, facts, strict=True)]
+                settings = pinned(settings, patch, users)
+            if not may_bind and (given or any(getattr(settings, name) != getattr(current, name) for name in GUARDED)):
                 raise not_found()
             check_settings(settings)
+            bound = patched_part(settings, patch)
+            _check_named(given, bound)
             for each in facts:
-                check_bindings(_patched_part(settings, patch), each.outline, self._vault.get)
+                check_bindings(bound, each.outline, lambda name: given.get(name) or self._vault.get(name))
+            if controls.expect.origins is not None:
+                check_origins(bound, controls.expect.origins)
             if settings.rate_limit is not None:
                 rate_limits.parse(settings.rate_limit)
             return settings
 
         def store(connection: Connection) -> tuple[Spec, Stored, list[Problem]]:
-            specs.change_settings(connection, spec.id, collection.id if collection else None, changed)
+            settings = specs.change_settings(connection, spec.id, collection.id if collection else None, changed)
+            if given:
+                slug, fields = collection.slug if collection else None, patched_part(settings, patch).secret_fields()
+                _refuse_other_users(connection, given, [Use(spec.domain, field, slug) for field in fields])
+            for name, value in given.items():
+                secrets.put(connection, name, self._vault.cipher.encrypt(value))
             if not patch.get("keepCookies", True):
                 cookie_jars.clear(connection, spec.id)
             # The answer is read here, since nothing may fail once the change has taken effect.
@@ -76,30 +109,17 @@ class Configurer:
         return replace(self._overview.describe(after, stored), problems=problems)
 
 
-def _pinned(
-    settings: SpecSettings, patch: dict[str, Any], users: list[tuple[Collection, Facts, SpecSettings]]
-) -> SpecSettings:
-    """Ties each credential that the patch mentions to the origins that calls go to now, unless it has its own."""
-    origins = [
-        origin
-        for collection, facts, in_force in users
-        for origin in base_origins(facts.outline, facts.usage, in_force, collection.source_url)
-    ]
-    schemes = {name: scheme for _, facts, _ in users for name, scheme in facts.outline.security_schemes.items()}
-    auth = {
-        name: pin_binding(binding, schemes.get(name), origins) if name in (patch.get("auth") or ()) else binding
-        for name, binding in settings.auth.items()
-    }
-    network = settings.network
-    if patch.get("network") and network and network.client_certificate and not network.origins:
-        network = replace(network, origins=list(dict.fromkeys(origins)))
-    return replace(settings, auth=auth, network=network)
+def _check_named(given: dict[str, str], bound: SpecSettings) -> None:
+    for name in given:
+        if name not in bound.secret_names():
+            raise invalid(f"`~secrets` has `{name}`, which this patch does not bind. Name it in `auth` or `network`.")
 
 
-def _patched_part(settings: SpecSettings, patch: dict[str, Any]) -> SpecSettings:
-    """Only the credentials that the patch mentions, so that a fault in another does not block it."""
-    auth = {name: binding for name, binding in settings.auth.items() if name in (patch.get("auth") or ())}
-    return SpecSettings(auth=auth, network=settings.network if patch.get("network") else None)
+def _refuse_other_users(connection: Connection, names: Iterable[str], own: list[Use]) -> None:
+    uses = uses_by_secret(specs.load(connection).values())
+    for name in names:
+        if others := [use for use in uses[name] if use not in own]:
+            raise not_as_expected(f"The spec `{others[0].domain}` also uses `{name}`", usedBy=others)
 
 
 def _shadowed(spec: Spec, patch: dict[str, Any]) -> list[Problem]:

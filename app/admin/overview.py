@@ -6,6 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 from sqlalchemy import Connection
 
+from app.admin.destinations import Destination, destinations, token_servers
 from app.admin.reports import Reporter
 from app.catalog.overrides import without_heeded
 from app.core.spec_settings import SpecSettings
@@ -41,6 +42,8 @@ class CollectionInfo(Output):
     refresh_error: str | None = None
     document: Description | None = None
     problems: list[Problem] | None = None
+    destinations: list[Destination] | None = None
+    token_servers: dict[str, list[str]] | None = None
 
 
 class SpecInfo(Output):
@@ -100,6 +103,8 @@ class Overview:
         )
         flaws = without_heeded(facts.problems, collection.settings)
         info.problems = [*self._reporter.call_problems(collection, outline, facts.usage), *flaws]
+        info.destinations = destinations(facts, collection.settings, collection.source_url)
+        info.token_servers = token_servers(outline, collection.settings, collection.source_url)
         return info
 
 

@@ -1,6 +1,7 @@
 """The one path by which a document becomes a collection: read, check, store, report."""
 
 import asyncio
+import hashlib
 from collections.abc import Container
 from contextlib import suppress
 
@@ -12,6 +13,7 @@ from app.admin.reports import Report, Reporter
 from app.catalog.catalog import Catalog
 from app.catalog.ingest_jobs import IngestJobs
 from app.core.errors import BridgeError, invalid
+from app.core.expectations import NOT_AS_EXPECTED, check_revision, not_as_expected
 from app.core.wire import now
 from app.state.change_feed import ChangeFeed
 from app.storage import keys, revisions, specs, uploads
@@ -30,6 +32,9 @@ class Conditions(Struct, frozen=True):
     strict: bool = False
     preview: bool = False
     refuse_breaking: bool = False
+    revision: int | None = None
+    """With `digest`, what a preview gave as its `replaces` and `digest`."""
+    digest: str | None = None
 
 
 class Publisher:
@@ -55,7 +60,11 @@ class Publisher:
         self, upload: Upload, source: Source, conditions: Conditions, may_lack: Container[str] | None = None
     ) -> Report:
         """Stores a document. `may_lack` names the referenced files that may be missing; by default, any."""
-        rows, packed = await self._read(upload, source, conditions.strict, may_lack)
+        upload = replace(upload, expected_revision=conditions.revision)
+        source, rows, packed = await self._read(upload, source, conditions.strict, may_lack)
+        digest = await asyncio.to_thread(_digest, source) if conditions.preview or conditions.digest else None
+        if conditions.digest not in (None, digest):
+            raise not_as_expected("The document is not the one that was previewed", digest=digest)
         if conditions.strict:
             _refuse_flaws(rows.problems)
         differences = None
@@ -73,31 +82,35 @@ class Publisher:
         else:
             plan = await self._feed.write(uploads.store, upload, rows, packed, self._keep_revisions)
         report = self._reporter.report(upload, rows, plan, every_key)
-        return replace(report, preview=conditions.preview, differences=differences)
+        if conditions.preview:
+            report = replace(report, preview=True, replaces=upload.replaces_revision, digest=digest)
+        return replace(report, differences=differences)
 
     async def publish_url(self, upload: Upload, origin: Origin, conditions: Conditions) -> Report:
         return await self.publish(upload, await self._downloader.document(upload, origin), conditions)
 
-    async def roll_back(self, collection: Collection, number: int, author: str) -> Report:
+    async def roll_back(self, collection: Collection, number: int, author: str, conditions: Conditions) -> Report:
         """Stores an earlier revision's bytes as a new revision, so that history only ever grows."""
+        check_revision(conditions.revision, collection.revision)
         source = await self._source(collection, number)
         # A revision from before origins were kept has only the address that it was downloaded from.
         known = Origin(source.url, source.entry, source.remote_refs) if source.url else None
         origin = await self._database.read(revisions.origin, collection.id, number) or collection.origin or known
         upload = replace(_again(collection, author, f"rollback to {number}"), origin=origin, is_rollback=True)
-        return await self.publish(upload, source, Conditions())
+        return await self.publish(upload, source, conditions)
 
     async def refresh(self, collection: Collection, author: str, conditions: Conditions) -> Report:
         """Downloads a collection again. A referenced file that has gone fails it, since its tools would go too."""
         if collection.origin is None:
             raise invalid("This collection was not added by `url`, so there is nothing to download. Upload it again.")
+        check_revision(conditions.revision, collection.revision)
         upload = _again(collection, author, "refresh")
         try:
             source = await self._downloader.document(upload, collection.origin)
             files = (await self._source(collection, collection.revision)).remote
             return await self.publish(upload, source, conditions, {url for url in files if files[url] is None})
         except BridgeError as error:
-            if not conditions.preview:
+            if not conditions.preview and error.body.reason != NOT_AS_EXPECTED:
                 with suppress(BridgeError):
                     said = str(error).replace("\0", "")
                     await self._database.write(specs.note_refresh_error, collection.id, said, now())
@@ -109,14 +122,22 @@ class Publisher:
 
     async def _read(
         self, upload: Upload, source: Source, strict: bool, may_lack: Container[str] | None
-    ) -> tuple[CollectionRows, PackedSource]:
+    ) -> tuple[Source, CollectionRows, PackedSource]:
         """Runs ingest. It has no network, so it names the files that it lacks, and is run again with them."""
         while True:
             try:
-                return await self._ingest_jobs.read(source, upload.domain, upload.name, strict)
+                return source, *await self._ingest_jobs.read(source, upload.domain, upload.name, strict)
             except MissingFiles as missing:
                 files = await self._downloader.with_files(upload, source.remote, missing.urls, may_lack)
                 source = replace(source, remote=files)
+
+
+def _digest(source: Source) -> str:
+    """Hashes a document and the files that it refers to. Addresses are left out, since a signed one always differs."""
+    digest = hashlib.sha256(source.content)
+    for url in sorted(source.remote):
+        digest.update(hashlib.sha256(source.remote[url] or b"").digest())
+    return digest.hexdigest()
 
 
 def _again(collection: Collection, author: str, reason: str) -> Upload:

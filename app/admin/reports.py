@@ -37,6 +37,9 @@ class Report(Output):
     problems: list[Problem]
     preview: bool = False
     differences: list[Difference] | None = None
+    replaces: int | None = None
+    """With `digest`, what a preview assumed: the current revision, or 0 if there is none."""
+    digest: str | None = None
 
 
 class Reporter:

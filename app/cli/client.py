@@ -19,7 +19,7 @@ CONNECT_SECONDS = 10
 CHUNK_BYTES = 256 * 1024
 PAGE = 200
 
-Query = Mapping[str, str | int | bool | None]
+Query = Mapping[str, str | int | None]
 
 
 class ForeignReply(Unreachable):

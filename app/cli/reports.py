@@ -24,6 +24,8 @@ def print_report(report: dict[str, Any]) -> None:
         ("Endpoints", f"{report['countMethods']:,} in {counted(report['countTags'], 'tag')}"),
         ("Revision", f"{report['revision']}: {changes or 'no endpoint changed'}"),
     ]
+    if "digest" in report:
+        rows.append(("To store it", f"--expect-revision {report['replaces']} --expect-digest {report['digest']}"))
     table(rows, indent="  ")
     if report["revision"] > 1 and changes:
         say()

@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from app.cli.failures import if_not_found
+from app.cli.failures import explained, if_not_found
 from app.cli.invocation import Yes, confirm, connect, show
 from app.cli.output import command, local_time, note, one_line, say, suggest, table
+from app.cli.targets import OneCollection, find_collection, find_target
 from app.core.errors import invalid
 
 commands = typer.Typer(name="secret", help="Store the credentials that APIs need.", no_args_is_help=True)
@@ -59,6 +60,29 @@ def ls(context: typer.Context) -> None:
 def _users(secret: dict[str, Any]) -> str:
     places = [("/".join(filter(None, [use["domain"], use.get("collection")])), use) for use in secret["usedBy"]]
     return ", ".join(f"{place} ({use['field']})" for place, use in places) or "nothing"
+
+
+@commands.command()
+def test(
+    context: typer.Context,
+    target: OneCollection,
+    credential: Annotated[str | None, typer.Argument(help="Its name in `auth`, if several are bound.")] = None,
+) -> None:
+    """Make one harmless call with a bound credential, to see whether the API accepts it."""
+    client = connect(context)
+    found = find_collection(client, target)
+    bound = find_target(client, found.domain).info["settings"].get("auth", {}) | found.info["settings"].get("auth", {})
+    name = credential or (next(iter(bound)) if len(bound) == 1 else None)
+    if name not in bound:
+        raise invalid(f"Name a credential that is bound to {found.name}. It has {', '.join(bound) or 'none'}.")
+    probes = client.get(f"{found.route}/probes", {"credential": name})["probes"]
+    if not probes:
+        raise invalid(f"This key can make no read that sends `{name}` and needs no argument. Use `specbridge call`.")
+    probe = probes[0]
+    with explained(found.domain):
+        client.post(probe["toolPath"], {"~expect": {"mock": False}})
+    doubt = "" if probe["protected"] else " The document does not say that this call needs a credential."
+    show(context, probe, f"{probe['baseUrl']} accepted {probe['endpoint']} with `{name}`.{doubt}")
 
 
 @commands.command()

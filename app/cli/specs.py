@@ -13,6 +13,7 @@ from app.cli.invocation import Yes, confirm, connect, show
 from app.cli.output import command, counted, local_time, note, print_json, say, suggest, table
 from app.cli.reports import SECURITY_POINTER, SERVER_POINTERS, print_differences, print_report
 from app.cli.targets import OneCollection, SpecOrCollection, Target, find_collection, find_target
+from app.cli.uploading import ExpectRevision
 from app.core.errors import invalid
 
 if TYPE_CHECKING:
@@ -158,13 +159,15 @@ def rollback(
     context: typer.Context,
     target: OneCollection,
     revision: Annotated[int | None, typer.Argument(min=1, help="By default, the one before the current one.")] = None,
+    expect_revision: ExpectRevision = None,
 ) -> None:
     """Go back to an earlier revision of a collection."""
     client = connect(context)
     found = find_collection(client, target)
     if found.info["revision"] == 1 and not revision:
         raise invalid(f"{found.name} has only its first revision, so there is nothing to go back to.")
-    show(context, client.post(f"{found.route}/rollback", {"revision": revision}), print_report)
+    wanted = {"revision": revision, "expectRevision": expect_revision}
+    show(context, client.post(f"{found.route}/rollback", wanted), print_report)
 
 
 @commands.command()

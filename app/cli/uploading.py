@@ -23,6 +23,13 @@ Strict = Annotated[bool, typer.Option("--strict", help="Run the full check, and 
 Preview = Annotated[bool, typer.Option("--preview", help="Report what would change, and store nothing.")]
 RefuseBreaking = Annotated[bool, typer.Option("--refuse-breaking", help="Refuse a change that would break callers.")]
 
+ExpectRevision = Annotated[
+    int | None, typer.Option(metavar="N", min=0, help="Refuse unless this is the current revision. 0 is none.")
+]
+ExpectDigest = Annotated[
+    str | None, typer.Option(metavar="DIGEST", help="Refuse unless it is the document that --preview gave this for.")
+]
+
 
 class Batch:
     """Collects and prints the reports of several documents. One that fails never stops the rest."""
@@ -75,6 +82,8 @@ def upload(
     strict: Strict = False,
     preview: Preview = False,
     refuse_breaking: RefuseBreaking = False,
+    expect_revision: ExpectRevision = None,
+    expect_digest: ExpectDigest = None,
     remote_refs: Annotated[bool, typer.Option("--remote-refs", help="Follow references to other sites.")] = False,
     secret: Annotated[str | None, typer.Option(metavar="NAME", help="A stored secret to download a URL with.")] = None,
     secret_as: Annotated[
@@ -95,6 +104,7 @@ def upload(
     fields = {"domain": domain, "name": name, "baseUrl": base_url, "entry": entry, "remoteRefs": remote_refs}
     fields |= {"strict": strict, "preview": preview, "refuseBreaking": refuse_breaking}
     fields |= {"secret": secret, "secretAs": secret_as}
+    fields |= {"expectRevision": expect_revision, "expectDigest": expect_digest}
     taken: dict[tuple[str, str], object] = {}
     for document in documents:
         with batch.attempt(document.place):
@@ -129,6 +139,8 @@ def refresh(
     strict: Strict = False,
     preview: Preview = False,
     refuse_breaking: RefuseBreaking = False,
+    expect_revision: ExpectRevision = None,
+    expect_digest: ExpectDigest = None,
 ) -> None:
     """Download again what was added by URL."""
     client, batch = connect(context), Batch(context)
@@ -137,10 +149,11 @@ def refresh(
     if not downloaded:
         raise invalid(f"`{found.name}` was not added by URL. Send its new version with `specbridge upload FILE`.")
     checks = {"strict": strict, "preview": preview, "refuseBreaking": refuse_breaking}
+    expected = {"expectRevision": expect_revision, "expectDigest": expect_digest}
     for collection in downloaded:
         with batch.attempt(collection["url"]):
             with progress(f"Fetching {collection['url']}"):
                 route = f"/admin/specs/{collection['path'].removeprefix('apis/')}/refresh"
-                report = client.json("POST", route, query=checks)
+                report = client.json("POST", route, query=checks | expected)
             batch.add(collection["url"], report)
     batch.finish()

@@ -7,11 +7,19 @@ import msgspec
 
 from app.core.errors import BridgeError
 
+NOT_AS_EXPECTED = "not_as_expected"
 NAMED_IN_A_REFUSAL = 10
 
 
 def not_as_expected(change: str, **details: Any) -> BridgeError:
-    return BridgeError("conflict", f"{change}, so nothing was changed.", reason="not_as_expected", details=details)
+    return BridgeError("conflict", f"{change}, so nothing was changed.", reason=NOT_AS_EXPECTED, details=details)
+
+
+def check_revision(expected: int | None, revision: int) -> None:
+    """Revision 0 is a collection that does not exist."""
+    if expected not in (None, revision):
+        change = f"The collection is at revision {revision}" if revision else "The collection does not exist"
+        raise not_as_expected(change, revision=revision)
 
 
 def check_values(stored: object, expected: dict[str, Any]) -> None:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, Row, delete, or_, select, update
 
 from app.core.errors import not_found
+from app.core.expectations import not_as_expected
 from app.core.spec_settings import SpecSettings, combine
 from app.core.upstream_settings import Binding
 from app.storage import changes
@@ -112,22 +113,32 @@ def _collection(row: Row[Any], spec: Spec) -> Collection:
 
 def change_settings(
     connection: Connection, spec_id: str, collection_id: str | None, change: Callable[[SpecSettings], SpecSettings]
-) -> None:
-    """Of a collection, or of the spec itself if none is given."""
+) -> SpecSettings:
+    """Changes those of a collection, or of the spec itself if none is given, and gives them as they now are."""
     changes.begin(connection)
     table = collections if collection_id else specs
     this = table.c.id == (collection_id or spec_id)
     stored = connection.scalar(select(table.c.settings).where(this))
     if stored is None:
         raise not_found()
-    connection.execute(update(table).where(this).values(settings=change(msgspec.convert(stored, SpecSettings))))
+    settings = change(msgspec.convert(stored, SpecSettings))
+    connection.execute(update(table).where(this).values(settings=settings))
     affected = [collection_id] if collection_id else collection_ids(connection, spec_id)
     changes.mark(connection, "collection", *affected)
+    return settings
 
 
-def remove(connection: Connection, spec_id: str, collection_id: str | None, tree_path: str) -> None:
-    """A collection, or the whole spec if none is given. A spec goes with its last collection."""
+def remove(
+    connection: Connection, spec_id: str, collection_id: str | None, tree_path: str, expected: str | None = None
+) -> None:
+    """Deletes a collection, or the whole spec if none is given. A spec goes with its last collection.
+
+    `expected` has the slugs of all the spec's collections, with commas between them.
+    """
     changes.begin(connection)
+    slugs = sorted(connection.scalars(select(collections.c.slug).where(collections.c.spec_id == spec_id)))
+    if expected is not None and sorted(expected.split(",")) != slugs:
+        raise not_as_expected("The spec's collections are not those expected", collections=slugs)
     present = collection_ids(connection, spec_id)
     doomed = [collection_id] if collection_id else present
     connection.execute(delete(collections).where(collections.c.id.in_(doomed)))

@@ -7,6 +7,7 @@ from msgspec import Struct, structs, to_builtins
 from sqlalchemy import Connection, Row, Table, delete, insert, select, update
 
 from app.core.errors import BridgeError
+from app.core.expectations import check_revision
 from app.core.wire import now
 from app.storage import changes, revisions, seeds
 from app.storage.contents import Listing, listing
@@ -37,6 +38,8 @@ class Upload(Struct, kw_only=True):
     """A rollback downloads nothing, so it leaves the outcome of the last refresh as it is."""
     replaces_revision: int | None = None
     """Refuse if the collection has moved on from this revision. 0 is a collection that does not exist."""
+    expected_revision: int | None = None
+    """The same, but named by the caller, who must look again and not just repeat the request."""
 
     @property
     def spec_id(self) -> str:
@@ -61,6 +64,7 @@ def plan(connection: Connection, upload: Upload, rows: CollectionRows, source: P
     """What storing the upload would do."""
     stored = connection.execute(select(collections).where(collections.c.id == upload.collection_id)).first()
     revision = stored.revision if stored else 0
+    check_revision(upload.expected_revision, revision)
     if upload.replaces_revision not in (None, revision):
         raise BridgeError(
             "conflict",

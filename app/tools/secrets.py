@@ -1,6 +1,5 @@
 """`system/secret`: upstream credentials, which can be written but never read."""
 
-import json
 from datetime import datetime
 from typing import Annotated
 
@@ -11,8 +10,9 @@ from app.catalog.catalog import Catalog
 from app.catalog.secret_uses import Use, uses_by_secret
 from app.core.errors import not_found
 from app.core.expectations import not_as_expected
+from app.core.secret_values import SecretName, SecretValue, as_text
 from app.core.upstream_settings import DEFAULT_BINDING, UpstreamSettings
-from app.core.wire import NO_COLON, Done, Input, Output
+from app.core.wire import Done, Input, Output
 from app.state.change_feed import ChangeFeed
 from app.state.vault import Vault
 from app.storage import changes, contents, secrets, specs
@@ -23,19 +23,15 @@ from app.tools.paging import Options, page
 from app.upstream.auth.checks import check_replacement
 from ingest.model import Outline, Problem
 
-Name = Annotated[str, Meta(pattern=NO_COLON, min_length=1, max_length=200)]
-Token = Annotated[str, Meta(min_length=1, max_length=100_000)]
-Fields = Annotated[dict[str, Annotated[str, Meta(max_length=100_000)]], Meta(min_length=1, max_length=20)]
-
 secret = Module("system/secret", "Upstream credentials, stored encrypted and never shown.")
 
 
 class OneSecret(Input):
-    name: Name
+    name: SecretName
 
 
 class NewSecret(OneSecret):
-    value: Annotated[Token | Fields, Meta(description="A token, or an object such as {username, password}.")]
+    value: Annotated[SecretValue, Meta(description="A token, or an object such as {username, password}.")]
 
 
 class Deletion(OneSecret):
@@ -61,7 +57,7 @@ class Deleted(Done):
 async def set_secret(arguments: NewSecret, vault: Vault, catalog: Catalog, database: Database, record: Record) -> Done:
     """Store or replace a secret. A spec's `auth` setting binds it to a security scheme."""
     record.subject = arguments.name
-    value = arguments.value if isinstance(arguments.value, str) else json.dumps(arguments.value)
+    value = as_text(arguments.value)
     for user in list(catalog.collections.values()):
         if arguments.name in user.settings.secret_names():
             facts = await database.read(contents.facts, user.id)

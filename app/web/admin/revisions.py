@@ -23,7 +23,7 @@ from app.storage.revisions import Revision
 from app.storage.specs import Collection
 from app.web.admin.shared import documented
 from app.web.admin.specs import COLLECTION, READS, WRITES
-from app.web.admin.upload import PREVIEW, REFUSE_BREAKING, STRICT
+from app.web.admin.upload import EXPECT_DIGEST, EXPECT_REVISION, PREVIEW, REFUSE_BREAKING, STRICT
 from app.web.http import JSON, AnyRequest, read_object
 from ingest.diff.differences import Difference
 from ingest.load.files import fitting_name
@@ -49,6 +49,7 @@ class Rollback(Input):
     revision: (
         Annotated[int, Meta(ge=1, le=HIGHEST, description="By default the one before the current one.")] | None
     ) = None
+    expect_revision: Annotated[int, Meta(ge=0, description=EXPECT_REVISION)] | None = None
 
 
 @get(f"{COLLECTION}/revisions", summary="List a collection's revisions, newest first", **READS, **documented())
@@ -110,9 +111,10 @@ async def roll_back(
     settings: Given[Settings],
     publisher: Given[Publisher],
 ) -> Report:
-    number = convert(await read_object(request, settings), Rollback).revision or target.revision - 1
+    wanted = convert(await read_object(request, settings), Rollback)
+    number = wanted.revision or target.revision - 1
     record.subject = f"revision {number}"
-    return await publisher.roll_back(target, number, principal.owner)
+    return await publisher.roll_back(target, number, principal.owner, Conditions(revision=wanted.expect_revision))
 
 
 @post(f"{COLLECTION}/refresh", summary="Download a collection again from its URL", **WRITES, **documented())
@@ -123,8 +125,12 @@ async def refresh(
     strict: Annotated[bool, QueryParameter(description=STRICT)] = False,
     preview: Annotated[bool, QueryParameter(description=PREVIEW)] = False,
     refuse_breaking: Annotated[bool, QueryParameter(name="refuseBreaking", description=REFUSE_BREAKING)] = False,
+    revision: Annotated[int | None, QueryParameter(name="expectRevision", ge=0, description=EXPECT_REVISION)] = None,
+    digest: Annotated[str | None, QueryParameter(name="expectDigest", description=EXPECT_DIGEST)] = None,
 ) -> Report:
-    return await publisher.refresh(target, principal.owner, Conditions(strict, preview, refuse_breaking))
+    return await publisher.refresh(
+        target, principal.owner, Conditions(strict, preview, refuse_breaking, revision, digest)
+    )
 
 
 ROUTES = [list_revisions, read_document, compare_revisions, roll_back, refresh]

@@ -6,14 +6,14 @@ from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
 
 from app.tools.info import VERSION
-from app.web.admin import revisions, specs, transfer, upload
+from app.web.admin import revisions, specs, tools, transfer, upload
 from app.web.admin.shared import DEPENDENCIES, known_query, without_blank_fields
 
 
 def admin_router() -> Router:
     return Router(
         "/admin",
-        route_handlers=[upload.upload_document, *specs.ROUTES, *revisions.ROUTES, *transfer.ROUTES],
+        route_handlers=[upload.upload_document, *specs.ROUTES, *revisions.ROUTES, *tools.ROUTES, *transfer.ROUTES],
         dependencies=DEPENDENCIES,
         guards=[known_query],
         middleware=[without_blank_fields],

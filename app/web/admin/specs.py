@@ -1,11 +1,12 @@
 """Listing, reading, configuring and deleting specs and collections."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from litestar import delete, get, patch
 from litestar.di import NamedDependency as Given
+from litestar.params import QueryParameter
 
-from app.admin.configuring import Configurer
+from app.admin.configuring import Configurer, Controls
 from app.admin.overview import CollectionInfo, Overview, SpecInfo, SpecInfos
 from app.catalog.catalog import Catalog
 from app.core.access import APIS
@@ -24,7 +25,15 @@ from app.web.http import JSON, AnyRequest, read_object
 
 SPEC = "/specs/{domain:str}"
 COLLECTION = SPEC + "/{collection:str}"
-PATCH = {JSON: struct_schema(SpecSettings) | {"description": "A JSON merge patch: null removes a setting."}}
+PATCH = {
+    JSON: struct_schema(SpecSettings)
+    | {
+        "description": "A JSON merge patch: null removes a setting.",
+        "properties": struct_schema(SpecSettings)["properties"] | struct_schema(Controls)["properties"],
+    }
+}
+EXPECT_COLLECTIONS = "Refuse unless these are the slugs of all the spec's collections, with commas between them."
+ExpectedCollections = Annotated[str | None, QueryParameter(name="expectCollections", description=EXPECT_COLLECTIONS)]
 READS: dict[str, Any] = {"guards": [spec_admin("read")]}
 WRITES: dict[str, Any] = {"guards": [spec_admin("write")], "middleware": [audited]}
 DELETES: dict[str, Any] = {"guards": [spec_admin("destructive")], "middleware": [audited]}
@@ -58,8 +67,9 @@ async def configure_spec(
     configurer: Given[Configurer],
 ) -> SpecInfo:
     changes = await read_object(request, settings)
+    _check_may_store(principal, changes)
     info = await configurer.configure(spec, None, changes, may_bind=may_bind_secrets(principal))
-    record.subject = ", ".join(changes)
+    record.subject = _subject(changes)
     return info
 
 
@@ -74,23 +84,37 @@ async def configure_collection(
     configurer: Given[Configurer],
 ) -> CollectionInfo:
     changes = await read_object(request, settings)
+    _check_may_store(principal, changes)
     changed = await configurer.configure(spec, target, changes, may_bind=may_bind_secrets(principal))
-    record.subject = ", ".join(changes)
+    record.subject = _subject(changes)
     [info] = changed.collections
     info.problems = [*changed.problems, *(info.problems or ())]
     return info
 
 
 @delete(SPEC, summary="Delete a spec with its collections", **DELETES, **documented())
-async def delete_spec(spec: Given[Spec], feed: Given[ChangeFeed]) -> Done:
-    await feed.write(specs.remove, spec.id, None, f"{APIS}/{spec.domain}")
+async def delete_spec(spec: Given[Spec], feed: Given[ChangeFeed], expected: ExpectedCollections = None) -> Done:
+    await feed.write(specs.remove, spec.id, None, f"{APIS}/{spec.domain}", expected)
     return Done(True)
 
 
 @delete(COLLECTION, summary="Delete a collection with its revisions", **DELETES, **documented())
-async def delete_collection(target: Given[Collection], feed: Given[ChangeFeed]) -> Done:
-    await feed.write(specs.remove, target.spec_id, target.id, target.path)
+async def delete_collection(
+    target: Given[Collection], feed: Given[ChangeFeed], expected: ExpectedCollections = None
+) -> Done:
+    await feed.write(specs.remove, target.spec_id, target.id, target.path, expected)
     return Done(True)
+
+
+def _check_may_store(principal: Principal, changes: dict[str, Any]) -> None:
+    """Refuses `~secrets` from a key that may not use `system/secret/set`."""
+    if "~secrets" in changes and not principal.tool_rules("admin").permit(("system", "secret", "set"), "write"):
+        raise not_found()
+
+
+def _subject(changes: dict[str, Any]) -> str:
+    stored = [f"secret {name}" for name in changes.get("~secrets", ())]
+    return ", ".join([*(name for name in changes if not name.startswith("~")), *stored])
 
 
 ROUTES = [list_specs, read_spec, read_collection, configure_spec, configure_collection, delete_spec, delete_collection]

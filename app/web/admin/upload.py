@@ -35,6 +35,8 @@ BYTES = {"type": "string", "format": "binary"}
 STRICT = "Run the full check, and refuse on any problem."
 PREVIEW = "Report what would change, and store nothing."
 REFUSE_BREAKING = "Refuse a change that would break callers."
+EXPECT_REVISION = "Refuse unless this is the current revision. 0 is a collection that does not exist."
+EXPECT_DIGEST = "Refuse unless the document is the one for which a preview gave this `digest`."
 
 
 class UploadFields(Input):
@@ -43,6 +45,8 @@ class UploadFields(Input):
     strict: Annotated[bool, Meta(description=STRICT)] = False
     preview: Annotated[bool, Meta(description=PREVIEW)] = False
     refuse_breaking: Annotated[bool, Meta(description=REFUSE_BREAKING)] = False
+    expect_revision: Annotated[int, Meta(ge=0, description=EXPECT_REVISION)] | None = None
+    expect_digest: Annotated[Line, Meta(description=EXPECT_DIGEST)] | None = None
     domain: Annotated[Line, Meta(description="The spec: up to 60 of a-z, 0-9, `_` and `-`. Required.")] = ""
     name: Annotated[Line, Meta(description="The collection. By default the file's name, else the domain.")] = ""
     base_url: Annotated[Line, Meta(description="Where calls go, in place of the document's servers.")] | None = None
@@ -91,7 +95,9 @@ async def upload_document(
         raise invalid("Send either a document or a `url`, not both.")
     if fields.preview:
         record.outcome = "dry_run"
-    conditions = Conditions(fields.strict, fields.preview, fields.refuse_breaking)
+    conditions = Conditions(
+        fields.strict, fields.preview, fields.refuse_breaking, fields.expect_revision, fields.expect_digest
+    )
     if upload.origin:
         return await publisher.publish_url(upload, upload.origin, conditions)
     return await publisher.publish(upload, Source(content, fields.entry, remote_refs=fields.remote_refs), conditions)
