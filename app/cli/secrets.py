@@ -5,11 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
-from app.cli.failures import explained, if_not_found
-from app.cli.invocation import Yes, confirm, connect, show
+from app.cli.advice import on_error
+from app.cli.failures import if_not_found, print_error
+from app.cli.invocation import Yes, common, confirm, connect, show
 from app.cli.output import command, local_time, note, one_line, say, suggest, table
 from app.cli.targets import OneCollection, find_collection, find_target
-from app.core.errors import invalid
+from app.core.errors import BridgeError, invalid
 
 commands = typer.Typer(name="secret", help="Store the credentials that APIs need.", no_args_is_help=True)
 
@@ -79,8 +80,13 @@ def test(
     if not probes:
         raise invalid(f"This key can make no read that sends `{name}` and needs no argument. Use `specbridge call`.")
     probe = probes[0]
-    with explained(found.domain):
+    try:
         client.post(probe["toolPath"], {"~expect": {"mock": False}})
+    except BridgeError as error:
+        if common(context).as_json:
+            raise
+        print_error(on_error(error.body, found.domain))
+        raise typer.Exit(1) from error
     doubt = "" if probe["protected"] else " The document does not say that this call needs a credential."
     show(context, probe, f"{probe['baseUrl']} accepted {probe['endpoint']} with `{name}`.{doubt}")
 

@@ -101,7 +101,8 @@ def upload(
             documents += documents_in(source)
     if name and len(documents) > 1:
         raise invalid(f"--name is for one document, and there are {len(documents)}. Upload them one by one.")
-    fields = {"domain": domain, "name": name, "baseUrl": base_url, "entry": entry, "remoteRefs": remote_refs}
+    fields: dict[str, str | int | None] = {"domain": domain, "name": name, "baseUrl": base_url}
+    fields |= {"entry": entry, "remoteRefs": remote_refs}
     fields |= {"strict": strict, "preview": preview, "refuseBreaking": refuse_breaking}
     fields |= {"secret": secret, "secretAs": secret_as}
     fields |= {"expectRevision": expect_revision, "expectDigest": expect_digest}

@@ -82,7 +82,7 @@ def test_settings_are_compared_only_in_the_fields_that_are_named(admin, domain):
     stale = {"mock": None, "headers": {"X-A": "0", "X-C": None}}
     assert changed(patch({"settings": stale})) == {"fields": ["mock", "headers.X-A"]}
     assert "mock" in refused(patch({"settings": {"mok": True}}), 400, "invalid_argument")
-    assert "settings" in refused(patch({"mock": True}), 400, "invalid_argument")
+    assert "`~expect`" in refused(patch({"mock": True}), 400, "invalid_argument")
     assert ok(patch({"settings": {"llmTitle": None, "headers": {"X-A": "1"}}}))["settings"]["llmTitle"] == "New"
 
 

@@ -1,7 +1,7 @@
 import stat
 
 from tests.cli.shell import Shell
-from tests.support.api import PETS, Api, document
+from tests.support.api import PETS, Answer, Api, document
 from tests.support.server import Client, Server, ok, refused
 
 KEY_SCHEME = {"components": {"securitySchemes": {"key": {"type": "apiKey", "in": "header", "name": "X-Key"}}}}
@@ -38,6 +38,27 @@ def test_a_secret_is_typed_unseen_and_sent_as_the_document_says(shell, admin, ap
     shell.run("set", domain, "--secret", domain)
     ok(admin.call(f"/{path}/pets/list_pets"))
     assert api.received[0].headers["X-Key"] == "opensesame"
+
+
+def test_a_credential_is_tested_with_a_read_and_never_against_a_mock(shell, admin, api, domain):
+    ok(admin.upload(document(PETS, security=[{"key": []}], **KEY_SCHEME), domain=domain, baseUrl=api.url))
+    shell.run("secret", "set", domain, stdin="opensesame")
+    shell.run("set", domain, "--secret", domain)
+    assert f"{api.url} accepted GET /pets with `key`" in shell.run("secret", "test", domain).stdout
+    api.answer = Answer({}, 401)
+    assert "401" in shell.error("secret", "test", domain)
+    shell.run("set", domain, "--mock")
+    assert "mock" in shell.error("secret", "test", domain).lower()
+    assert [request.headers["X-Key"] for request in api.received] == ["opensesame"] * 2
+
+
+def test_what_a_preview_printed_stores_that_document_and_no_other(shell, domain):
+    file = shell.write_api(f"{domain}.json", PETS)
+    flags = shell.run("upload", file, "--preview").stdout.partition("To store it")[2].splitlines()[0].split()
+    shell.write_api(f"{domain}.json", {"GET /other": {}})
+    assert "not the one that was previewed" in shell.error("upload", file, *flags)
+    shell.write_api(f"{domain}.json", PETS)
+    assert shell.json("upload", file, *flags)["revision"] == 1
 
 
 def test_a_secret_given_as_an_argument_is_refused_and_not_repeated(shell):

@@ -126,7 +126,9 @@ def test_nothing_hidden_is_revealed_or_callable(admin, api, upload, way):
 def test_a_key_with_no_scopes_sees_only_the_catalog(admin, pets):
     nobody = admin.holder()
     assert [child["path"] for child in ok(nobody.get("/~help"))["children"]] == ["catalog"]
-    assert (nobody.catalog("spec_list"), nobody.catalog("search", query="pet")) == ({"specs": []}, {"endpoints": []})
+    found = nobody.catalog("search", query="pet")
+    assert (nobody.catalog("spec_list"), found["endpoints"]) == ({"specs": []}, [])
+    assert found["nearest"] == {"specs": [], "tags": []}
     for target in ("/apis/~help", "/system/~help", "/system/sk/~help", "/admin/specs", "/metrics"):
         refused(nobody.get(target), 404, "not_found")
 

@@ -92,7 +92,7 @@ def test_a_fault_names_its_place_and_what_was_expected(schema, value, said):
         ("units", "Did you mean `unit`?"),
         ("id", "Write `path.id` or `query.id`"),
         ("title", "put it inside `body`"),
-        ("~other", "Those are ~dry_run and ~select"),
+        ("~other", "Those are ~dry_run, ~select"),
         ("zzz", "It takes: path.id, query.id, unit, body"),
     ],
 )

@@ -3,11 +3,12 @@
 import { href } from "../core/address.js";
 import { catalog } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { number } from "../core/format.js";
 import { querySelect } from "../parts/controls.js";
 import { endpointRow } from "../parts/endpoints.js";
 import { icon } from "../parts/icons.js";
 import { asList, paged } from "../parts/lists.js";
-import { empty, pageHead } from "../parts/widgets.js";
+import { empty, notice, pageHead, withCode } from "../parts/widgets.js";
 
 const PAGE = 25;
 const LAST_WORD = /(?<=^|\s)[a-z]{2,30}$/i;
@@ -21,14 +22,16 @@ const EFFECTS = [
 
 export async function searchPage(route) {
   const { q = "", spec, effect } = route.query;
-  if (!q.trim()) return [pageHead({ title: "Search" }), empty("Find an endpoint", SYNTAX)];
+  const meaning = meaningNotice((await catalog("info")).search);
+  if (!q.trim()) return [pageHead({ title: "Search" }), meaning, empty("Find an endpoint", SYNTAX)];
 
   async function find(query, limit, cursor) {
     const page = await catalog("search", { query, spec, effect, cursor, limit });
-    return { items: page.endpoints, cursor: page.cursor };
+    return { items: page.endpoints, cursor: page.cursor, isWeak: page.weak };
   }
   const query = await completed(q, find);
-  const results = await paged(asList(endpointRow), (cursor) => find(query, PAGE, cursor));
+  let last;
+  const results = await paged(asList(endpointRow), async (cursor) => (last = await find(query, PAGE, cursor)));
   const allApis = href("search", { ...route.query, spec: "" });
   return [
     pageHead({
@@ -39,8 +42,20 @@ export async function searchPage(route) {
         querySelect(route, "effect", "Effect", EFFECTS),
       ],
     }),
+    meaning,
+    results && last.isWeak && notice("info", "Nothing fits well. These are the nearest."),
     results ?? empty("No endpoint matches", SYNTAX),
   ];
+}
+
+function meaningNotice({ meaning, reason, message, encoded, total }) {
+  if (meaning === "indexing") {
+    const progress = total ? `${number(encoded)} of ${number(total)} endpoints are read.` : (message ?? "");
+    return notice("info", `Search by meaning is getting ready, and words answer meanwhile. ${progress}`);
+  }
+  return (
+    reason === "model_unavailable" && notice("warn", h("p", {}, "Search matches words alone. ", withCode(message)))
+  );
 }
 
 /** Search matches whole words. If the last one is found nowhere, it becomes the commonest that begins so. */

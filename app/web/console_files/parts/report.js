@@ -1,14 +1,22 @@
 // A document's problems, and how two of its revisions differ.
 
 import { h } from "../core/dom.js";
-import { count, number } from "../core/format.js";
+import { count, number, sum } from "../core/format.js";
 import { list } from "./lists.js";
 import { adviceOn, badge, figures, methodBadge, notice, withCode } from "./widgets.js";
 
 const SEVERITY_TONES = { error: "bad", warning: "warn", info: "info" };
 const FIRST_SHOWN = 20;
 
-export const problemList = (problems) =>
+/** A long list ends with an entry that stands for the rest. */
+export const problemCount = (problems) =>
+  sum(problems.map(({ reason, details }) => (reason === "problems_omitted" ? details.omitted : 1)));
+
+/** The fields with which the service stores what a preview showed, and nothing else. */
+export const reviewed = ({ replaces, digest }) => ({ expectRevision: replaces, expectDigest: digest });
+
+/** `action(problem)` can give a button that mends one. */
+export const problemList = (problems, action) =>
   list(
     problems,
     (problem) =>
@@ -17,6 +25,7 @@ export const problemList = (problems) =>
         {},
         badge(problem.severity, SEVERITY_TONES[problem.severity]),
         h("div", {}, adviceOn(problem), h("p.hint.mono", {}, problem.pointer)),
+        action?.(problem),
       ),
     { step: FIRST_SHOWN, name: "problems" },
   );
@@ -54,7 +63,7 @@ export function reportView({ countMethods, countTags, changes, problems, differe
       ["Endpoints", number(countMethods)],
       ["Tags", number(countTags)],
       ...(isFirst ? [] : changed.map(([name, endpoints]) => [name, number(endpoints.length)])),
-      ["Problems", number(problems.length)],
+      ["Problems", number(problemCount(problems))],
     ]),
     differences && !isFirst && [h("h3", {}, "Differences"), differenceList(differences)],
     problems.length > 0 && [h("h3", {}, "Problems"), problemList(problems)],

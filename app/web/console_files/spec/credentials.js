@@ -1,43 +1,50 @@
-// A spec's upstream credentials: one for each security scheme, and the default. The user gives only the secret.
+// The upstream credentials of a spec or a collection: one for each security scheme, and the default.
 
-import { adminPath, configure, optional, post } from "../core/api.js";
+import { listAll, post } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { can } from "../core/session.js";
-import { button, field, input, submit, toast } from "../parts/controls.js";
-import { confirmed, openDialog } from "../parts/dialogs.js";
-import { markdown } from "../parts/markdown.js";
-import { problemList } from "../parts/report.js";
-import { form } from "../parts/forms.js";
+import { button, field, input, toast } from "../parts/controls.js";
+import { confirmed } from "../parts/dialogs.js";
 import { list } from "../parts/lists.js";
+import { problemList } from "../parts/report.js";
 import { badge, card, notice } from "../parts/widgets.js";
+import { credentialDialog, ownsSecret, reachText } from "./credential-dialog.js";
+import { testDialog } from "./credential-test.js";
+import { TYPES, typeOf } from "./credential-types.js";
+import { chosenLevel } from "./level.js";
 
 const DEFAULT = "default";
-const LOGIN = "The user name and password, as `user:password`.";
-const OAUTH = 'A ready token, or JSON such as `{"clientId": "…", "clientSecret": "…"}` or `{"refreshToken": "…"}`.';
-const KINDS = {
-  apiKey: ["API key", "The key itself."],
-  bearer: ["Bearer token", "The token, without the word Bearer."],
-  basic: ["Basic authentication", LOGIN],
-  digest: ["Digest authentication", LOGIN],
-  oauth2: ["OAuth2", OAUTH],
-  openIdConnect: ["OpenID Connect", OAUTH],
-  hmac: ["HMAC signature", 'JSON: `{"apiKey": "…", "secretKey": "…"}`.'],
-};
 
-export function credentialsTab({ spec, route }) {
-  const schemes = new Map(spec.collections.flatMap(({ document }) => Object.entries(document.securitySchemes)));
-  const bindings = new Map(Object.entries(spec.settings.auth ?? {}));
-  const names = [...new Set([...schemes.keys(), ...bindings.keys(), DEFAULT])];
-  const problems = credentialProblems(spec);
-  const row = (name) => credentialRow({ spec, name, scheme: schemes.get(name), binding: bindings.get(name), route });
+export function credentialsTab(view) {
+  const { spec, route, rights } = view;
+  const [level, levelSwitch] = chosenLevel(view);
+  const schemes = new Map(level.collections.flatMap(({ document }) => Object.entries(document.securitySchemes)));
+  const bound = Object.keys({ ...level.inherited.auth, ...level.own.auth });
+  const problems = credentialProblems(level);
+  const mayChange = rights.write && can("secret/set");
+
+  const credential = (name) => ({
+    spec,
+    level,
+    route,
+    name,
+    scheme: schemes.get(name),
+    binding: bindingIn(level.own, name),
+    inherited: bindingIn(level.inherited, name),
+    users: level.collections.filter(({ settings }) => level.slug || !bindingIn(settings, name)),
+    // Where it would go if it were set now.
+    origins: distinct(level.collections.flatMap(({ destinations }) => destinations.map(({ origin }) => origin))),
+    tokenServers: distinct(level.collections.flatMap(({ tokenServers }) => entryIn(tokenServers, name) ?? [])),
+  });
   return h(
     "div.narrow.stack",
     {},
+    levelSwitch,
     card(
-      `Credentials of ${spec.domain}`,
+      `Credentials of ${level.name}`,
       h("p.hint", {}, "Specbridge adds them to each call. They are stored encrypted, and nobody can read them back."),
-      !can("secret/set") && notice("info", "This key may not change credentials."),
-      list(names, row),
+      !mayChange && notice("info", "This key may not change credentials."),
+      list(distinct([...schemes.keys(), ...bound, DEFAULT]), (name) => credentialRow(credential(name), mayChange)),
     ),
     problems.length > 0 && card("Warnings", problemList(problems)),
   );
@@ -46,84 +53,99 @@ export function credentialsTab({ spec, route }) {
 export const credentialProblems = ({ collections }) =>
   collections.flatMap((each) => each.problems).filter(({ pointer }) => pointer === "#/security");
 
-function credentialRow(credential) {
-  const { spec, name, scheme, binding } = credential;
-  const [kind] = KINDS[typeOf(credential)] ?? [];
-  const place = scheme?.name && ` in the ${scheme.location} ${scheme.name}`;
-  const overriding = spec.collections.filter(({ settings }) => Object.hasOwn(settings.auth ?? {}, name));
+const distinct = (values) => [...new Set(values)].filter(Boolean);
+// A document chooses its schemes' names, and may choose `constructor`.
+const entryIn = (map = {}, name) => (Object.hasOwn(map, name) ? map[name] : undefined);
+const bindingIn = ({ auth }, name) => entryIn(auth, name);
+const storedSecrets = async () => (can("secret/list") ? listAll("/system/secret/list") : []);
+
+function credentialRow(credential, mayChange) {
+  const { level, name, scheme, binding, inherited, users } = credential;
+  const used = binding ?? inherited;
+  const kind = TYPES[typeOf(scheme, used)]?.label ?? `${scheme.declared ?? scheme.type}, which is not supported here`;
+  const sentAs = used?.name ?? scheme?.name;
+  const overriding = level.collections.filter((each) => !users.includes(each));
+  const edit = async () => credentialDialog(credential, await storedSecrets());
   return h(
     "div.row.wraps",
     { role: "group", "aria-label": name },
     h(
       "div",
       {},
-      h("p.details", {}, h("span.name", {}, name), binding ? badge("Set", "good") : badge("Not set")),
+      h(
+        "p.details",
+        {},
+        h("span.name", {}, name),
+        binding ? badge("Set", "good") : inherited ? badge("From the spec", "info") : badge("Not set"),
+      ),
       h(
         "p.hint",
         {},
-        kind ?? `${scheme.type}, which cannot be set here`,
-        place,
-        name === DEFAULT && ", for calls that no other credential fits",
+        kind,
+        sentAs && ` in the ${used?.in ?? scheme?.location ?? "header"} ${sentAs}`,
+        used?.always ? ", with every call" : name === DEFAULT && ", for calls that no other credential fits",
       ),
-      binding?.origins && h("p.hint", {}, `Sent only to ${binding.origins.join(", ")}`),
+      used?.origins && h("p.hint", {}, reachText(used.origins, tokenServersOf(used))),
       overriding.map(({ slug }) => h("p.hint", {}, `The collection ${slug} has its own, which wins.`)),
     ),
-    can("secret/set") &&
-      kind &&
-      h(
-        "div.actions",
-        {},
-        button(binding ? "Replace" : "Set", () => askForSecret(credential), "small"),
-        binding && button("Rebind", () => rebind(credential), "small"),
+    h(
+      "div.actions",
+      {},
+      used && button("Test", () => testDialog(credential), "small"),
+      mayChange && [
+        button(binding ? "Edit" : "Set", edit, "small"),
+        binding && hasMoved(credential) && button("Rebind", () => rebind(credential), "small"),
         binding && button("Remove", () => remove(credential), "small danger"),
-      ),
+      ],
+    ),
   );
 }
 
-const typeOf = ({ scheme, binding }) =>
-  binding?.type ??
-  scheme?.type ??
-  (binding?.tokenUrl || binding?.issuer ? "oauth2" : binding?.name ? "apiKey" : "bearer");
+const ownTokenServers = ({ tokenUrl, issuer }) => distinct([tokenUrl, issuer]).map((url) => new URL(url).origin);
+const tokenServersOf = (binding) => distinct([...ownTokenServers(binding), ...(binding.tokenOrigins ?? [])]);
 
-/** A name of its own, so that replacing it never changes a secret that other specs share. */
-const secretName = ({ spec, name }) => `${spec.domain}/${encodeURIComponent(name)}`.slice(0, 200);
+/** Where a rebinding would send the secret. A binding's own token server stays. */
+const nextTokenServers = ({ binding, tokenServers }) =>
+  ownTokenServers(binding).length ? ownTokenServers(binding) : tokenServers;
 
-async function bind({ spec, name, route }, binding, done) {
-  await configure(adminPath(spec.domain), { auth: { [name]: binding } });
-  toast(done);
-  await route.reload();
-}
-
-function askForSecret(credential) {
-  const [, hint] = KINDS[typeOf(credential)];
-  const value = input({ type: "password", required: true, autofocus: true, autocomplete: "new-password" });
-  async function save() {
-    await post("/system/secret/set", { name: secretName(credential), value: value.value });
-    await bind(credential, { secret: secretName(credential) }, "Credential saved");
-    dialog.close();
-  }
-  const description = credential.scheme?.description;
-  const dialog = openDialog(
-    `Set ${credential.name}`,
-    description && markdown(description),
-    form(save, field("Secret", value, hint), h("div.actions.end", {}, submit("Save credential"))),
-  );
+function hasMoved(credential) {
+  const { binding, origins } = credential;
+  const known = [...(binding.origins ?? []), ...tokenServersOf(binding)];
+  return [...origins, ...nextTokenServers(credential)].some((origin) => !known.includes(origin));
 }
 
 async function rebind(credential) {
-  const effect =
-    "A credential goes only to the addresses that were in use when it was set. " +
-    "This replaces them with those in use now, so check “Where calls go” under Settings first.";
-  if (await confirmed(`Send ${credential.name} to the current address?`, "Rebind", effect)) {
-    await bind(credential, { origins: null, tokenOrigins: null }, "Credential rebound");
-  }
+  const { level, name, binding, origins, route } = credential;
+  const tokenServers = nextTokenServers(credential);
+  const before = binding.origins && `Until now: ${reachText(binding.origins, tokenServersOf(binding))}`;
+  const after = notice("warn", `From now on: ${reachText(origins, tokenServers)}`);
+  if (!(await confirmed(`Send ${name} to other addresses?`, "Rebind", before, after, "Agree only if you trust them.")))
+    return;
+  const patch = { auth: { [name]: { origins: null, tokenOrigins: null } } };
+  await level.change(patch, { auth: { [name]: binding } }, [...origins, ...tokenServers]).finally(route.reload);
+  toast("Credential rebound");
 }
 
 async function remove(credential) {
-  const name = secretName(credential);
-  const isOwn = credential.binding.secret === name;
-  const effect = `Calls will go without it.${isOwn ? ` The stored secret \`${name}\` is deleted.` : ""}`;
-  if (!(await confirmed(`Remove ${credential.name}?`, "Remove", effect))) return;
-  await bind(credential, null, "Credential removed");
-  if (isOwn) await optional(post("/system/secret/delete", { name }));
+  const { level, name, binding, route } = credential;
+  const mayDelete = can("secret/delete") && ownsSecret(credential, await storedSecrets());
+  const alsoSecret = input({ type: "checkbox", checked: true });
+  const secretsFate = mayDelete
+    ? field(`Also delete the secret ${binding.secret}`, alsoSecret, "Nothing else uses it.")
+    : binding.secret && `The secret \`${binding.secret}\` stays stored.`;
+  if (!(await confirmed(`Remove ${name}?`, "Remove", whatCallsUse(credential), secretsFate))) return;
+  try {
+    await level.change({ auth: { [name]: null } }, { auth: { [name]: binding } });
+    toast("Credential removed");
+    if (mayDelete && alsoSecret.checked) await post("/system/secret/delete", { name: binding.secret, ifUnused: true });
+  } finally {
+    await route.reload();
+  }
+}
+
+function whatCallsUse({ level, name, inherited }) {
+  if (inherited) return `Calls will use the spec's \`${name}\` in its place.`;
+  const others = Object.keys({ ...level.inherited.auth, ...level.own.auth }).filter((other) => other !== name);
+  if (others.includes(DEFAULT)) return "Calls that no other credential fits will use `default` in its place.";
+  return others.length ? "Calls that no other credential fits will go without one." : "Calls will go without it.";
 }

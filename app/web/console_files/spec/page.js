@@ -3,11 +3,12 @@
 import { href } from "../core/address.js";
 import { NotFound, adminPath, catalog, get, help, optional } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { count, lastSegment, sum } from "../core/format.js";
-import { can, me } from "../core/session.js";
+import { count, lastSegment, number, sum } from "../core/format.js";
+import { can, me, rightsAt } from "../core/session.js";
 import { newKeyDialog } from "../keys/dialog.js";
 import { button } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
+import { problemCount } from "../parts/report.js";
 import { badge, mockBadge, pageHead } from "../parts/widgets.js";
 import { collectionsTab, endpointsTab } from "./browse.js";
 import { credentialsTab } from "./credentials.js";
@@ -17,7 +18,7 @@ import { settingsTab } from "./settings.js";
 
 export async function specPage(route) {
   const [, domain, slug] = route.path.map((segment) => segment.toLowerCase());
-  const spec = await loadSpec(domain);
+  const [spec, rights] = await Promise.all([loadSpec(domain), rightsAt(`apis/${domain}`)]);
   const only = spec.collections.length === 1 ? spec.collections[0] : undefined;
   const collection = slug ? spec.collections.find((each) => each.slug === slug) : only;
   if (slug && !collection) throw new NotFound();
@@ -37,13 +38,13 @@ export async function specPage(route) {
       "a",
       { id: `tab-${tab}`, href: href(path, { tab }), "aria-current": tab === open && "page" },
       label,
-      tab === "document" && collection.problems.length > 0 && badge(collection.problems.length, "warn"),
+      tab === "document" && collection.problems.length > 0 && badge(number(problemCount(collection.problems)), "warn"),
     );
 
   return [
-    heading(spec, collection),
+    heading(spec, collection, rights),
     tabs.length > 1 && h("nav.tabs", { "aria-label": "Sections" }, tabs.map(link)),
-    await render({ spec, collection, route }),
+    await render({ spec, collection, route, rights }),
   ];
 }
 
@@ -65,7 +66,7 @@ async function loadSpec(domain) {
   };
 }
 
-function heading({ domain, settings, collections }, collection) {
+function heading({ domain, settings, collections }, collection, rights) {
   const shown = collection ? [collection] : collections;
   const inForce = (name) => collection?.settings?.[name] ?? settings?.[name];
   const upload = href("upload", { domain, name: collection?.name });
@@ -84,7 +85,7 @@ function heading({ domain, settings, collections }, collection) {
     ],
     actions: [
       can("audit/list") && h("a.button", { href: href("activity", { spec: domain }) }, "Calls"),
-      settings && h("a.button", { href: upload }, icon("upload"), collection ? "New version" : "Add a document"),
+      rights.write && h("a.button", { href: upload }, icon("upload"), collection ? "New version" : "Add a document"),
       can("sk/write") && button("Connect an agent", () => newKeyDialog(domain), "primary"),
     ],
   });

@@ -2,27 +2,33 @@
 
 import { adminPath, get, post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { number } from "../core/format.js";
+import { count, number } from "../core/format.js";
 import { button, field, later, select, toast } from "../parts/controls.js";
 import { confirmed } from "../parts/dialogs.js";
 import { differenceList } from "../parts/report.js";
 import { table } from "../parts/lists.js";
-import { badge, card, when } from "../parts/widgets.js";
+import { badge, card, notice, when } from "../parts/widgets.js";
 import { downloadDocument } from "./document.js";
+import { inForce } from "./level.js";
 
 const FIRST_SHOWN = 10;
 
-export async function revisionsTab({ spec, collection, route }) {
+export async function revisionsTab({ spec, collection, route, rights }) {
   const path = adminPath(spec.domain, collection.slug);
   const { revisions } = await get(`${path}/revisions`);
 
   async function rollBack(revision) {
+    const { differences } = await get(`${path}/diff`, { from: collection.revision, to: revision });
     const effect = "Its document is stored again as a new revision, and agents get its tools at once.";
-    if (!(await confirmed(`Roll back to revision ${revision}?`, "Roll back", effect))) return;
-    await post(`${path}/rollback`, { revision });
-    toast(`Rolled back to revision ${revision}`);
+    const interval = collection.url && inForce(spec, collection, "refresh");
+    const undoing =
+      interval &&
+      notice("warn", `A refresh every ${count(interval, "second")} will undo this. First clear it under Settings.`);
+    const title = `Roll back to revision ${revision}?`;
+    if (!(await confirmed(title, "Roll back", effect, undoing, differenceList(differences)))) return;
     route.remember({ from: "", to: "" });
-    await route.reload();
+    await post(`${path}/rollback`, { revision, expectRevision: collection.revision }).finally(route.reload);
+    toast(`Rolled back to revision ${revision}`);
   }
 
   const cells = (revision) => [
@@ -38,7 +44,9 @@ export async function revisionsTab({ spec, collection, route }) {
     h(
       "div.actions.end",
       {},
-      revision.number !== collection.revision && button("Roll back", () => rollBack(revision.number), "small"),
+      rights.write &&
+        revision.number !== collection.revision &&
+        button("Roll back", () => rollBack(revision.number), "small"),
       button("Download", () => downloadDocument(path, { revision: revision.number }), "small"),
     ),
   ];

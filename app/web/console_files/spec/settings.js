@@ -1,149 +1,141 @@
-// A spec's settings, and deleting it.
+// The settings of a spec or a collection.
 
 import { href } from "../core/address.js";
-import { adminPath, configure, request } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { count } from "../core/format.js";
-import { button, field, input, submit, toast } from "../parts/controls.js";
-import { confirmed } from "../parts/dialogs.js";
-import { form } from "../parts/forms.js";
-import { list } from "../parts/lists.js";
-import { card, notice, withCode } from "../parts/widgets.js";
+import { button, field, input, moreOptions, select, toast } from "../parts/controls.js";
+import { editingForm } from "../parts/forms.js";
+import { card, notice } from "../parts/widgets.js";
+import { changedTools } from "./changed-tools.js";
 import { credentialProblems } from "./credentials.js";
+import { deletion } from "./deletion.js";
+import { destinationsCard } from "./destinations.js";
+import { chosenLevel, levelOf } from "./level.js";
 
-export function settingsTab({ spec, collection, route }) {
+const NESTINGS = [
+  ["indexed", "a[0]=x"],
+  ["brackets", "a[]=x"],
+  ["json", 'a=["x"]'],
+];
+
+const text = (placeholder, more) => (own, inherited) =>
+  input({ value: own, placeholder: inherited ?? placeholder, ...more });
+const seconds = (placeholder) => text(placeholder, { type: "number", min: 0, step: "any" });
+const tick = (own, inherited) => input({ type: "checkbox", checked: own ?? inherited });
+const prose = (own, inherited) => h("textarea", { value: own, placeholder: inherited, maxlength: 4000, rows: 4 });
+const nesting = (own, inherited) =>
+  select([["", inherited ? "As the spec says" : "The usual: a[0]=x"], ...NESTINGS], { value: own ?? "" });
+
+/** Each has a label, a hint, and what makes its control from the level's own value and the inherited one. */
+const COMMON = {
+  baseUrl: [
+    "Base URL",
+    "Calls go here, in place of the document's server and base path.",
+    text("The document's own server", { type: "url" }),
+  ],
+  mock: ["Mock mode", "Answer from the document's examples and schemas. Nothing is sent.", tick],
+  llmTitle: ["Title", "The name that agents see.", text("The document's own title", { maxlength: 200 })],
+  instructions: ["Instructions", "Agents read this with each of its tools.", prose],
+  disabled: ["Disabled", "Hide its tools from every key, and keep its documents.", tick],
+};
+const RARE = {
+  timeout: ["Timeout", "Seconds that a call may take.", seconds("The service's own")],
+  rateLimit: ["Rate limit", "For all callers together, such as `100/minute`.", text("None")],
+  refresh: ["Refresh interval", "Seconds between downloads of a document that came from a URL.", seconds("Never")],
+  keepCookies: ["Keep cookies", "Send each caller's cookies back to the API, as a browser does.", tick],
+  nestedValues: ["Nested values", "How forms and queries write a list or an object.", nesting],
+};
+
+export function settingsTab(view) {
+  const { spec, route, rights } = view;
+  const [level, levelSwitch] = chosenLevel(view);
+  const problems = credentialProblems(level);
+  const mustRebind = problems.some(({ reason }) => reason.endsWith("origin_not_bound"));
   return h(
     "div.narrow.stack",
     {},
-    credentialProblems(spec).length > 0 &&
+    levelSwitch,
+    problems.length > 0 &&
       notice(
         "warn",
-        "With these settings, calls may fail for want of a credential. ",
-        h("a", { href: href(route.path.join("/"), { tab: "credentials" }) }, "See why"),
+        mustRebind
+          ? "A credential was set for another address, and is not sent here until you rebind it. "
+          : "With these settings, calls may fail for want of a credential. ",
+        h("a", { href: href(route.path.join("/"), { tab: "credentials", scope: route.query.scope }) }, "See why"),
       ),
-    settingsForm(spec, route),
-    destinations(spec),
-    deletion(spec, collection, route),
+    card(
+      `Settings of ${level.name}`,
+      !rights.write && notice("info", "This key may not change settings."),
+      h("fieldset", { disabled: !rights.write }, settingsForm(spec, level, route)),
+    ),
+    destinationsCard(view, level),
+    changedTools(view, level),
+    rights.destructive && deletion(view),
   );
 }
 
-function settingsForm(spec, route) {
-  const { settings, domain } = spec;
-  const controls = {
-    baseUrl: input({ type: "url", value: settings.baseUrl, placeholder: "The document's own server" }),
-    mock: input({ type: "checkbox", checked: settings.mock }),
-    llmTitle: input({ value: settings.llmTitle, maxlength: 200, placeholder: "The document's own title" }),
-    instructions: h("textarea", { value: settings.instructions, maxlength: 4000, rows: 4 }),
-    disabled: input({ type: "checkbox", checked: settings.disabled }),
-  };
+function settingsForm(spec, level, route) {
+  const { own, inherited } = level;
+  const controls = mapped({ ...COMMON, ...RARE }, ([, , make], name) =>
+    Object.assign(make(own[name], inherited[name]), { name, id: `setting-${name}` }),
+  );
 
-  /** `after` runs only if the service accepts the settings. */
-  async function save(after) {
-    // Only what the user changed, so that another admin's change to the rest survives.
-    const patch = Object.entries(controls)
-      .map(([name, control]) => [name, (control.type === "checkbox" ? control.checked : control.value.trim()) || null])
-      .filter(([name, value]) => value !== (settings[name] || null));
-    await configure(adminPath(domain), Object.fromEntries(patch));
-    await after?.();
+  /** Null leaves a setting to the level above. */
+  function asSetting(value, name) {
+    if (typeof value === "boolean") return value === (inherited[name] ?? false) ? null : value;
+    return value === "" ? null : controls[name].type === "number" ? Number(value) : value;
+  }
+  let afterSaving;
+  async function save(values, seen) {
+    const next = afterSaving;
+    afterSaving = undefined;
+    await level.change(mapped(values, asSetting), seen);
+    await next?.();
     toast("Settings saved");
-    await route.reload();
+  }
+  function saveThen(next) {
+    if (!element.reportValidity()) return;
+    afterSaving = next;
+    element.requestSubmit();
   }
 
-  const setting = (name, label, hint) => [
-    field(label, Object.assign(controls[name], { id: `setting-${name}` }), hint),
-    overrides(spec, name, label, save),
-  ];
-  return card(
-    `Settings of ${domain}`,
-    form(
-      save,
-      setting("baseUrl", "Base URL", "Calls go here, in place of the document's server and base path."),
-      setting("mock", "Mock mode", "Answer from the document's examples and schemas. Nothing is sent."),
-      setting("llmTitle", "Title", "The name that agents see."),
-      setting("instructions", "Instructions", "Agents read this with each of the spec's tools."),
-      setting("disabled", "Disabled", "Hide its tools from every key, and keep its documents."),
-      h("div.actions", {}, submit("Save settings")),
-    ),
+  const fields = (settings) =>
+    Object.entries(settings).map(([name, [label, hint]]) => [
+      field(label, controls[name], hint),
+      !level.slug && overriding(spec, name, label, saveThen),
+    ]);
+  const rareInUse = Object.keys(RARE).some((name) =>
+    [level.own, ...level.collections.map((each) => each.settings)].some((settings) => name in settings),
   );
+  const stored = (name) => own[name] ?? null;
+  const element = editingForm(
+    { name: `settings ${level.name}`, controls, stored, verb: "Save settings", save, reload: route.reload },
+    fields(COMMON),
+    moreOptions(rareInUse, fields(RARE)),
+  );
+  return element;
 }
 
+const mapped = (object, change) =>
+  Object.fromEntries(Object.entries(object).map(([name, value]) => [name, change(value, name)]));
+
 /** A collection's own value wins over the spec's. Each is named where it would otherwise surprise. */
-function overrides({ domain, collections }, name, label, save) {
-  const drop = (slug) => save(() => configure(adminPath(domain, slug), { [name]: null }));
-  return collections
+function overriding(spec, name, label, saveThen) {
+  return spec.collections
     .filter(({ settings }) => name in settings)
-    .map(({ slug, settings }) =>
-      notice(
+    .map((collection) => {
+      const value = collection.settings[name];
+      const drop = () => levelOf(spec, collection).change({ [name]: null }, { [name]: value });
+      return notice(
         "warn",
         h(
           "p",
           {},
           "The collection ",
-          h("code", {}, slug),
+          h("code", {}, collection.slug),
           ` has its own “${label}”, which wins: `,
-          h("code", {}, String(settings[name])),
+          h("code", {}, typeof value === "boolean" ? (value ? "on" : "off") : String(value)),
         ),
-        button("Save, and use the spec's", () => drop(slug), "small"),
-      ),
-    );
-}
-
-function destinations({ settings, collections }) {
-  function destination({ settings: own, document }) {
-    if (own.mock ?? settings.mock) return ["Nowhere", "mock mode is on"];
-    if (own.baseUrl) return [own.baseUrl, "the collection's own base URL"];
-    if (settings.baseUrl) return [settings.baseUrl, "the spec's base URL"];
-    const isMapped = own.servers || settings.servers;
-    if (document.servers.length)
-      return [document.servers[0], `the document's server${isMapped ? ", before the `servers` setting maps it" : ""}`];
-    return ["No server", "the document names none, so set a base URL"];
-  }
-  return card(
-    "Where calls go",
-    list(collections, (collection) => {
-      const [where, why] = destination(collection);
-      return h(
-        "div.row",
-        {},
-        h("div", {}, h("p.mono", {}, where), h("p.hint", {}, withCode(`\`${collection.slug}\`: ${why}`))),
+        button("Save, and use the spec's", () => saveThen(drop), "small"),
       );
-    }),
-  );
-}
-
-function deletion({ domain, collections }, collection, route) {
-  const remover = (label, segments, loss, next) =>
-    button(
-      label,
-      async () => {
-        const name = segments.join("/");
-        if (!(await confirmed(`Delete ${name}?`, "Delete", `This removes ${loss}. It cannot be undone.`))) return;
-        await request("DELETE", adminPath(...segments));
-        toast(`Deleted \`${name}\``);
-        route.go(href(next));
-      },
-      "danger",
-    );
-  return card(
-    "Delete",
-    h("p.hint", {}, "Agents lose these tools at once. Stored secrets and keys stay."),
-    h(
-      "div.actions",
-      {},
-      collection &&
-        collections.length > 1 &&
-        remover(
-          "Delete this collection",
-          [domain, collection.slug],
-          "its tools and all its revisions",
-          `apis/${domain}`,
-        ),
-      remover(
-        "Delete this spec",
-        [domain],
-        `its settings and ${count(collections.length, "collection")}, with all revisions`,
-        "",
-      ),
-    ),
-  );
+    });
 }

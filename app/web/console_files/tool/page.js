@@ -10,12 +10,13 @@ import { codeBlock, jsonBlock } from "../parts/code.js";
 import { button, later, switcher } from "../parts/controls.js";
 import { markdown } from "../parts/markdown.js";
 import { badge, card, methodBadge, mockBadge, notice, pageHead } from "../parts/widgets.js";
+import { customizeView } from "./customize.js";
 import { schemaTree } from "./schema-tree.js";
 import { destinationOf, tryPanel } from "./try.js";
 
 const LONGEST_TITLE = 80;
 const EFFECTS = { read: ["Reads", "info"], write: ["Writes", "warn"], destructive: ["Destructive", "bad"] };
-const AUDIENCES = { person: "Reference", agent: "What the agent sees" };
+const VIEWS = { person: "Reference", agent: "What the agent sees" };
 const FORMATS = { markdown: "Markdown", dsl: "DSL", json: "JSON", inspect: "inspect" };
 const MEDIA_TYPES = { markdown: "text/markdown", dsl: "text/plain", json: JSON_TYPE };
 
@@ -27,7 +28,11 @@ export async function toolPage(route) {
   const parents = route.path
     .slice(0, -1)
     .map((name, at) => [at ? name : "APIs", href(route.path.slice(0, at + 1).join("/"))]);
-  const views = { person: () => reference(page), agent: () => agentView(tool, route) };
+  const views = {
+    person: () => reference(page),
+    agent: () => agentView(tool, route),
+    admin: () => later(() => customizeView(tool, route)),
+  };
   const panel = rights.call
     ? tryPanel(tool, await destinationOf(toolPath))
     : card("Try it", h("p.hint", {}, "This key may read this tool, and may not call it."));
@@ -50,7 +55,13 @@ export async function toolPage(route) {
     h(
       "div.tool",
       {},
-      switched(route, "view", AUDIENCES, (name) => views[name](), "tabs"),
+      switched(
+        route,
+        "view",
+        { ...VIEWS, ...(rights.write && { admin: "Customize" }) },
+        (name) => views[name](),
+        "tabs",
+      ),
       panel,
     ),
   ];
