@@ -8,7 +8,7 @@ import typer
 from app.cli.help_page import print_help, print_listing
 from app.cli.inputs import TreePath, tree_path
 from app.cli.invocation import common, connect, show
-from app.cli.output import Styled, command, one_line, say, styled, suggest, table
+from app.cli.output import Styled, command, note, one_line, say, styled, suggest, table
 from app.core.errors import invalid
 
 commands = typer.Typer()
@@ -43,6 +43,7 @@ def _branches(node: dict[str, Any], level: int) -> Iterator[tuple[str, str]]:
 def search(
     context: typer.Context,
     words: Annotated[list[str], typer.Argument(help="What you want to do, in plain words.")],
+    also: Annotated[list[str] | None, typer.Option(metavar="WORDS", help="The same need in other words.")] = None,
     spec: Annotated[str | None, typer.Option(help="Only this spec.")] = None,
     tag: Annotated[str | None, typer.Option(help="Only this tag.")] = None,
     method: Annotated[str | None, typer.Option(help="Only this HTTP method.")] = None,
@@ -51,14 +52,25 @@ def search(
 ) -> None:
     """Find endpoints for a task, best first."""
     arguments = {"query": " ".join(words), "spec": spec, "tag": tag, "method": method, "effect": effect, "limit": limit}
-    show(context, connect(context).post("/catalog/search", arguments), _print_hits)
+    client = connect(context)
+    show(context, client.post("/catalog/search", arguments | {"queries": also}), _print_hits)
+    if not common(context).as_json:
+        status = client.post("/catalog/info", {}).get("search", {})
+        if status.get("meaning") == "indexing":
+            note("Search by meaning is still getting ready, so this went mostly by words.")
+        elif status.get("reason") == "model_unavailable":
+            note(f"This went by words alone. {status['message']}")
 
 
 def _print_hits(found: dict[str, Any]) -> None:
     hits = found["endpoints"]
     if not hits:
         say("Nothing matches. Try other words or fewer options, or browse with `specbridge ls`.")
+        if specs := found.get("nearest", {}).get("specs"):
+            say(f"The nearest specs: {', '.join(specs)}.")
         return
+    if found.get("weak"):
+        note("Nothing fits well. These are the nearest.")
     for hit in hits:
         say(styled(hit["toolPath"].removeprefix("/"), bold=True))
         table([(styled(f"{hit['method']} {hit['path']}", dim=True), hit["summary"])], indent="  ", cut=True)

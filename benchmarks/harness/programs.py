@@ -16,14 +16,28 @@ from urllib.parse import urlsplit
 import psycopg
 import pytest
 
+from app.settings import Settings
+
 
 def program(name, *also_in):
-    """Its path. Without it a test is skipped, except in CI, where that would hide a failure."""
+    """Gives the path of a program that a test needs."""
     folders = [folder for pattern in also_in for folder in sorted(glob.glob(pattern), reverse=True)]
     found = shutil.which(name, path=os.pathsep.join([*folders, os.environ.get("PATH", "")]))
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
-    return found
+    return found or missing(f"{name} is not installed")
+
+
+def model_folder(name=None, file="tokenizer.json"):
+    """Where the hub's cache on this machine has a model, by default the service's own. Tests download none."""
+    from huggingface_hub import try_to_load_from_cache
+
+    name = name or Settings().embeddings
+    found = try_to_load_from_cache(name, file)
+    return Path(found).parent if isinstance(found, str) else missing(f"the model {name} is not downloaded")
+
+
+def missing(why):
+    """Skips the test, except in CI, where that would hide a failure."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(why)
 
 
 def free_port():

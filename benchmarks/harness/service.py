@@ -59,12 +59,12 @@ def scope(pattern, actions="read call", **fields):
     return {"pattern": pattern, "actions": actions.split(), **fields}
 
 
-def eventually(condition, seconds=20):
+def eventually(condition, seconds=20, pause=0.05):
     """Waits for a condition and returns its value. The deadline only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 

@@ -78,3 +78,9 @@ def test_help_names_every_type_of_a_nullable_choice(shell, admin, domain):
     operations = {"POST /sums": {"operationId": "add", "tags": ["t"], "requestBody": body}}
     path = ok(admin.upload(document(operations), domain=domain))["path"]
     assert " string|integer|object|null" in shell.run("help", f"{path}/t/add").stdout
+
+
+def test_search_takes_other_phrasings_and_names_the_nearest_spec(shell, pets, domain):
+    found = shell.json("search", "salaries", "--also", "wages", "--spec", domain)
+    assert [hit["path"] for hit in found["endpoints"]] == ["/wages"]
+    assert f"The nearest specs: {domain}" in shell.run("search", "pets", "--spec", f"{domain}x").stdout

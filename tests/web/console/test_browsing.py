@@ -2,7 +2,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import PETS, document, json_content, parameter
-from tests.support.server import ok, scope
+from tests.support.hosted import Hosted
+from tests.support.server import eventually, ok, scope
 from tests.web.console.actions import follow, heading, press
 
 HOSTILE = (
@@ -149,3 +150,12 @@ def test_a_hostile_document_stays_text_on_every_page(page, visit, admin, api, do
         visit(address)
         check()
     assert api.received == []
+
+
+def test_search_says_why_it_goes_by_words_alone(page, tmp_path):
+    with Hosted(tmp_path / "home", embeddings=tmp_path) as server:
+        eventually(lambda: server.admin.catalog("info")["search"]["meaning"] == "off")
+        page.goto(f"{server.url}/ui#/search?q=pets")
+        page.get_by_label("Key").fill(server.admin.key)
+        page.keyboard.press("Enter")
+        expect(page.locator(".notice")).to_contain_text("Set SPECBRIDGE_EMBEDDINGS to")

@@ -50,8 +50,11 @@ export function credentialsTab(view) {
   );
 }
 
-export const credentialProblems = ({ collections }) =>
-  collections.flatMap((each) => each.problems).filter(({ pointer }) => pointer === "#/security");
+/** Each once, however many collections have it. */
+export function credentialProblems({ collections }) {
+  const problems = collections.flatMap((each) => each.problems).filter(({ pointer }) => pointer === "#/security");
+  return [...new Map(problems.map((problem) => [problem.message, problem])).values()];
+}
 
 const distinct = (values) => [...new Set(values)].filter(Boolean);
 // A document chooses its schemes' names, and may choose `constructor`.

@@ -11,6 +11,7 @@ import { deletion } from "./deletion.js";
 import { destinationsCard } from "./destinations.js";
 import { chosenLevel, levelOf } from "./level.js";
 
+const HARMLESS = ["binding_unused", "unknown_scheme"];
 const NESTINGS = [
   ["indexed", "a[0]=x"],
   ["brackets", "a[]=x"],
@@ -48,7 +49,7 @@ const RARE = {
 export function settingsTab(view) {
   const { spec, route, rights } = view;
   const [level, levelSwitch] = chosenLevel(view);
-  const problems = credentialProblems(level);
+  const problems = credentialProblems(level).filter(({ reason }) => !HARMLESS.includes(reason));
   const mustRebind = problems.some(({ reason }) => reason.endsWith("origin_not_bound"));
   return h(
     "div.narrow.stack",

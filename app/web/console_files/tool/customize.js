@@ -93,7 +93,7 @@ export async function customizeView(tool, route) {
     {},
     editingForm(
       { name: `customize ${tool.endpointId}`, controls, stored, verb: "Save tool", save, reload },
-      row("rename", "Name", "Its old path stops working, also in the scopes of keys."),
+      row("rename", "Name", "Its old path stops working. A scope that allows it by name needs the new one."),
       row("describe", "Description", "What agents read in place of the document's text."),
       row("effect", "Effect", "Scopes go by this: a tool that only reads is open to read-only keys."),
       row("body", "Body check", "Relax it where the document's schema is wrong."),
