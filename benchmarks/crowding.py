@@ -6,6 +6,7 @@ import itertools
 import os
 import resource
 import tempfile
+import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -21,6 +22,7 @@ from msgspec.structs import replace
 from benchmarks.harness.samples import document
 from benchmarks.harness.service import Client, ok
 from benchmarks.load import JSON_HEADERS, latencies_during, percentile
+from benchmarks.meaning import wait_for_meaning
 from benchmarks.ours import Ours
 from benchmarks.processes import memory_samples, running
 from benchmarks.table import hardware, progress
@@ -28,6 +30,7 @@ from benchmarks.table import hardware, progress
 TOOLS = "/apis/costly/api/all"
 REPLIES = ("quick", "medium", "rows", "digits", "table", "hanging")
 BACKTRACKING = r"^(?:(\w+\s?)*(?<!\s)|.*!)$"
+PROSE = ", ".join(f"give buyer # the money back for the broken lamp of order {number} in full" for number in range(24))
 # The other caller makes this many calls for each search.
 CALLS_PER_SEARCH = 9
 
@@ -40,6 +43,8 @@ class Flood(Struct):
     connections: int
     patience: float = 60
     """Seconds after which it hangs up."""
+    varies: bool = False
+    """Whether each `#` in its body becomes a new number each time, so that no cache has the answer."""
 
 
 def costly_api() -> dict[str, Any]:
@@ -91,6 +96,11 @@ def floods(caller: Client) -> dict[str, list[Flood]]:
         "Searches of 300 words with wildcards and typos": [
             Flood("/catalog/search", {"query": "c* charje~ refund " * 100, "limit": 50}, 64)
         ],
+        "New searches of five long phrasings": [
+            Flood("/catalog/search", {"queries": [f"{PROSE} {number}" for number in range(5)]}, 16, varies=True)
+        ],
+        "Scripts that loop": [Flood("/catalog/run", {"code": "while True: pass"}, 8)],
+        "Scripts that flood calls": [Flood("/catalog/run", {"code": f"while True: await call('{TOOLS}/quick')"}, 8)],
         "1,100 calls to an upstream that hangs": [Flood(f"{TOOLS}/hanging", {}, 1100)],
         "Replies of 32 MB, by tool path and `invoke`": [
             Flood(f"{TOOLS}/rows", {}, 16),
@@ -110,12 +120,16 @@ def floods(caller: Client) -> dict[str, list[Flood]]:
 def flood(url: str, key: str, encoded: list[Flood], seconds: float) -> Counter[str]:
     """Runs in a process of its own, and counts the answers by status."""
     outcomes: Counter[str] = Counter()
+    end = time.monotonic() + seconds
+    numbers = itertools.count(time.monotonic_ns() % 10**6)
 
     async def repeat(session: aiohttp.ClientSession, each: Flood) -> None:
-        while True:
+        # A cancellation that meets a request's own timeout can be lost.
+        while time.monotonic() < end:
             try:
                 timeout = aiohttp.ClientTimeout(each.patience)
-                request = session.request("POST" if each.body else "GET", each.path, data=each.body, timeout=timeout)
+                body = each.body.replace(b"#", b"%d" % next(numbers)) if each.varies else each.body
+                request = session.request("POST" if body else "GET", each.path, data=body, timeout=timeout)
                 async with request as response:
                     async for _ in response.content.iter_any():
                         pass
@@ -132,7 +146,7 @@ def flood(url: str, key: str, encoded: list[Flood], seconds: float) -> Counter[s
             await asyncio.sleep(seconds)
             for task in tasks:
                 task.cancel()
-            await asyncio.wait(tasks)
+            await asyncio.gather(*tasks, return_exceptions=True)
 
     uvloop.run(run())
     return outcomes
@@ -148,7 +162,7 @@ def main(corpus: Path, seconds: float, only: str) -> None:
     with (
         tempfile.TemporaryDirectory() as scratch,
         running("costly.py") as upstream,
-        Ours(Path(scratch, "home")) as ours,
+        Ours(Path(scratch, "home"), embeddings=None) as ours,
         ProcessPoolExecutor(1, get_context("spawn"), _prepare_flooding) as pool,
     ):
         ok(ours.admin.upload(costly_api(), domain="costly", name="api", baseUrl=upstream.url))
@@ -156,7 +170,10 @@ def main(corpus: Path, seconds: float, only: str) -> None:
         ok(ours.admin.upload(stripe, domain="stripe", name="stripe", baseUrl=upstream.url))
         other, costly = ours.new_key("apis/**"), Client(ours.url, ours.new_key("apis/**"))
         call = ours.call(other, f"{TOOLS}/quick", {}, lambda reply: reply == {"ok": True})
-        search = ours.call(other, "/catalog/search", {"query": "refund a charge"}, lambda reply: reply["endpoints"])
+        numbers = itertools.count()
+        search = ours.call(other, "/catalog/search", {}, lambda reply: reply["endpoints"])
+        search = replace(search, body=lambda: {"query": f"refund charge {next(numbers)}"})
+        wait_for_meaning(ours.admin)
         costly.catalog("search", query="refund")
         # The first MCP client of a process has the SDK imported, which is no cost that a caller can repeat.
         costly.post("/~mcp", json={})
@@ -182,6 +199,6 @@ def main(corpus: Path, seconds: float, only: str) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--seconds", type=float, default=6)
+    parser.add_argument("--seconds", type=float, default=20)
     parser.add_argument("--only", default="", help="Run only the rows whose name holds this text.")
     main(**vars(parser.parse_args()))

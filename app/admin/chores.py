@@ -9,22 +9,30 @@ from contextlib import asynccontextmanager
 from datetime import timedelta
 
 from app.admin.schedule import Schedule
+from app.core.collector import Collector
 from app.core.errors import BridgeError
 from app.core.wire import now
 from app.runtime.service import Service
 from app.storage import audit, replies
 from app.storage.database import Database
 
+QUIET_SECONDS = 2
+
 log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
-async def chores(service: Service, schedule: Schedule) -> AsyncIterator[None]:
+async def chores(service: Service, schedule: Schedule, collector: Collector | None = None) -> AsyncIterator[None]:
+    async def return_freed_memory() -> None:
+        if collector:
+            collector.collect_if_due(is_quiet=service.allowances.quiet_seconds > QUIET_SECONDS)
+        await _trim_heap()
+
     tasks = [
         asyncio.create_task(_repeat(1, service.audit.flush)),
         asyncio.create_task(_repeat(1, service.indexer.index_in_good_time)),
         asyncio.create_task(_repeat(0.5, service.meaning.keep_up)),
-        asyncio.create_task(_repeat(3, _return_freed_memory)),
+        asyncio.create_task(_repeat(3, return_freed_memory)),
         asyncio.create_task(_repeat(1, schedule.start_those_due)),
         asyncio.create_task(_repeat(60, lambda: _remove_expired(service.database, service.settings.audit_days))),
     ]
@@ -55,7 +63,7 @@ async def _remove_expired(database: Database, audit_days: float) -> None:
         pass
 
 
-async def _return_freed_memory() -> None:
+async def _trim_heap() -> None:
     """Glibc keeps what an upload or a large reply freed, tens of megabytes, until it is asked to give it back."""
     if sys.platform == "linux" and (malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         await asyncio.to_thread(malloc_trim, 0)

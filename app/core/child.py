@@ -46,14 +46,13 @@ def _stream(jobs: BufferedReader) -> Iterator[Any]:
         yield item[0]
 
 
-def main(memory_limit: int) -> None:
+def main(memory_limit: int, niceness: int) -> None:
     jobs, answers = cast("BufferedReader", sys.stdin.buffer), sys.stdout.buffer
     sys.stdout = sys.stderr
     if sys.platform != "win32":
         import resource
 
-        # Calls come first when both want the processor.
-        os.nice(10)
+        os.nice(niceness)
         # With the service gone there is nobody to answer, and nothing to report.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         _, hard = resource.getrlimit(resource.RLIMIT_DATA)

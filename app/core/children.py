@@ -13,6 +13,9 @@ from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
+# Calls come first when both want the processor.
+LOW_PRIORITY = 15
+
 
 class ChildDied(OSError):
     """The process ended without an answer, or ran out of memory."""
@@ -21,11 +24,12 @@ class ChildDied(OSError):
 class Child:
     """One process. A function must be importable by its name, and its arguments and result must pickle."""
 
-    def __init__(self, memory_limit: int = 0) -> None:
-        # -P keeps the working directory off its import path. In a session of its own, it misses the signals that ask
-        # the service to finish its work, and it ends anyway when its input closes.
-        command = [sys.executable, "-P", "-c", f"from app.core.child import main; main({memory_limit})"]
-        self._process = Popen(command, stdin=PIPE, stdout=PIPE, start_new_session=True)
+    def __init__(self, memory_limit: int = 0, niceness: int = LOW_PRIORITY) -> None:
+        # -P keeps the working directory off its import path. In a process group of its own, it misses the signals that
+        # ask the service to finish its work, and it ends anyway when its input closes. It stays in the service's
+        # session, since Linux shares the processor between sessions first, whatever their niceness.
+        command = [sys.executable, "-P", "-c", f"from app.core.child import main; main({memory_limit}, {niceness})"]
+        self._process = Popen(command, stdin=PIPE, stdout=PIPE, process_group=0)
 
     def __enter__(self) -> "Child":
         return self
@@ -88,13 +92,14 @@ class Loan:
 class ChildPool:
     """Children start on demand, and leave when idle to give their memory back. Jobs take turns as they come."""
 
-    def __init__(self, size: int, *, idle_seconds: float, memory_limit: int = 0) -> None:
+    def __init__(self, size: int, *, idle_seconds: float, memory_limit: int = 0, niceness: int = LOW_PRIORITY) -> None:
         self._slots = asyncio.Semaphore(size)
         # The event loop's own way of starting a process stops every call for tens of milliseconds.
         self._threads = ThreadPoolExecutor(2 * size, "child")
         self._idle: dict[Child, asyncio.TimerHandle] = {}
         self._idle_seconds = idle_seconds
         self._memory_limit = memory_limit
+        self._niceness = niceness
 
     async def run(self, seconds: float, function: Callable[..., Result], *arguments: Any) -> Result:
         """Kills the child if it is cancelled, or if the job takes over `seconds`, which raises TimeoutError."""
@@ -123,7 +128,7 @@ class ChildPool:
         self._threads.shutdown()
 
     async def _start(self) -> Child:
-        starting = self._threads.submit(Child, self._memory_limit)
+        starting = self._threads.submit(Child, self._memory_limit, self._niceness)
         try:
             return await asyncio.wrap_future(starting)
         except asyncio.CancelledError:

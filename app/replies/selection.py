@@ -20,6 +20,8 @@ from ingest.common.excerpts import clip
 Selection = ParsedResult
 
 MAX_EXPRESSION_LENGTH = 4000
+MAX_DEPTH = 310
+"""The interpreter takes three of Python's 1,000 frames for each level."""
 BASE_BUDGET = 4 * 1024 * 1024
 BUDGET_PER_REPLY_BYTE = 8
 QUICK_BUDGET = 40_000
@@ -74,6 +76,11 @@ def apply_selection(content: bytes, expression: Selection) -> Selected:
     return _apply(content, expression, BASE_BUDGET + BUDGET_PER_REPLY_BYTE * len(content))
 
 
+def apply_written(content: bytes, text: str) -> Selected:
+    """Like `apply_selection`, for a child process: a long expression's tree is too deep to pickle."""
+    return apply_selection(content, compile_selection(text))
+
+
 def apply_if_quick(content: bytes, expression: Selection) -> Selected | None:
     """Like `apply_selection`, but gives up with None rather than take more than some tens of milliseconds."""
     try:
@@ -109,11 +116,14 @@ def _is_hollow(value: Any) -> bool:
     return value is None or (isinstance(value, Container) and all(_is_hollow(each) for _, each in members(value)))
 
 
-def _nodes(node: Syntax) -> Iterator[Syntax]:
-    yield node
-    for child in node["children"]:
-        if isinstance(child, dict):
-            yield from _nodes(child)
+def _nodes(root: Syntax) -> Iterator[Syntax]:
+    waiting = [(root, 0)]
+    while waiting:
+        node, depth = waiting.pop()
+        if depth > MAX_DEPTH:
+            raise RecursionError
+        yield node
+        waiting += [(child, depth + 1) for child in reversed(node["children"]) if isinstance(child, dict)]
 
 
 def _check(node: Syntax) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from time import monotonic
 from typing import Any
 from weakref import WeakValueDictionary
@@ -15,6 +16,8 @@ from app.settings import Settings
 PROCESSES = 2
 THREADS = 4
 IDLE_SECONDS = 10
+REST_PER_SECOND = 3
+LONGEST_REST_SECONDS = 2
 # Work on more than this goes to a process. Parsers hold the interpreter lock for the whole of their input.
 THREAD_BYTES = 128 * 1024
 
@@ -34,13 +37,8 @@ class HeavyWork:
 
     async def in_thread(self, context: RequestContext, function: Callable[..., Result], *arguments: Any) -> Result:
         """Runs work that bounds itself, or that needs this process's memory. Once started, it cannot be stopped."""
-        turn = self._turn(context, "thread")
-        async with context.while_wanted():
-            await turn.acquire()
-            job = asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
-            # The turn lasts as long as the thread's work, or hanging up would be a way to get more threads.
-            job.add_done_callback(lambda _: turn.release())
-            return await asyncio.shield(job)
+        start = partial(asyncio.get_running_loop().run_in_executor, self._threads, function, *arguments)
+        return await self._to_its_end(context, "thread", start)
 
     async def in_process(self, context: RequestContext, function: Callable[..., Result], *arguments: Any) -> Result:
         """Runs work in a child, which is killed when the request's time or memory runs out or its caller leaves."""
@@ -62,16 +60,29 @@ class HeavyWork:
         self, context: RequestContext, function: Callable[..., Awaitable[Result]], *arguments: Any
     ) -> Result:
         """Awaits work that something which all callers share does for them. Once started, it is left to finish."""
-        turn = self._turn(context, "shared")
-        async with context.while_wanted():
-            await turn.acquire()
-            job = asyncio.ensure_future(function(*arguments))
-            job.add_done_callback(lambda _: turn.release())
-            return await asyncio.shield(job)
+        return await self._to_its_end(context, "shared", partial(function, *arguments))
 
     def close(self) -> None:
         self._processes.close()
         self._threads.shutdown(wait=False, cancel_futures=True)
+
+    async def _to_its_end(self, context: RequestContext, place: str, start: Callable[[], Awaitable[Result]]) -> Result:
+        """The turn lasts as long as the work, or hanging up would be a way to get more turns."""
+        turn = self._turn(context, place)
+
+        def end_turn(_: object) -> None:
+            if context.allowance.must_give_way:
+                # Light callers need the same interpreter and the same encoder, so a busy one rests between its jobs.
+                rest = min(REST_PER_SECOND * (monotonic() - started), LONGEST_REST_SECONDS)
+                asyncio.get_running_loop().call_later(rest, turn.release)
+            else:
+                turn.release()
+
+        async with context.while_wanted():
+            await turn.acquire()
+            started, job = monotonic(), asyncio.ensure_future(start())
+            job.add_done_callback(end_turn)
+            return await asyncio.shield(job)
 
     def _turn(self, context: RequestContext, place: str) -> asyncio.Lock:
         return self._turns.setdefault((context.principal.id, place), asyncio.Lock())

@@ -10,7 +10,7 @@ from app.core.errors import BridgeError, UpstreamAnswer
 from app.core.wire import Output
 from app.replies.file_ref import FileRef
 from app.replies.outline import ReplyOutline, outline
-from app.replies.selection import Selected, Selection, apply_if_quick, apply_selection, compile_selection
+from app.replies.selection import Selected, Selection, apply_if_quick, apply_written, compile_selection
 from app.runtime.call import Call
 from app.runtime.jobs.job import INCOMPLETE_HEADER, NEXT_HEADER
 from app.runtime.places import Target
@@ -105,7 +105,7 @@ class Shaper:
         work, context = call.work, call.context
         try:
             quick = await work.in_thread(context, apply_if_quick, reply.json, selection)
-            return quick or await work.in_process(context, apply_selection, reply.json, selection)
+            return quick or await work.in_process(context, apply_written, reply.json, selection.expression)
         except BridgeError as error:
             if error.body.reason == CANCELLED:
                 raise

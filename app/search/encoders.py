@@ -51,7 +51,7 @@ class LocalEncoder:
         self._source = source
         self._files: Files | None = None
         self._batches = ChildPool(1, idle_seconds=BATCH_IDLE_SECONDS)
-        self._requests = ChildPool(1, idle_seconds=REQUEST_IDLE_SECONDS)
+        self._requests = ChildPool(1, idle_seconds=REQUEST_IDLE_SECONDS, niceness=0)
 
     async def open(self) -> str:
         folder = Path(self._source).expanduser()
@@ -65,9 +65,12 @@ class LocalEncoder:
         return self._files.digest
 
     async def encode(self, groups: list[list[str]], *, for_request: bool = False) -> list[bytes]:
-        pool, seconds = (self._requests, LOADING_SECONDS) if for_request else (self._batches, BATCH_SECONDS)
+        job = local_model.encode, self._files
         try:
-            return await pool.run(seconds, local_model.encode, self._files, groups)
+            if not for_request:
+                return await self._batches.run(BATCH_SECONDS, *job, groups)
+            # One at a time, so that a request of many texts lets others' requests in between.
+            return [(await self._requests.run(LOADING_SECONDS, *job, [texts]))[0] for texts in groups]
         except OSError as error:
             raise ModelError(f"its process failed ({str(error).rstrip('.') or 'it took too long'})") from None
 

@@ -1,6 +1,5 @@
 """The ASGI application."""
 
-import gc
 import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -15,6 +14,7 @@ from litestar.types import ASGIApp, Scope
 from app.admin.chores import chores
 from app.admin.parts import Admin
 from app.core import logs
+from app.core.collector import Collector
 from app.core.principal import Principal
 from app.providers.standard import mount_standard
 from app.runtime.authentication import Authenticator, KeyAuthenticator
@@ -33,7 +33,7 @@ from app.web.tree import TreeEntrance, tree
 
 # What a multipart form may add around a file that is itself within the limit.
 FORM_OVERHEAD = 64 * 1024
-THREAD_SWITCH_SECONDS = 0.001
+THREAD_SWITCH_SECONDS = 0.0001
 
 
 class MsgspecLitestar(Litestar):
@@ -61,7 +61,11 @@ def create_app(
 
 
 def _application(
-    service: Service, providers: Sequence[Provider[Any]] = (), authenticators: Sequence[Authenticator] = ()
+    service: Service,
+    providers: Sequence[Provider[Any]] = (),
+    authenticators: Sequence[Authenticator] = (),
+    *,
+    is_alone: bool = False,
 ) -> ASGIApp:
     mcp, admin = McpEntrance(service), Admin(service)
 
@@ -71,7 +75,7 @@ def _application(
             await mount_standard(service)
             for provider in providers:
                 await service.mounts.mount(provider)
-            async with chores(service, admin.schedule), mcp:
+            async with chores(service, admin.schedule, Collector() if is_alone else None), mcp:
                 yield
 
     app = MsgspecLitestar(
@@ -103,12 +107,9 @@ async def _principal(scope: Scope) -> Principal:
 def create_worker(settings: Settings, has_siblings: bool) -> ASGIApp:
     """Makes the application in a process that does nothing else, once `prepare` has run."""
     logs.configure(settings)
-    # While a thread stores or indexes an upload, a call waits this long each time it needs the interpreter.
+    # While a thread is busy, a call waits this long each time it needs the interpreter.
     sys.setswitchinterval(THREAD_SWITCH_SECONDS)
-    app = _application(Service(settings, has_siblings=has_siblings))
-    # What is imported stays for good, so the collector need never look at it again.
-    gc.freeze()
-    return app
+    return _application(Service(settings, has_siblings=has_siblings), is_alone=True)
 
 
 def _error_reply(request: AnyRequest, cause: Exception) -> Response[Any]:

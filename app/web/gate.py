@@ -1,5 +1,6 @@
 """What every request passes before it is routed: it gets an id, its caller is found, and it is admitted."""
 
+import asyncio
 import itertools
 import re
 import secrets
@@ -17,7 +18,7 @@ from app.runtime.authentication import Authenticator, authenticate, header
 from app.runtime.context import RequestContext
 from app.state.allowances import Allowances
 from app.web.console import is_visit, to_console
-from app.web.http import CLEANUP, CONTEXT, REQUEST_ID, error_of, json_reply
+from app.web.http import CLEANUP, CONTEXT, ERROR, REQUEST_ID, error_of, json_reply
 from app.web.origins import Headers, Origins, is_preflight
 
 PUBLIC = re.compile(r"/(healthz|livez|readyz)/?|/ui(/.*)?")
@@ -73,6 +74,9 @@ class Gate:
             if is_passed:
                 raise
             await _refuse(error_of(cause, scope), scope, receive, send)
+        finally:
+            # Its traceback leads back to the scope, and that cycle would keep a large body in memory.
+            state.pop(ERROR, None)
 
 
 def _check_method(scope: Scope) -> None:
@@ -91,8 +95,11 @@ def _marking(send: Send, request_id: str, more: Headers) -> Send:
         elif len(body := message.get("body", b"")) > PIECE_BYTES:
             # In pieces, so that a reply which its caller does not read keeps counting against that caller.
             for start in range(0, len(body), PIECE_BYTES):
-                await send(message | {"body": body[start : start + PIECE_BYTES], "more_body": True})
+                await send(message | {"body": bytes(body[start : start + PIECE_BYTES]), "more_body": True})
+                await asyncio.sleep(0)
             message = message | {"body": b""}
+        elif isinstance(body, memoryview):
+            message = message | {"body": bytes(body)}
         await send(message)
 
     return send_marked

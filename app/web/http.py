@@ -84,7 +84,8 @@ def _watch_for_hangup(request: AnyRequest, context: RequestContext) -> None:
 
 
 def json_reply(value: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> ASGIResponse:
-    body = msgspec.json.encode(value)
+    # A copy of a large reply would hold the event loop.
+    body = cast("bytes", memoryview(value)) if isinstance(value, msgspec.Raw) else msgspec.json.encode(value)
     return ASGIResponse(body=body, status_code=status, media_type=JSON, headers=dict(headers or {}))
 
 

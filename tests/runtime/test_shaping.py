@@ -76,3 +76,13 @@ def test_a_long_string_is_read_whole_by_ranges(admin, api, pets, path):
         part = admin.catalog("response_slice", path=handle, jsonPath=path, range=f"{first}-9999")["slice"]
         read, first = read + part["fragment"].split("\n"), part["nextLine"]
     assert read == lines
+
+
+@pytest.mark.parametrize("steps", [300, 450, 1300])
+def test_a_long_selection_on_a_large_reply_is_applied_or_refused_as_too_deep(admin, api, pets, steps):
+    api.answer = Answer([{"name": "x" * 200_000}])
+    response = admin.call(pets.tools["GET /pets"], {"~select": "@" + "|@" * steps + "|length(@)"})
+    if steps == 300:
+        assert ok(response) == 1
+    else:
+        assert "nested too deeply" in refused(response, 400, "invalid_argument") and not api.received
