@@ -29,6 +29,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     database_url: str = ""
     admin_key: str = ""
     secret_key: str = ""
+    public_url: str = ""
     allow_hosts: str = ""
     allow_origins: str = ""
     redis_url: str = ""
@@ -64,6 +65,14 @@ class Settings(Struct, frozen=True, kw_only=True):
     script_workers: Count = 16
     caller_scripts: Count = 4
 
+    max_file_bytes: Count = 2048 * MEGABYTE
+    caller_file_bytes: Count = 4096 * MEGABYTE
+    caller_files: Count = 1000
+    stored_file_bytes: Count = 16384 * MEGABYTE
+    file_seconds: Seconds = 86_400
+    file_link_seconds: Seconds = 3600
+    file_transfer_seconds: Seconds = 3600
+
     inline_reply_bytes: Count = 32 * 1024
     stored_reply_seconds: Seconds = 3600
     stored_reply_bytes: Count = 512 * MEGABYTE
@@ -75,6 +84,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not (self.admin_key.isascii() and self.admin_key.isprintable()):
             raise SetupError("SPECBRIDGE_ADMIN_KEY must be printable ASCII, since it is sent in a header.")
+        if self.public_url and not re.fullmatch(r"https?://[^\s/?#@]+[^\s?#]*", self.public_url):
+            raise SetupError("SPECBRIDGE_PUBLIC_URL must look like https://host or https://host/prefix.")
         if self.secret_key and not all(key.strip() for key in self.secret_key.split(",")):
             raise SetupError("SPECBRIDGE_SECRET_KEY has an empty key. Give one key, or several as `new,old`.")
         if "://" in self.embeddings and not _SERVER_URL.fullmatch(self.embeddings):

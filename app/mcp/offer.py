@@ -19,8 +19,8 @@ Mode = Literal["auto", "lean", "code", "all"]
 LEAN = ("search", "inspect", "invoke", "invoke_read", "response_outline", "response_slice", "response_filter")
 CODE = ("search", "inspect", "run")
 SETS = {"lean": LEAN, "code": CODE}
-# Many APIs have an endpoint called `run`. It keeps that name, and the catalog's tool then takes this one.
-SECOND_NAMES = {"run": "catalog_run"}
+# Many APIs have an endpoint of such a name. It keeps that name, and the catalog's tool then takes the second.
+SECOND_NAMES = {name: f"catalog_{name}" for name in ("run", "file_list", "file_delete")}
 # Clients put their own prefix before a name, and some then allow only 60 characters.
 NAME_LENGTH = 48
 UNSAFE = re.compile("[^A-Za-z0-9_-]+")

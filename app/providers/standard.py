@@ -7,7 +7,9 @@ from app.tools.modules import MODULES
 
 
 async def mount_standard(service: Service) -> None:
-    await service.mounts.mount(OpenApiProvider(service.settings, service.catalog, service.upstreams, service.tips))
+    await service.mounts.mount(
+        OpenApiProvider(service.settings, service.catalog, service.upstreams, service.tips, service.opener)
+    )
     parts = {type(part): part for part in vars(service).values()}
     for module in MODULES.values():
         await service.mounts.mount(BuiltinProvider(module, parts))

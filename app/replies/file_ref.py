@@ -3,10 +3,13 @@
 from msgspec import Struct
 
 
-class FileRef(Struct, rename="camel"):
+class FileRef(Struct, rename="camel", omit_defaults=True):
     path: str
-    """An opaque handle for the `response_*` tools, never a file's path."""
+    """An opaque handle for the `response_*` tools and for `ref:`, never a place on a disk."""
     size: int
     size_hint: str
     max_size_hint: str
     message: str
+    name: str | None = None
+    content_type: str | None = None
+    url: str | None = None

@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from msgspec import Raw, Struct
 
+from app.core.file_names import file_name, file_type, named_by
 from app.core.principal import Principal
 from app.core.wire import Output
 from app.runtime.context import RequestContext
@@ -44,6 +45,8 @@ class Call(Struct):
     """The time that its caller gives it, in place of the usual limit."""
     reader: Reader | None = None
     """What should take the reply's body as it arrives. A provider that cannot do that returns the whole."""
+    url: str = ""
+    """What it first asked for, from which a saved reply may take its name."""
 
     @property
     def principal(self) -> Principal:
@@ -53,3 +56,9 @@ class Call(Struct):
         """Tells the caller how the call is going, if it asked to know."""
         if self.context.on_progress:
             self.context.on_progress(message)
+
+    def named_file(self, reply: Reply, content_type: str) -> tuple[str, str]:
+        """Gives the name and the type that a reply has as a file. Failing all else, it is named after its tool."""
+        given = named_by(reply.headers.get("content-disposition", ""), self.url)
+        name = file_name(given, content_type, self.record.tool.rpartition("/")[2])
+        return name, file_type(content_type, name)

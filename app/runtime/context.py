@@ -21,6 +21,8 @@ class RequestContext:
         """The time that its heavy work has taken so far."""
         self.on_progress: Callable[[str], None] | None = None
         """Is told how a long call is going, if its caller asked for that."""
+        self.address: Callable[[], str] | None = None
+        """Gives the address by which the caller reached the service, if that was over HTTP."""
         self._identify = identify
         self._has_left = False
         self._waits: list[asyncio.Timeout] = []
@@ -29,7 +31,7 @@ class RequestContext:
     def part(self) -> "RequestContext":
         """For one message of a batch, which can be cancelled alone and also ends with the whole."""
         part = RequestContext(self.principal, self.request_id, self.allowance, self._identify)
-        part._has_left = self._has_left
+        part._has_left, part.address = self._has_left, self.address
         self._parts.append(part)
         return part
 
@@ -50,7 +52,7 @@ class RequestContext:
     async def while_wanted(self) -> AsyncIterator[None]:
         """Ends the block when the caller leaves. Changes to the database stay outside it, so they always finish."""
         if self._has_left:
-            raise _cancelled()
+            raise cancelled()
         try:
             async with asyncio.timeout(None) as wait:
                 self._waits.append(wait)
@@ -60,7 +62,7 @@ class RequestContext:
                     self._waits.remove(wait)
         except TimeoutError:
             if wait.expired():
-                raise _cancelled() from None
+                raise cancelled() from None
             raise
 
     async def hold(self, size: int) -> None:
@@ -68,6 +70,6 @@ class RequestContext:
         await self.allowance.hold(size)
 
 
-def _cancelled() -> BridgeError:
+def cancelled() -> BridgeError:
     message = "The caller left, so the call was stopped. A request that was already sent may have taken effect."
     return BridgeError("unavailable", message, reason=CANCELLED, status=499)

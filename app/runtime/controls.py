@@ -36,6 +36,7 @@ class Controls(Struct, frozen=True):
     stream: Stream | None = None
     wait: float | None = None
     timeout: float | None = None
+    save: bool = False
 
 
 NO_CONTROLS = Controls()
@@ -49,6 +50,7 @@ FORMS: dict[str, tuple[Any, str]] = {
     "stream": (Stream | bool, f'{{"events": 5, "seconds": 10}}, with either left out and at most {MOST_EVENTS} events'),
     "wait": (Annotated[float, Meta(ge=0)], "a number of seconds"),
     "timeout": (Seconds, "a number of seconds above 0"),
+    "save": (bool, "true or false"),
 }
 EXCLUSIVE = (("pages", "stream"), ("pages", "wait"), ("stream", "wait"), ("stream", "next"))
 

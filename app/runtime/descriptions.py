@@ -62,6 +62,11 @@ class Description:
         """The control fields that it has a use for, besides those that fit every tool."""
         return []
 
+    @property
+    def files(self) -> str | None:
+        """How to give it a stored file, if it takes one."""
+        return None
+
     def input_schema(self, *, brief: bool = False) -> Schema:
         """With `brief`, it may be cut to what a model should read."""
         return self._input_schema

@@ -11,8 +11,11 @@ from msgspec.structs import replace
 from app.core.errors import BridgeError, not_found
 from app.runtime.call import Call, Listener
 from app.runtime.context import RequestContext
-from app.runtime.controls import Destination, take_controls
+from app.runtime.controls import Controls, Destination, take_controls
+from app.runtime.files.saving import Saver
+from app.runtime.files.store import StoredFiles
 from app.runtime.heavy_work import HeavyWork
+from app.runtime.jobs.bookmarks import PagePlace, PollPlace
 from app.runtime.jobs.job import Send, Step
 from app.runtime.jobs.pages import with_changes
 from app.runtime.jobs.runner import Jobs
@@ -41,6 +44,7 @@ class Pipeline:
         limiter: RateLimiter,
         shaper: Shaper,
         jobs: Jobs,
+        files: StoredFiles,
         work: HeavyWork,
         audit: AuditLog,
     ) -> None:
@@ -49,6 +53,7 @@ class Pipeline:
         self._limiter = limiter
         self._shaper = shaper
         self._jobs = jobs
+        self._files = files
         self._work = work
         self._audit = audit
 
@@ -104,15 +109,26 @@ class Pipeline:
             first = await provider.follow(call, target, validated, step) if step.url else validated
             return Result(await provider.preview(call, target, first))
         call.seconds = controls.timeout
-        # A selection needs the whole result, so its events are not relayed one by one.
-        call.listener = None if selection else call.listener
+        # A selection or a file needs the whole result, so its events are not relayed one by one.
+        call.listener = None if selection or controls.save else call.listener
+        saver = await self._saver(call, target, controls, place) if controls.save else None
         if place or controls.stream or controls.wait is not None or call.listener:
             description, send = await provider.describe(target), self._sender(call, target, arguments, validated)
             recheck = partial(self._find_again, call, target)
             reply = await self._jobs.follow(call, description, arguments, controls, place, send, recheck)
         else:
             reply = await self._send(call, provider, target, validated)
-        return await self._shaper.shape(call, target, reply, selection, form)
+        return await self._shaper.shape(call, target, await saver.finish(reply) if saver else reply, selection, form)
+
+    async def _saver(
+        self, call: Call, target: Target, controls: Controls, place: PagePlace | PollPlace | None
+    ) -> Saver:
+        """Has replies saved as they arrive. Of pages or events, it is the job's result that is saved."""
+        await self._files.check_room(call.context)
+        is_waiting = controls.wait is not None or isinstance(place, PollPlace)
+        saver = Saver(self._settings, self._files, call, target, is_waiting=is_waiting)
+        call.reader = None if isinstance(place, PagePlace) else saver
+        return saver
 
     async def _send(self, call: Call, provider: Provider[Any], target: Target, validated: Any) -> Reply:
         await self._spend_rate_limits(call, provider, target)

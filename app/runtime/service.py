@@ -8,6 +8,9 @@ from app.catalog.ingest_jobs import IngestJobs
 from app.catalog.meaning import Meaning
 from app.core import home
 from app.runtime.arguments import Decoder
+from app.runtime.files.links import Links
+from app.runtime.files.opening import Opener
+from app.runtime.files.store import StoredFiles
 from app.runtime.heavy_work import HeavyWork
 from app.runtime.jobs.bookmarks import Bookmarks
 from app.runtime.jobs.runner import Jobs
@@ -19,6 +22,7 @@ from app.runtime.stored_replies import StoredReplies
 from app.settings import Settings
 from app.state.allowances import Allowances
 from app.state.audit import AuditLog
+from app.state.blobs import Blobs
 from app.state.change_feed import ChangeFeed
 from app.state.cookie_jars import CookieJars
 from app.state.feedback import Tips
@@ -60,12 +64,16 @@ class Service:
         self.work = HeavyWork(settings)
         self.script_workers = ScriptWorkers(settings)
         self.decoder = Decoder(self.work, settings.max_nesting)
-        self.stored_replies = StoredReplies(settings, self.database, self.work)
+        self.blobs = Blobs(self.database)
+        self.links = Links(settings, self.database)
+        self.files = StoredFiles(settings, self.database, self.blobs, self.links)
+        self.stored_replies = StoredReplies(settings, self.database, self.work, self.files, self.links)
+        self.opener = Opener(settings, self.files, self.stored_replies)
         self.mounts = Mounts(self.indexer)
         shaper = self.shaper = Shaper(self.stored_replies, settings.inline_reply_bytes)
         jobs = Jobs(settings, Bookmarks(settings, self.database))
         self.limiter = RateLimiter(settings.redis_url)
-        self.pipeline = Pipeline(settings, self.mounts, self.limiter, shaper, jobs, self.work, self.audit)
+        self.pipeline = Pipeline(settings, self.mounts, self.limiter, shaper, jobs, self.files, self.work, self.audit)
 
     async def __aenter__(self) -> "Service":
         await self.feed.catch_up(monotonic())
@@ -78,6 +86,7 @@ class Service:
         self.ingest_jobs.close()
         self.work.close()
         self.script_workers.close()
+        await self.blobs.close()
         await self.audit.close()
         await self.meaning.close()
         self.indexer.close()

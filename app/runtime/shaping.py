@@ -16,8 +16,10 @@ from app.runtime.jobs.job import INCOMPLETE_HEADER, NEXT_HEADER
 from app.runtime.places import Target
 from app.runtime.stored_replies import StoredReplies
 from app.state.audit import CANCELLED, note_failure
+from app.upstream.decoding import classify
 from app.upstream.error_replies import failure, upstream_answer
 from app.upstream.messages import MOCK_HEADER, NOTICE_HEADER, Reply
+from ingest.common import media
 
 Form = Literal["bare", "wrapped", "any_status"]
 """`bare` is the body alone. `wrapped` adds the status and headers, and `any_status` does so for a failure too."""
@@ -164,7 +166,7 @@ class Shaper:
     async def _keep(self, call: Call, reply: Reply) -> FileRef | str:
         """Stores a reply, or says why not. An error here would invite repeating a call that has taken effect."""
         try:
-            return await self._stored.keep(call.context, reply.json)
+            return await self._stored.keep(call.context, reply.json, *_as_file(call, reply))
         except BridgeError as error:
             call.record.reason = "reply_not_stored"
             if error.body.reason == "over_limit":
@@ -178,6 +180,17 @@ class Shaper:
             if error.body.reason == CANCELLED:
                 raise
             return None
+
+
+def _as_file(call: Call, reply: Reply) -> tuple[str, str | None]:
+    """Gives the name of a reply that is stored, and the type of the text or bytes that its JSON wraps, if it does."""
+    label = reply.headers.get("content-type", "")
+    if reply.binary_type:
+        return call.named_file(reply, label)
+    if reply.json.startswith(b'"') and classify(label)[0] != "json":
+        # Whatever it came in, it is UTF-8 now.
+        return call.named_file(reply, f"{media.essence(label) or 'text/plain'}; charset=utf-8")
+    return call.named_file(reply, media.JSON)[0], None
 
 
 def _invocation(reply: Reply) -> Invocation:

@@ -80,6 +80,10 @@ class Calls:
         self._all.append(child := _Child(request, self._parent))
         self._running[asyncio.create_task(self._answer(child, request.arguments))] = child
 
+    def report(self, line: int | None) -> None:
+        """Tells the caller where the script is waiting."""
+        self._parent.progress(f"Line {line or 1}. Calls answered: {len(self._all) - len(self._running)}")
+
     @asynccontextmanager
     async def answers(self, seconds: float | None) -> AsyncIterator[list[Answer]]:
         """Waits for some, or for `seconds`. They count against their caller's memory until the block ends."""
@@ -140,6 +144,7 @@ class Calls:
                 child.made.arguments = clip(arguments[: 4 * SHOWN_ARGUMENTS].decode(errors="ignore"), SHOWN_ARGUMENTS)
             return given
 
+        await context.confirm()
         context.allowance = await child.held.enter_async_context(self._allowances.for_request(context.principal.id))
         return await self._pipeline.call(context, cast("Entrance", record.entrance), child.path, read, "bare", record)
 

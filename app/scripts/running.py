@@ -36,6 +36,7 @@ async def run_script(code: str, worker: Loan, calls: Calls, context: RequestCont
             while isinstance(step, Waiting):
                 while step.requests:
                     calls.start(step.requests.pop(0))
+                calls.report(step.line)
                 async with calls.answers(step.seconds) as answers:
                     step = await worker.run(steps.resume, answers)
             await calls.finish_writes()

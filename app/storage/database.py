@@ -132,4 +132,7 @@ def engine_for(url: URL) -> Engine:
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:
+    # It lets the file shrink when stored files go, and can be chosen only while the database is empty.
+    if connection.execute("PRAGMA page_count").fetchall() == [(0,)]:
+        connection.execute("PRAGMA auto_vacuum=INCREMENTAL")
     connection.executescript("PRAGMA journal_mode=WAL; PRAGMA foreign_keys=ON; PRAGMA journal_size_limit=16777216;")

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from app.core.access import KeyRecord
 from app.core.errors import not_found
-from app.storage import changes
+from app.storage import changes, files, replies
 from app.storage.tables import keys
 
 
@@ -44,4 +44,7 @@ def change(connection: Connection, key_id: str, changed: Callable[[KeyRecord], K
 def remove(connection: Connection, key_id: str) -> None:
     changes.begin(connection)
     connection.execute(delete(keys).where(keys.c.id == key_id))
+    # Their links would otherwise outlive the key.
+    files.expire_all_of(connection, key_id)
+    replies.remove_all_of(connection, key_id)
     changes.mark(connection, "keys")

@@ -2,19 +2,39 @@
 
 from datetime import datetime
 
+from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
 from app.core.wire import now
 from app.storage.tables import replies
 
 
-def add(connection: Connection, handle: str, key_id: str, packed: bytes, size: int, expiry: datetime, cap: int) -> None:
+class Facts(Struct):
+    """What a stored reply is as a file. One that an earlier release stored has no name and no link."""
+
+    key_id: str
+    name: str | None
+    content_type: str | None
+    """That of the text or bytes which its JSON wraps. None if the JSON is the reply itself."""
+    link_key: str | None
+
+
+def add(
+    connection: Connection,
+    handle: str,
+    key_id: str,
+    packed: bytes,
+    size: int,
+    expiry: datetime,
+    cap: int,
+    **facts: str | None,
+) -> None:
     """Stores a compressed reply of `size` bytes, and keeps all replies together within `cap` bytes."""
     excess = (connection.scalar(select(func.sum(replies.c.size))) or 0) + size - cap
     if excess > 0:
         _make_room(connection, key_id, size, excess)
     connection.execute(
-        insert(replies).values(handle=handle, key_id=key_id, size=size, expires_at=expiry, content=packed)
+        insert(replies).values(handle=handle, key_id=key_id, size=size, expires_at=expiry, content=packed, **facts)
     )
 
 
@@ -40,6 +60,12 @@ def size_of(connection: Connection, handle: str, key_id: str) -> int | None:
     return size
 
 
+def facts(connection: Connection, handle: str) -> Facts | None:
+    query = select(*(replies.c[name] for name in Facts.__struct_fields__))
+    row = connection.execute(query.where(replies.c.handle == handle, replies.c.expires_at > now())).first()
+    return Facts(*row) if row else None
+
+
 def read(connection: Connection, handle: str, key_id: str) -> bytes | None:
     """Returns the reply as it was stored: compressed with zlib."""
     packed: bytes | None = connection.scalar(select(replies.c.content).where(*_this(handle, key_id)))
@@ -52,3 +78,7 @@ def _this(handle: str, key_id: str) -> tuple[ColumnElement[bool], ...]:
 
 def remove_expired(connection: Connection) -> None:
     connection.execute(delete(replies).where(replies.c.expires_at <= now()))
+
+
+def remove_all_of(connection: Connection, key_id: str) -> None:
+    connection.execute(delete(replies).where(replies.c.key_id == key_id))

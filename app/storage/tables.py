@@ -217,8 +217,42 @@ replies = Table(
     required("size", Integer),
     required("expires_at", Instant, index=True),
     required("content", LargeBinary),
+    # What it is as a file.
+    Column("name", Text),
+    Column("content_type", Text),
+    Column("link_key", Text),
     # It holds all that is needed to add up each caller's share.
     Index(None, "key_id", "expires_at", "size"),
+)
+
+# A content of any size. One that has expired is removed a few chunks at a time.
+blobs = Table(
+    "blobs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("expires_at", Instant, index=True),
+)
+
+chunks = Table(
+    "chunks",
+    metadata,
+    Column("blob_id", Text, ForeignKey("blobs.id"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    required("content", LargeBinary),
+)
+
+files = Table(
+    "files",
+    metadata,
+    Column("path", Text, ForeignKey("blobs.id", ondelete="CASCADE"), primary_key=True),
+    required("key_id", Text, index=True),
+    required("name", Text),
+    required("content_type", Text),
+    # Until it is whole, this is the room that it has claimed.
+    required("size", BigInteger),
+    required("link_key", Text),
+    required("is_whole", Boolean),
+    required("created_at", Instant),
 )
 
 # Which replica may do something that only one may do at a time.

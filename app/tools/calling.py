@@ -46,6 +46,7 @@ class Inspection(Output, kw_only=True):
     pagination: Pagination | None = None
     controls: dict[str, str] = {}
     """The fields of `invoke` that this endpoint has a use for."""
+    files: str | None = None
     prerequisites: list[Prerequisite] = []
     feedback: Feedback | None = None
     mock: bool = False
@@ -67,7 +68,7 @@ class Part(Output):
 class Invoke(Named):
     parameters: Annotated[dict[str, Any], Meta(description="Path, query, header and cookie values by name")] = {}
     request_body: Annotated[
-        Any | UnsetType, Meta(description="Files as base64, or data:<type>;name=<name>;base64,...")
+        Any | UnsetType, Meta(description="Files as ref:<fileRef.path>, base64, or data:<type>;name=<name>;base64,...")
     ] = UNSET
     dry_run: Annotated[bool, Meta(description="Show the request without sending it")] = False
     select: Annotated[str, Meta(description="JMESPath to keep only part of the body: items[].id")] | None = None
@@ -77,6 +78,7 @@ class Invoke(Named):
     stream: dict[str, Any] | None = None
     wait: float | None = None
     timeout: float | None = None
+    save: bool | None = None
 
 
 @catalog.tool()

@@ -1,7 +1,7 @@
 """Every builtin node of the tree."""
 
 # Importing these declares the catalog's tools.
-from app.tools import calling, discovery, endpoints, responses, scripts, searching  # noqa: F401
+from app.tools import calling, discovery, endpoints, files, responses, scripts, searching  # noqa: F401
 from app.tools.audit import audit_module
 from app.tools.builtin import catalog
 from app.tools.info import status

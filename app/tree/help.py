@@ -43,6 +43,7 @@ class Command(Output):
     example: dict[str, Any] | None = None
     pagination: Pagination | None = None
     controls: dict[str, str] = {}
+    files: str | None = None
     prerequisites: list[Prerequisite] = []
     mock: bool = False
 
@@ -118,5 +119,6 @@ def _whole(tool: Target, description: Description, for_model: bool) -> Command:
     command.example = description.example()
     command.pagination = description.pagination
     command.controls = {name: CONTROL_FIELDS[name]["description"] for name in description.controls}
+    command.files = description.files
     command.mock = description.is_mock
     return command

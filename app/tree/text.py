@@ -65,6 +65,8 @@ def _dsl_command(command: Command) -> Iterator[str]:
     if command.pagination:
         yield f"  pagination {json_line(command.pagination)}"
     yield from (f"  control {name} {text}" for name, text in command.controls.items())
+    if command.files:
+        yield f"  files {command.files}"
     yield from (f"  needs {_supplied(prerequisite)}" for prerequisite in command.prerequisites)
     if command.mock:
         yield f"  mock {MOCK_NOTE}"
@@ -106,6 +108,8 @@ def _markdown_command(command: Command, arguments: dict[str, Any]) -> Iterator[s
         yield 'Add `"~dry_run": true` to see the request unsent, or `"~select": "<JMESPath>"` for part of the reply.'
     if command.controls:
         yield "It also takes:\n" + "\n".join(f"- `{name}`: {text}" for name, text in command.controls.items())
+    if command.files:
+        yield f"Files: {command.files}"
     if command.pagination:
         yield f"Pagination:\n{fenced(json_line(command.pagination))}"
     if command.output_schema is not None:

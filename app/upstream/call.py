@@ -19,6 +19,7 @@ from app.upstream.net.outgoing import Answer, Budget, Outgoing, Take, query_pair
 from app.upstream.net.transport import Transport
 from app.upstream.redirects import became_a_read, redirected
 from app.upstream.routing import Route
+from app.upstream.spliced import Spliced, hash_of
 
 MAX_REDIRECTS = 5
 
@@ -125,7 +126,7 @@ class Call:
         if login and (challenge := digest.best_challenge(answer.headers.getall("WWW-Authenticate", []))):
             # Dressed anew, since some servers tie the challenge to a cookie.
             request = await self._dress(plain)
-            self._hidden.append(digest.authorize(request, challenge, *login.pair("username", "password")))
+            self._hidden.append(await digest.authorize(request, challenge, *login.pair("username", "password")))
             return await self._exchange(request, at_home=True)
         return answer
 
@@ -134,6 +135,9 @@ class Call:
             request.trusted = bool(self._route.trusted) and origin_of(request.url) in self._route.trusted
         else:
             self._add_cookies(request, at_home)
+        if isinstance(request.body, Spliced):
+            # Signing may have read the files through.
+            self._budget.renew()
         self._last_sent = request if at_home else None
         request.take = self.take
         try:
@@ -151,6 +155,8 @@ class Call:
         for credential, secret in self._secrets:
             if credential.type == "awsSigV4":
                 await aws.load_signer()
+                if isinstance(request.body, Spliced) and not request.body.sha256:
+                    request.body.sha256 = await hash_of(request.body, "sha256")
             elif credential.type in OAUTH_TYPES and (
                 issued := await self._tokens.get(
                     credential, secret.name, self._route, self._budget, self._refused_tokens

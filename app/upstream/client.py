@@ -26,6 +26,7 @@ from app.upstream.net.sockets import SocketTransport
 from app.upstream.net.transport import Transport
 from app.upstream.reading import UNCOUNTED, Reading, add_what_arrived
 from app.upstream.routing import Route
+from app.upstream.spliced import Spliced
 
 _DOCUMENT_TYPES = "application/json, application/yaml, */*;q=0.8"
 
@@ -83,7 +84,7 @@ class Upstreams:
             reader, content_type = reading.reader, head.headers.get("Content-Type", "")
             if reader and 200 <= head.status < 300 and reader.wants(head.status, content_type):
                 start = Reply(head.status, decode_headers(head.headers, call.mask), b"null")
-                taken = await reading.take(reader, start, pieces, call.mask, max_nesting)
+                taken = await reading.take(reader, start, pieces, call.mask, max_nesting, budget.seconds)
             return taken is not None
 
         call.take = take if reading.reader else None
@@ -116,7 +117,7 @@ class Upstreams:
         for credential, _ in self._secrets_for(outgoing.url, route, key_id):
             apply_masked(outgoing, credential)
         preview = Preview(outgoing.method, str(outgoing.url), {str(n): v for n, v in outgoing.headers.items()})
-        if (body := outgoing.body) is not None:
+        if (body := outgoing.body.shown if isinstance(outgoing.body, Spliced) else outgoing.body) is not None:
             preview.body = body.decode() if is_text(body) else as_binary(body, outgoing.headers.get("Content-Type", ""))
         return preview
 

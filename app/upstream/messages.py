@@ -6,6 +6,7 @@ from msgspec import Struct
 from yarl import URL
 
 from app.upstream.net.addresses import web_url
+from app.upstream.spliced import Spliced
 
 MOCK_HEADER = "x-specbridge-mock"
 NOTICE_HEADER = "x-specbridge-notice"
@@ -17,7 +18,7 @@ class Request(Struct):
     url: str
     """Absolute and already percent-encoded. It goes out exactly as it is."""
     headers: dict[str, str]
-    body: bytes | None = None
+    body: bytes | Spliced | None = None
 
 
 class Reply(Struct):

@@ -39,6 +39,8 @@ class Arriving(Struct):
     mask: Mask
     as_json: Callable[[bytes, str], Awaitable[bytes]]
     """Decodes and masks a part of the body that has the given content type, as a whole reply would be."""
+    seconds: float | None = None
+    """How long the upstream is given to answer. None if the body has arrived already."""
 
     def as_text(self, content: bytes) -> str:
         return self.mask.in_text(content.decode(errors="replace"))
@@ -64,13 +66,19 @@ class Reading(Struct, frozen=True):
     reader: Reader | None = None
 
     async def take(
-        self, reader: Reader, head: Reply, pieces: AsyncIterator[bytes], mask: Mask, max_nesting: int
+        self,
+        reader: Reader,
+        head: Reply,
+        pieces: AsyncIterator[bytes],
+        mask: Mask,
+        max_nesting: int,
+        seconds: float | None = None,
     ) -> Reply:
         async def as_json(content: bytes, content_type: str) -> bytes:
             part = Answer(head.status, CIMultiDict({"Content-Type": content_type}), content)
             return (await replace(self, hold=None).reply(part, mask, max_nesting, False)).json
 
-        return replace(await reader.read(Arriving(head, pieces, mask, as_json)), was_read=True)
+        return replace(await reader.read(Arriving(head, pieces, mask, as_json, seconds)), was_read=True)
 
     async def reply(self, answer: Answer, mask: Mask, max_nesting: int, expects_json: bool) -> Reply:
         content = answer.content

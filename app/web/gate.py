@@ -18,7 +18,7 @@ from app.runtime.authentication import Authenticator, authenticate, header
 from app.runtime.context import RequestContext
 from app.state.allowances import Allowances
 from app.web.console import is_visit, to_console
-from app.web.http import CLEANUP, CONTEXT, ERROR, REQUEST_ID, error_of, json_reply
+from app.web.http import CLEANUP, CONTEXT, ERROR, REQUEST_ID, address_of, error_of, json_reply
 from app.web.origins import Headers, Origins, is_preflight
 
 PUBLIC = re.compile(r"/(healthz|livez|readyz)/?|/ui(/.*)?")
@@ -68,6 +68,7 @@ class Gate:
             async with self._allowances.for_request(principal.id) as allowance:
                 with ExitStack() as state[CLEANUP]:
                     state[CONTEXT] = RequestContext(principal, request_id, allowance, identify)
+                    state[CONTEXT].address = partial(address_of, scope)
                     is_passed = True
                     return await self._app(scope, receive, send)
         except Exception as cause:

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import logging
+import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any, cast
@@ -29,6 +30,7 @@ CLEANUP = "cleanup"
 ERROR = "error"
 
 UNWATCHED_SECONDS = 0.05
+HOST = re.compile(r"[\w.:\[\]-]{1,260}", re.ASCII)
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +40,12 @@ def context_of(scope: Scope) -> RequestContext:
     if CONTEXT not in scope["state"]:
         raise not_found()
     return cast("RequestContext", scope["state"][CONTEXT])
+
+
+def address_of(scope: Scope) -> str:
+    """Gives the address that a request names. It goes only into links for the same caller, so it needs no trust."""
+    host, is_secure = header(scope, b"host"), "https" in (scope.get("scheme"), header(scope, b"x-forwarded-proto"))
+    return f"{'https' if is_secure else 'http'}://{host}" if HOST.fullmatch(host) else ""
 
 
 async def read_body(request: AnyRequest, what: str, setting: str, limit: int) -> bytes:
@@ -54,7 +62,7 @@ async def read_body(request: AnyRequest, what: str, setting: str, limit: int) ->
         received += len(chunks[-1])
         await context.hold(len(chunks[-1]))
         if not message.get("more_body") and received <= limit:
-            _watch_for_hangup(request, context)
+            watch_for_hangup(request, context)
             return b"".join(chunks)
     raise limit_error(what, setting, limit)
 
@@ -68,7 +76,7 @@ async def read_object(request: AnyRequest, settings: Settings) -> dict[str, Any]
     return decode_object(await read_arguments(request, settings), settings.max_nesting)
 
 
-def _watch_for_hangup(request: AnyRequest, context: RequestContext) -> None:
+def watch_for_hangup(request: AnyRequest, context: RequestContext) -> None:
     """Tells the context when its caller leaves. It starts late, so that a quick call pays for a timer and no task."""
     cleanup: ExitStack = request.scope["state"][CLEANUP]
 

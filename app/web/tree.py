@@ -25,6 +25,7 @@ from app.tree.text import MOCK_NOTE, as_dsl, as_markdown, fenced
 from app.upstream.events import SSE
 from app.upstream.messages import MOCK_HEADER, NOTICE_HEADER
 from app.web.events import relay
+from app.web.files import FileEntrance
 from app.web.http import JSON, AnyRequest, context_of, json_reply, read_arguments
 from app.web.mcp import McpEntrance
 
@@ -47,6 +48,7 @@ class TreeEntrance:
         self._search = TreeSearch(service.mounts, service.indexer, service.tips, service.work)
         self._feedback_at = partial(PathFeedback, service.database, service.feed)
         self._mcp = mcp
+        self._files = FileEntrance(service)
 
     async def answer(self, request: AnyRequest, context: RequestContext) -> ASGIApp:
         segments = split_path(request.scope["raw_path"])
@@ -60,6 +62,8 @@ class TreeEntrance:
             return _result(request, await call())
         if words == ["~mcp"]:
             return await self._mcp.entrance(request, context, path)
+        if segments[:1] == ["~files"]:
+            return await self._files.answer(request, context, segments[1:])
         place = await self._mounts.find(context.principal, path)
         recording = self._audit.recording(context.principal, context.request_id, "http", "/" + "/".join(segments))
         match request.method, words:

@@ -78,6 +78,7 @@ def test_a_catalog_moves_from_sqlite_to_postgresql_and_back(tmp_path, postgres, 
 
 def test_every_table_is_either_carried_or_local():
     local = {"installation", "changes", "seeds", "replies", "audit", "leases", "cookie_jars", "vectors"}
+    local |= {"blobs", "chunks", "files"}
     assert {table.name for table in transfer.CARRIED} | local == set(tables.metadata.tables)
 
 

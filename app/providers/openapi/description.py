@@ -12,7 +12,7 @@ from app.runtime.descriptions import Description, Prerequisite
 from app.runtime.places import Target
 from app.schemas.check.arguments import from_invoke
 from app.schemas.examples.calls import example_call
-from app.schemas.views.controls import CONTROL_FIELDS, fitting_controls
+from app.schemas.views.controls import CONTROL_FIELDS, GIVING_FILES, fitting_controls, takes_files
 from app.schemas.views.inputs import input_schema
 from app.schemas.views.inspection import describe_operation
 from app.schemas.views.outputs import brief_input_schema, output_schema
@@ -48,6 +48,10 @@ class EndpointDescription(Description):
     def controls(self) -> list[str]:
         pages = self.pagination is not None and self.pagination.type != "none"
         return fitting_controls(self._tool.operation, self._tool.schemas, pages=pages)
+
+    @property
+    def files(self) -> str | None:
+        return GIVING_FILES if takes_files(self._tool.operation, self._tool.schemas) else None
 
     def input_schema(self, *, brief: bool = False) -> Schema:
         return (brief_input_schema if brief else input_schema)(self._tool.operation, self._tool.schemas)
@@ -103,6 +107,7 @@ class EndpointDescription(Description):
             operation=await call.work.in_thread(call.context, describe_operation, tool.operation, tool.schemas),
             pagination=self.pagination,
             controls={name[1:]: CONTROL_FIELDS[name]["description"] for name in self.controls},
+            files=self.files,
             prerequisites=await self.prerequisites(call.principal, by_path=False),
             feedback=Feedback(CAUTION, tips) if tips else None,
             mock=self.is_mock,

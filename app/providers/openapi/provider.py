@@ -24,6 +24,7 @@ from app.providers.openapi.preparing import check_and_build
 from app.providers.openapi.shadows import Shadows
 from app.runtime.call import Call
 from app.runtime.controls import Destination
+from app.runtime.files.opening import Opener
 from app.runtime.jobs.job import Step
 from app.runtime.places import Node
 from app.runtime.provider import Provider, RateLimit
@@ -32,14 +33,17 @@ from app.settings import Settings
 from app.state.feedback import Tips
 from app.storage.specs import Collection
 from app.upstream.client import Upstreams
-from app.upstream.messages import MOCK_HEADER, Preview, Reply, Request
+from app.upstream.messages import MOCK_HEADER, NOTICE_HEADER, Preview, Reply, Request
 from app.upstream.net.addresses import origins_of
 from app.upstream.reading import Reading
 from app.upstream.request import build_request
+from app.upstream.request.refs import FilesNeeded
 from app.upstream.routing import Route
+from app.upstream.spliced import FileFacts, Spliced
 
 # A mock needs no server, but its request is still built, so that it refuses what a real call would.
 MOCK_SERVER = "https://mock.invalid"
+OTHER_TYPE = "A file is sent with its own type. For another, write `ref:<path>;type=application/octet-stream`."
 
 
 class Prepared(Struct):
@@ -53,11 +57,12 @@ class OpenApiProvider(Provider[EndpointTarget]):
     # The index follows its collections in the database instead, which scales to millions of tools.
     feeds_search = False
 
-    def __init__(self, settings: Settings, catalog: Catalog, upstreams: Upstreams, tips: Tips) -> None:
+    def __init__(self, settings: Settings, catalog: Catalog, upstreams: Upstreams, tips: Tips, opener: Opener) -> None:
         self._settings = settings
         self._catalog = catalog
         self._upstreams = upstreams
         self._tips = tips
+        self._opener = opener
         self._shadows = Shadows(catalog)
 
     @property
@@ -129,14 +134,15 @@ class OpenApiProvider(Provider[EndpointTarget]):
         return EndpointDescription(await self._catalog.tool(tool.endpoint), self._catalog, self._tips)
 
     async def validate(self, call: Call, tool: EndpointTarget, arguments: dict[str, Any]) -> Prepared:
-        whole, max_nesting = await self._catalog.tool(tool.endpoint), self._settings.max_nesting
+        whole = await self._catalog.tool(tool.endpoint)
         base_url = whole.route.base_url or MOCK_SERVER
-        if is_packed(arguments) or not whole.checker.is_quick(arguments):
-            job = whole.operation, whole.reached_schemas, base_url, arguments, max_nesting
-            request = await call.work.in_process(call.context, check_and_build, *job)
-        else:
-            checked = whole.checker.check(arguments, max_nesting)
-            request = build_request(whole.operation, whole.schemas, base_url, checked)
+        try:
+            request = await self._build(call, whole, base_url, arguments, {})
+        except FilesNeeded as needed:
+            files, read = await self._opener.for_sending(call, needed.paths)
+            request = await self._build(call, whole, base_url, arguments, files)
+            if isinstance(request.body, Spliced):
+                request.body.read = read
         if not (whole.route.base_url or whole.settings.mock):
             raise _no_server(tool.endpoint.collection)
         if await self._shadows.reaches_forbidden(call.principal, tool.endpoint, base_url, request.url):
@@ -174,7 +180,7 @@ class OpenApiProvider(Provider[EndpointTarget]):
         return []
 
     async def call(self, call: Call, tool: EndpointTarget, validated: Prepared) -> Reply:
-        whole = validated.tool
+        whole, call.url = validated.tool, call.url or validated.request.url
         if whole.settings.mock:
             call.record.outcome = "mock"
             reply = mock_reply(whole.operation, whole.schemas)
@@ -184,7 +190,18 @@ class OpenApiProvider(Provider[EndpointTarget]):
         reading = Reading(context.hold, in_thread, in_process, call.seconds, call.reader)
         reply = await self._upstreams.send(validated.request, validated.route, call.principal.id, reading)
         call.record.upstream_status = reply.status
+        if reply.status == 415 and isinstance(validated.request.body, Spliced):
+            reply.notice = reply.headers[NOTICE_HEADER] = OTHER_TYPE
         return reply
+
+    async def _build(
+        self, call: Call, tool: Tool, base_url: str, arguments: dict[str, Any], files: dict[str, FileFacts]
+    ) -> Request:
+        max_nesting = self._settings.max_nesting
+        if is_packed(arguments) or not tool.checker.is_quick(arguments):
+            job = tool.operation, tool.reached_schemas, base_url, arguments, max_nesting, files
+            return await call.work.in_process(call.context, check_and_build, *job)
+        return build_request(tool.operation, tool.schemas, base_url, tool.checker.check(arguments, max_nesting), files)
 
     async def _collections_below(self, visible: VisibleCatalog, node: Node) -> list[Collection]:
         match node:

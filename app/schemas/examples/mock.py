@@ -7,6 +7,7 @@ import msgspec
 from msgspec import UNSET
 
 from app.core.errors import BridgeError
+from app.schemas.examples.files import sample_file
 from app.schemas.examples.samples import Sampler
 from app.upstream.decoding import as_binary, classify
 from app.upstream.messages import Reply
@@ -34,7 +35,7 @@ def mock_reply(operation: Operation, schemas: Schemas) -> Reply:
         media_type = "application/octet-stream" if is_file else "application/json"
     kind, _ = classify(media_type)
     if kind == "binary" or (is_file and kind == "unknown"):
-        body: Any = as_binary(b"example", media_type)
+        body: Any = as_binary(sample_file(media_type), media_type)
     elif kind in ("json", "unknown"):
         body = success.examples[0] if success.examples else _made(success.schema or {}, schemas)
     else:

@@ -3,8 +3,9 @@
 import re
 
 from app.upstream.decoding import classify
+from app.upstream.request.refs import is_for_files
 from ingest.model import Operation, Schemas
-from ingest.schemas.walk import flatten, possible_types
+from ingest.schemas.walk import flatten, possible_types, variants
 
 _STREAM = {"events": {"type": "integer"}, "seconds": {"type": "number"}}
 # An MCP name that two would share goes to the earlier one, so new fields come last.
@@ -16,8 +17,14 @@ CONTROL_FIELDS: Schemas = {
     "~wait": {"type": "number", "description": "Seconds to wait for an accepted job's final reply."},
     "~next": {"type": "string", "description": "Go on from a result's `next`, with the same other arguments."},
     "~timeout": {"type": "number", "description": "Seconds that this call may take."},
+    "~save": {"type": "boolean", "description": "Store the reply as a file. Gives {fileRef}, with a url for a person."},
 }
+MOST_FIELDS = 200
 ALWAYS = ("~dry_run", "~select")
+GIVING_FILES = (
+    "In place of base64, give `ref:<path>` with a fileRef's path. A saved reply has one, and `POST /~files?name=` "
+    "stores its raw body as one."
+)
 _STREAM_SWITCH = re.compile("watch|follow|stream")
 
 
@@ -26,7 +33,30 @@ def fitting_controls(operation: Operation, schemas: Schemas, *, pages: bool) -> 
     waits = any(response.status == "202" for response in operation.responses)
     streams = _streams(operation, schemas)
     fits = {"~pages": pages, "~stream": streams, "~wait": waits, "~next": pages or waits, "~timeout": streams or waits}
+    fits["~save"] = _gives_file(operation, schemas)
     return [name for name in CONTROL_FIELDS if fits.get(name)]
+
+
+def takes_files(operation: Operation, schemas: Schemas) -> bool:
+    """Whether the body, one of its fields or their items are bytes. A ref works further down too."""
+    level = [operation.body.schema] if operation.body else []
+    for _ in range(3):
+        flats = [flatten(each, schemas) for each in level[:MOST_FIELDS]]
+        flats += [flatten(branch, schemas) for flat in flats for branch in variants(flat)[:8]]
+        if any(map(is_for_files, flats)):
+            return True
+        fields = [each for flat in flats for each in flat.get("properties", {}).values()]
+        level = fields + [flat["items"] for flat in flats if "items" in flat]
+    return False
+
+
+def _gives_file(operation: Operation, schemas: Schemas) -> bool:
+    success = operation.success
+    if success is None or operation.method == "HEAD":
+        return False
+    media_type = success.media_type or ""
+    is_bytes = flatten(success.schema or {}, schemas).get("format") == "binary"
+    return is_bytes or classify(media_type)[0] == "binary" or "csv" in media_type
 
 
 def _streams(operation: Operation, schemas: Schemas) -> bool:

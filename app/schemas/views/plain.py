@@ -66,7 +66,7 @@ def _plain(view: Schema, outer_types: set[str], dialect: Dialect) -> Schema:
         schema["required"] = known
     unknown = [name for name in required if name not in known]
     _say(schema, f"Needs {listing(unknown, quote='`')}." if unknown else "")
-    _say(schema, "In base64." if view.get("contentEncoding") == "base64" else "")
+    _say(schema, "In base64, or ref:<fileRef.path>." if view.get("contentEncoding") == "base64" else "")
     if MORE in view:
         _say(schema, f"See inspect, part {view[MORE]}" if dialect.has_inspect else "Not shown in full.")
     own_types = possible_types(schema, {}) if "type" in schema else outer_types

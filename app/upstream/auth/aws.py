@@ -10,6 +10,7 @@ from app.core.errors import BridgeError
 from app.upstream.auth.bindings import Credential
 from app.upstream.auth.secrets import Secret
 from app.upstream.net.outgoing import Outgoing, can_carry, query_pairs, with_query
+from app.upstream.spliced import Spliced
 
 _HOST = re.compile(r"(?:^|\.)([a-z0-9-]+)\.([a-z]{2}(?:-[a-z]+)+-\d)\.(?:amazonaws\.com(?:\.cn)?|on\.aws)$")
 _SIGNING_NAMES = {"lambda-url": "lambda"}
@@ -58,9 +59,14 @@ def sign(request: Outgoing, credential: Credential, secret: Secret) -> list[str]
         url = url.with_path("/".join(map(_canonical, url.raw_path.split("/"))), encoded=True)
     request.url = with_query(url, [_canonical(name) + equals + _canonical(value) for name, equals, value in pairs])
     request.headers.popall("Authorization", None)
-    signed = AWSRequest(request.method, str(request.url), dict(request.headers), request.body)
-    signer = S3SigV4Auth if service == "s3" else SigV4Auth
-    signer(Credentials(key_id, key, token or None), service, region).add_auth(signed)
+    body = request.body
+    signed = AWSRequest(
+        request.method, str(request.url), dict(request.headers), None if isinstance(body, Spliced) else body
+    )
+    signer = (S3SigV4Auth if service == "s3" else SigV4Auth)(Credentials(key_id, key, token or None), service, region)
+    if isinstance(body, Spliced):
+        signer.payload = lambda _: body.sha256
+    signer.add_auth(signed)
     request.headers.update(signed.headers.items())
     return [key_id, key, token, request.headers["Authorization"].rpartition("=")[2]]
 

@@ -4,11 +4,13 @@ import hmac
 import time
 from collections.abc import Callable
 
+from app.core.errors import invalid
 from app.upstream.auth import aws
 from app.upstream.auth.bindings import Credential
 from app.upstream.auth.masking import MASK
 from app.upstream.auth.secrets import Secret, basic_token, login_values
 from app.upstream.net.outgoing import Outgoing, can_carry, pair_name, query_pairs, with_query
+from app.upstream.spliced import Spliced
 
 
 def apply(request: Outgoing, credential: Credential, secret: Secret) -> list[str]:
@@ -63,7 +65,10 @@ def _sign(request: Outgoing, credential: Credential, signer: Callable[[bytes], s
     # Sorted, so that servers which check the query as sent and those which sort it first agree.
     pairs = sorted([*pairs, f"timestamp={time.time_ns() // 1_000_000}"], key=pair_name)
     is_form = request.headers.get("Content-Type", "").startswith("application/x-www-form-urlencoded")
-    signature = signer("&".join(pairs).encode() + ((is_form and request.body) or b""))
+    form = request.body if is_form else None
+    if isinstance(form, Spliced):
+        raise invalid("Nothing was sent: a form that is signed with `hmac` takes a file in base64, and no ref.")
+    signature = signer("&".join(pairs).encode() + (form or b""))
     request.url = with_query(request.url, [*pairs, f"signature={signature}"])
     return signature
 

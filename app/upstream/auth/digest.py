@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from secrets import token_hex
 
 from app.upstream.net.outgoing import Outgoing
+from app.upstream.spliced import hash_of
 
 # Strongest first.
 _HASHES = {"SHA-512-256": "sha512_256", "SHA-256": "sha256", "SHA-512": "sha512", "SHA": "sha1", "MD5": "md5"}
@@ -27,7 +28,7 @@ def best_challenge(headers: Iterable[str]) -> Challenge | None:
     return min(usable, key=lambda challenge: list(_HASHES).index(_algorithm(challenge)), default=None)
 
 
-def authorize(request: Outgoing, challenge: Challenge, username: str, password: str) -> str:
+async def authorize(request: Outgoing, challenge: Challenge, username: str, password: str) -> str:
     """Sets `Authorization`, and returns the proof in it."""
     hash_name = _HASHES[_algorithm(challenge)]
 
@@ -42,7 +43,7 @@ def authorize(request: Outgoing, challenge: Challenge, username: str, password: 
         identity = digest(identity, nonce, own_nonce)
     target = [request.method, request.url.raw_path_qs]
     if protection == "auth-int":
-        target.append(hashlib.new(hash_name, request.body or b"").hexdigest())
+        target.append(await hash_of(request.body, hash_name))
     proof = digest(identity, nonce, *([_FIRST_USE, own_nonce, protection] if protection else []), digest(*target))
     quoted = {"username": username, "realm": realm, "nonce": nonce, "uri": target[1], "response": proof}
     quoted |= {"cnonce": own_nonce} if protection else {}

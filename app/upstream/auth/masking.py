@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 
 from app.upstream.pieces import decoded, joined, quoted, substitute, unquoted
@@ -12,6 +12,9 @@ MASK = "***"
 # A shorter value turns up in honest data all the time, and hiding it there would hide nothing.
 SHORTEST_MASKED = 4
 _SHORTEST_MASKED_INSIDE_WORDS = 8
+# The bytes of one character's longest spelling, with room to spare, and those that a pattern looks at before a value.
+_LONGEST_SPELLING = 24
+_LOOKED_BEHIND = 3
 
 _CREDENTIAL_NAME = re.compile(r"auth(?!or\b)|token|secret|passw|key|cookie|session|signature|credential|jwt", re.I)
 _LETTERS_AND_DIGITS = re.compile(rb"[A-Za-z0-9]+")
@@ -49,6 +52,39 @@ class Mask:
             return substitute(_JSON_SCALAR, content, self._in_scalar)
         return content
 
+    def in_window(self, content: bytes, start: int, end: int) -> tuple[bytes, int, int]:
+        """Masks the values that begin between two offsets. Gives the result, where it ends, and how many it hid."""
+        parts: list[bytes] = []
+        if any(map(content.__contains__, self._file_clues)) or (
+            self._clues and _ESCAPED_LETTER_OR_DIGIT.search(content)
+        ):
+            for match in self._file_pattern.finditer(content, start):
+                if match.start() >= end:
+                    break
+                parts += content[start : match.start()], _wide(MASK) if b"\0" in match[0] else MASK.encode()
+                start = match.end()
+        return b"".join([*parts, content[start:end]]), max(start, end), len(parts) // 2
+
+    @cached_property
+    def reach(self) -> int:
+        """How many bytes after its beginning show whether something is one of the values."""
+        return _LONGEST_SPELLING * max(map(len, self._values), default=0)
+
+    @cached_property
+    def _file_clues(self) -> list[bytes]:
+        return [*self._clues, *map(_wide, self._long_values)]
+
+    @cached_property
+    def _file_pattern(self) -> re.Pattern[bytes]:
+        """A file is not decoded first, so this also knows UTF-16, and letters that JSON has escaped."""
+        longest_first = sorted(self._values, key=len, reverse=True)
+        spelled = [_value_pattern(value, _or_escaped).encode() for value in longest_first]
+        return re.compile(b"|".join([*spelled, *(re.escape(_wide(value)) for value in self._long_values)]))
+
+    @property
+    def _long_values(self) -> list[str]:
+        return [value for value in self._values if len(value) >= _SHORTEST_MASKED_INSIDE_WORDS]
+
     def _in_scalar(self, match: re.Match[bytes]) -> bytes | None:
         content, (start, end) = match.string, match.span()
         if not self._clue_pattern.search(content, start, end):
@@ -67,7 +103,26 @@ class Mask:
     @cached_property
     def _pattern(self) -> re.Pattern[bytes]:
         longest_first = sorted(self._values, key=len, reverse=True)
-        return re.compile("|".join(map(_value_pattern, longest_first)).encode())
+        return re.compile("|".join(_value_pattern(value, _character_pattern) for value in longest_first).encode())
+
+
+class PieceMasker:
+    """Masks a body that comes in pieces. It holds back the end of each, where a value may have begun."""
+
+    def __init__(self, mask: Mask) -> None:
+        self.count = 0
+        """How many values it has hidden."""
+        self._mask = mask
+        self._before, self._held = b"", b""
+
+    def feed(self, piece: bytes, *, is_last: bool = False) -> bytes:
+        content, start = self._before + self._held + piece, len(self._before)
+        masked, end, count = self._mask.in_window(
+            content, start, max(len(content) - (0 if is_last else self._mask.reach), start)
+        )
+        self._before, self._held = content[max(end - _LOOKED_BEHIND, 0) : end], content[end:]
+        self.count += count
+        return masked
 
 
 @lru_cache(maxsize=1024)
@@ -76,8 +131,18 @@ def mask_of(*values: str) -> Mask:
     return Mask(values)
 
 
-def _value_pattern(value: str) -> str:
-    pattern = "".join(map(_character_pattern, value))
+def _wide(value: str) -> bytes:
+    """Spells it in UTF-16. Without the last zero, ASCII is the same in both byte orders."""
+    return value.encode("utf-16-le").removesuffix(b"\0")
+
+
+def _or_escaped(character: str) -> str:
+    pattern = _character_pattern(character)
+    return rf"(?:{character}|\\u00(?i:{ord(character):x}))" if pattern == character else pattern
+
+
+def _value_pattern(value: str, spell: Callable[[str], str]) -> str:
+    pattern = "".join(map(spell, value))
     if len(value) >= _SHORTEST_MASKED_INSIDE_WORDS:
         return pattern
     return f"(?:(?<![A-Za-z0-9])|(?<=%[0-9A-Fa-f]{{2}})){pattern}(?![A-Za-z0-9])"

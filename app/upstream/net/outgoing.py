@@ -9,12 +9,15 @@ from msgspec import Struct
 from multidict import CIMultiDict, MultiMapping
 from yarl import URL
 
+from app.core.errors import limit_error
 from app.core.upstream_settings import Network
 from app.settings import Settings
 from app.upstream.request.headers import CONTROL
+from app.upstream.spliced import Spliced
 
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"})
 
+SetBy = Literal["service", "spec", "call"]
 Hold = Callable[[int], Awaitable[None]]
 """Counts bytes against a caller, and waits while that caller has too many in memory."""
 Take = Callable[["Answer", AsyncIterator[bytes]], Awaitable[bool]]
@@ -25,7 +28,7 @@ class Outgoing(Struct):
     method: str
     url: URL
     headers: CIMultiDict[str]
-    body: bytes | None = None
+    body: bytes | Spliced | None = None
     repeatable: bool = True
     """Whether the call that this belongs to only reads."""
     redirected: bool = False
@@ -34,6 +37,11 @@ class Outgoing(Struct):
     """An admin named this origin, so its address need not be public. A copy does not inherit that."""
     take: Take | None = None
     """A transport may ignore it, and read the whole body."""
+
+    @property
+    def is_streamed(self) -> bool:
+        """Whether either body goes a piece at a time, so that one timer cannot cover the whole exchange."""
+        return self.take is not None or isinstance(self.body, Spliced)
 
     def copy(self) -> "Outgoing":
         return Outgoing(
@@ -56,17 +64,20 @@ class Outgoing(Struct):
         self.headers["Cookie"] = "; ".join([*others, *map("=".join, cookies.items())])
 
 
-class Budget(Struct, frozen=True):
+class Budget(Struct):
     """What one call may take, over all its token requests and redirects."""
 
     deadline: float
     """By the event loop's clock."""
     seconds: float
-    set_by: Literal["service", "spec", "call"]
+    set_by: SetBy
     size: int
     caller: str = ""
     """Whose share of the connections it uses."""
     hold: Hold | None = None
+    transfer_seconds: float = 0
+    """How long it may take to send files."""
+    started: float = 0
 
     @classmethod
     def starting_now(
@@ -79,11 +90,18 @@ class Budget(Struct, frozen=True):
         call_timeout: float | None = None,
     ) -> "Budget":
         seconds = call_timeout or own_timeout or settings.upstream_timeout
-        deadline = asyncio.get_running_loop().time() + seconds
+        started = asyncio.get_running_loop().time()
         size = settings.max_reply_bytes if size is None else size
-        return cls(
-            deadline, seconds, "call" if call_timeout else "spec" if own_timeout else "service", size, caller, hold
-        )
+        set_by: SetBy = "call" if call_timeout else "spec" if own_timeout else "service"
+        return cls(started + seconds, seconds, set_by, size, caller, hold, settings.file_transfer_seconds, started)
+
+    def renew(self) -> None:
+        """Starts the time anew, since a file has moved on. A limit that the caller set stays."""
+        present = asyncio.get_running_loop().time()
+        if present > self.started + self.transfer_seconds:
+            raise limit_error("The time that sending the files took", "file_transfer_seconds", self.transfer_seconds)
+        if self.set_by != "call":
+            self.deadline = present + self.seconds
 
     @property
     def time_limit(self) -> str:

@@ -35,8 +35,10 @@ from app.upstream.net.connection_errors import (
     explain,
 )
 from app.upstream.net.outgoing import Answer, Budget, Outgoing
+from app.upstream.net.sending import Sending
 from app.upstream.net.shares import ConnectionShares
 from app.upstream.net.tls import client_context, tls_context, without_certificate
+from app.upstream.spliced import Spliced
 
 # Connecting gives up a little before the deadline, which tells "nothing was sent" from "no answer".
 _CONNECT_SHARE = 0.95
@@ -93,6 +95,12 @@ class SocketTransport:
             guarded = False
         if request.body is None and request.method != "GET":
             options["skip_auto_headers"] = ["Content-Type"]
+        body: bytes | Spliced | BytesIO | Sending | None = request.body
+        if isinstance(body, Spliced):
+            body = Sending(body, await body.size(), budget)
+            budget.renew()
+        elif isinstance(body, bytes) and len(body) > _SENT_AT_ONCE:
+            body = BytesIO(body)
         left = round(budget.deadline - asyncio.get_running_loop().time(), 2)
         if left <= 0:
             raise aiohttp.ConnectionTimeoutError
@@ -100,11 +108,13 @@ class SocketTransport:
             request.method,
             url,
             headers=request.headers,
-            data=BytesIO(request.body) if request.body and len(request.body) > _SENT_AT_ONCE else request.body,
+            data=body,
             allow_redirects=False,
-            timeout=_client_timeout(left, is_total=request.take is None),
+            timeout=_client_timeout(left, is_total=not request.is_streamed),
             **options,
         )
+        if isinstance(body, Sending):
+            return await body.until_answered(opening)
         if request.take is None:
             return await opening
         async with asyncio.timeout(left):
@@ -119,7 +129,7 @@ class SocketTransport:
         counted = 0
         try:
             # Otherwise aiohttp's own timer holds, which is cheaper.
-            timer = asyncio.timeout_at(budget.deadline) if request.take else nullcontext()
+            timer = asyncio.timeout_at(budget.deadline) if request.is_streamed else nullcontext()
             async with timer, aclosing(_pieces(request, response, budget, budget.size)) as pieces:
                 async for piece in pieces:
                     content.write(piece)

@@ -1,10 +1,15 @@
 """The request body, in the media type that its operation takes."""
 
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
+from msgspec import Struct
+
+from app.core.file_names import as_attachment
 from app.upstream.request.media import DATA_URL, file_content, kind_of, write_bytes, write_text
 from app.upstream.request.multipart import write_multipart
+from app.upstream.request.refs import REF, Marks, type_to_send
 from app.upstream.request.shapes import Shaped
 from app.upstream.request.styles import (
     Field,
@@ -16,21 +21,40 @@ from app.upstream.request.styles import (
     style_of,
     unstyled,
 )
+from app.upstream.spliced import FileFacts, Spliced
 from ingest.model import Body, Encoding, Nesting, Schemas
 
 NO_ENCODING = Encoding()
 
 
-def write_body(body: Body, schemas: Schemas, value: Any, nesting: Nesting) -> tuple[str, bytes] | None:
-    """The Content-Type and the content, or None if there is nothing to send."""
+class Written(Struct):
+    content_type: str
+    content: bytes | Spliced
+    disposition: str | None = None
+
+
+def write_body(
+    body: Body, schemas: Schemas, value: Any, nesting: Nesting, files: Mapping[str, FileFacts]
+) -> Written | None:
+    """None if there is nothing to send."""
     body = _chosen(body, schemas, value)
     kind = kind_of(body.media_type)
     if value is None and kind != "json":
         return None
-    root = Shaped(value, [body.schema], schemas)
+    root, marks = Shaped(value, [body.schema], schemas), Marks(value, kind, files)
+    if marks.may_have_any:
+        root = Shaped(marks.put_into(root), [body.schema], schemas)
+    content_type, content = _write(root, body, nesting)
+    if file := marks.whole:
+        return Written(type_to_send(content_type, file), marks.cut(content), as_attachment(file.name))
+    return Written(content_type, marks.cut(content))
+
+
+def _write(root: Shaped, body: Body, nesting: Nesting) -> tuple[str, bytes]:
+    kind = kind_of(body.media_type)
     if kind == "multipart":
         return write_multipart(root, body, nesting)
-    if kind == "form" and isinstance(value, dict):
+    if kind == "form" and isinstance(root.value, dict):
         return body.media_type, write_form(root, body.encoding, nesting).encode()
     return write_bytes(root, body.media_type, "body")
 
@@ -64,6 +88,8 @@ def _is_file(name: str, part: Shaped, otherwise: Shaped) -> bool:
         return any(_is_file(name, *pair) for pair in zip(part.items(), otherwise.items(), strict=True))
     if not part.is_binary:
         return False
+    if REF.fullmatch(part.value):
+        return True
     is_text = otherwise.parts and not otherwise.is_binary and not otherwise.keyword("contentMediaType")
     return bool(DATA_URL.match(part.value)) if is_text else file_content(part, f"body.{name}") is not None
 

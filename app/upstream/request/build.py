@@ -1,12 +1,13 @@
 """From an operation and its validated arguments to the request that goes out."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from app.core.errors import BadArguments, invalid
 from app.upstream.messages import Request
 from app.upstream.request.bodies import write_body, write_form
-from app.upstream.request.headers import add_cookie, add_header, set_content_type
+from app.upstream.request.headers import add_cookie, add_header, describe_body
 from app.upstream.request.media import kind_of, write_text
 from app.upstream.request.shapes import Shaped
 from app.upstream.request.styles import (
@@ -24,21 +25,31 @@ from app.upstream.request.styles import (
     unnamed,
 )
 from app.upstream.request.urls import PathKey, fill_path, fill_query, literal, read_base_url, read_path_key
+from app.upstream.spliced import FileFacts
 from ingest.model import Nesting, Operation, Parameter, Schemas
 
 Given = list[tuple[Parameter, Any]]
 
 
-def build_request(operation: Operation, schemas: Schemas, base_url: str, arguments: dict[str, Any]) -> Request:
-    """Pure. `arguments` are keyed by `Parameter.argument`, with the body under `body`. Credentials are added later."""
+def build_request(
+    operation: Operation,
+    schemas: Schemas,
+    base_url: str,
+    arguments: dict[str, Any],
+    files: Mapping[str, FileFacts] | None = None,
+) -> Request:
+    """Pure. `arguments` are keyed by `Parameter.argument`, with the body under `body`. Credentials are added later.
+
+    It raises `FilesNeeded` if the body refers to stored files that `files` lacks.
+    """
     try:
         given = _given(operation, schemas, arguments)
         request = Request(operation.method, _url(operation, base_url, given), _headers(operation, given))
         if operation.body and _has_body(operation, arguments):
-            written = write_body(operation.body, schemas, arguments["body"], operation.nesting)
+            written = write_body(operation.body, schemas, arguments["body"], operation.nesting, files or {})
             if written:
-                media_type, request.body = written
-                set_content_type(request.headers, media_type)
+                request.body = written.content
+                describe_body(request.headers, written.content_type, written.disposition)
     except UnicodeEncodeError:
         raise invalid("The arguments hold half of a surrogate pair, which is not text. Remove it.") from None
     except RecursionError:

@@ -36,8 +36,10 @@ def add_cookie(headers: dict[str, str], parameter: Parameter, value: Any) -> Non
     headers[header] = "; ".join(filter(None, [headers.get(header), *cookies]))
 
 
-def set_content_type(headers: dict[str, str], media_type: str) -> None:
+def describe_body(headers: dict[str, str], media_type: str, disposition: str | None) -> None:
     headers[_spelling(headers, "Content-Type")] = media_type
+    if disposition:
+        headers.setdefault(_spelling(headers, "Content-Disposition"), disposition)
 
 
 def _spelling(headers: dict[str, str], name: str) -> str:

@@ -17,7 +17,9 @@ Kind = media.Kind | Literal["lines", "sequence"]
 
 LINES = re.compile(r"ndjson|jsonl|json-lines")
 # How a caller gives a file's type and name along with its bytes: `data:audio/mpeg;name=talk.mp3;base64,...`.
-DATA_URL = re.compile(r"\Adata:(?P<type>[\w.+-]+/[\w.+-]+)?(?:;name=(?P<name>[^;,]+))?;base64,", re.ASCII)
+DATA_URL = re.compile(
+    r"\Adata:(?P<type>[\w.+-]+/[\w.+-]+(?:;charset=[\w-]+)?)?(?:;name=(?P<name>[^;,]+))?;base64,", re.ASCII
+)
 CHARSET = re.compile(r';\s*charset="?([^";\s]+)', re.IGNORECASE)
 
 
@@ -73,7 +75,8 @@ def file_content(node: Shaped, where: str) -> bytes | None:
     except ValueError:
         if _may_be_text(node):
             return None
-        raise BadArguments((where, "is binary: give its bytes in standard base64, with padding.")) from None
+        fault = "is binary: give its bytes in standard base64, with padding, or `ref:` and a fileRef's `path`."
+        raise BadArguments((where, fault)) from None
 
 
 def _may_be_text(node: Shaped) -> bool:

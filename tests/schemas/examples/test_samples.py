@@ -100,7 +100,7 @@ def test_a_mock_of_a_huge_recursive_schema_is_small_and_valid():
         (taking(), ""),
         (returning(record(), "204"), ""),
         (returning(STRING, media_type="text/plain", examples=["pong"]), "pong"),
-        (returning(BINARY, media_type="image/png"), {"contentType": "image/png", "base64": "ZXhhbXBsZQ=="}),
+        (returning(BINARY, media_type="image/bmp"), {"contentType": "image/bmp", "base64": "ZXhhbXBsZQ=="}),
     ],
 )
 def test_a_mock_that_is_not_json_looks_like_a_real_reply(operation, body):
