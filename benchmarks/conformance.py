@@ -12,7 +12,6 @@ import subprocess
 import sys
 import threading
 import wave
-from base64 import b64decode
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from tempfile import TemporaryDirectory
 
@@ -22,7 +21,7 @@ from app.core.access import Scope
 from app.core.principal import Principal
 from app.settings import Settings
 from app.web.application import create_app
-from benchmarks.harness.samples import document
+from benchmarks.harness.samples import PIXEL, document
 from benchmarks.harness.service import ADMIN_KEY, Client, environment, eventually, ok
 
 SUITE = "@modelcontextprotocol/conformance@0.1.16"
@@ -37,7 +36,6 @@ APPLICABLE = (
     "server-sse-multiple-streams",
     "dns-rebinding-protection",
 )
-PIXEL = b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==")
 
 
 def silence() -> bytes:

@@ -1,20 +1,22 @@
 """The `call` command."""
 
-from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated, Any
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated, Any
 
 import msgspec
 import typer
 
 from app.cli.advice import Advice, commands_for, on_error
 from app.cli.failures import print_error
+from app.cli.files import download, forget, with_files_stored, writing
 from app.cli.inputs import TreePath, json_object, tree_path
 from app.cli.invocation import Yes, common, confirm, connect, is_interactive
 from app.cli.output import busy, clean, command, note, print_json
 from app.core.errors import BridgeError, invalid
 
 if TYPE_CHECKING:
-    from app.cli.client import Client
+    from app.cli.client import Client, Reply
 
 commands = typer.Typer()
 
@@ -33,17 +35,23 @@ def call(
     wait: Annotated[float | None, typer.Option(metavar="SECONDS", min=0, help="Wait for an accepted job.")] = None,
     after: Annotated[str | None, typer.Option("--next", metavar="NEXT", help="Go on from a result's `next`.")] = None,
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="The time that the call may take.")] = None,
+    output: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the reply's body here, or to -.")] = None,
     yes: Yes = False,
 ) -> None:
-    """Call a tool, and print its reply as JSON."""
+    """Call a tool, and print its reply as JSON.
+
+    Where the body takes a file, "@FILE" sends that one.
+    """
     given: dict[str, Any] = json_object(arguments)
     route = tree_path(path)
     is_api = route.lower().startswith("/apis/")
     options = {"dry_run": dry_run, "select": select, "pages": pages, "wait": wait, "next": after, "timeout": timeout}
     chosen = {name: value for name, value in options.items() if value is not None and value is not False}
-    if (chosen or follow) and not is_api:
-        option = next(iter(chosen), "follow").replace("_", "-")
+    if (chosen or follow or output) and not is_api:
+        option = next(iter(chosen), "follow" if follow else "output").replace("_", "-")
         raise invalid(f"--{option} is for an API's tools, which are below apis/. Call this one without.")
+    if output and (dry_run or select or follow):
+        raise invalid("--output writes the reply as it is. With --dry-run, --select or --follow, redirect with > FILE.")
     given |= {f"~{name}": value for name, value in chosen.items()}
     if follow:
         given.setdefault("~stream", True)
@@ -56,13 +64,24 @@ def call(
         elif tool.get("confirm"):
             confirm(f"{tool.get('endpoint', tool['path'])} is destructive. Call it?", yes)
     try:
-        if follow and not (dry_run or select):
-            headers = _print_events(client, route, msgspec.json.encode(given))
-        else:
-            with busy("Reading pages" if pages else "Waiting for the API"):
-                reply = client.fetch("POST", route or "/", msgspec.json.encode(given))
-            print_json(msgspec.Raw(reply.content))
-            headers = reply.headers
+        with ExitStack() as stack:
+            # Opened first, so that no call is made whose reply has nowhere to go.
+            out = stack.enter_context(writing(output)) if output else None
+            if is_api and b'"@' in bytes(given.get("body", b"")):
+                schema = _tool_on(client.get(f"{route}/~help"), path)["inputSchema"]
+                given["body"] = stack.enter_context(with_files_stored(client, given["body"], schema))
+            if follow and not (dry_run or select):
+                headers = _print_events(client, route, msgspec.json.encode(given))
+            else:
+                with busy("Reading pages" if pages else "Waiting for the API"):
+                    reply = client.fetch(
+                        "POST", route or "/", msgspec.json.encode(given | ({"~save": True} if out else {}))
+                    )
+                headers = reply.headers
+                if out:
+                    _write_saved(client, reply, out)
+                else:
+                    print_json(msgspec.Raw(reply.content))
     except BridgeError as error:
         if error.body.code == "not_found" and not error.body.upstream:
             _tool_on(client.get(f"{route}/~help"), path)
@@ -80,6 +99,21 @@ def call(
         note(f"There is more to come. Repeat the command with --next {handle}")
     if "x-specbridge-incomplete" in headers:
         raise typer.Exit(1)
+
+
+def _write_saved(client: "Client", reply: "Reply", out: IO[bytes]) -> None:
+    saved = msgspec.json.decode(reply.content)
+    if not isinstance(saved, dict) or "fileRef" not in saved:
+        handle = reply.headers.get("x-specbridge-next")
+        advice = f" The job is still running: repeat the command with --next {handle}" if handle else ""
+        raise BridgeError("unavailable", f"The API gave nothing to write.{advice}", reason="nothing_saved")
+    path = saved["fileRef"]["path"]
+    try:
+        download(client, path, out)
+    except (BridgeError, OSError):
+        note(f"The call was made, and its reply is stored. Get it with `{command('file', 'get', path, 'FILE')}`.")
+        raise
+    forget(client, path)
 
 
 def _print_events(client: "Client", route: str, arguments: bytes) -> dict[str, str]:

@@ -15,6 +15,7 @@ from app.cli.failures import Unreachable
 from app.core.errors import BridgeError, Code, UpstreamAnswer
 
 JSON = "application/json"
+BYTES = "application/octet-stream"
 CONNECT_SECONDS = 10
 CHUNK_BYTES = 256 * 1024
 PAGE = 200
@@ -85,13 +86,15 @@ class Client(Struct, frozen=True):
             headers = {name.lower(): value for name, value in response.getheaders()}
             return Reply(b"".join(self.chunks(response)), headers)
 
-    def send_file(self, path: str, file: IO[bytes], query: Query, advance: Callable[[int], None]) -> Any:
+    def send_file(
+        self, path: str, file: IO[bytes], query: Query, advance: Callable[[int], None], content_type: str = BYTES
+    ) -> Any:
         def chunks() -> Iterator[bytes]:
             while chunk := file.read(CHUNK_BYTES):
                 yield chunk
                 advance(len(chunk))
 
-        headers = {"Content-Type": "application/octet-stream"}
+        headers = {"Content-Type": content_type}
         if file.seekable():
             headers["Content-Length"] = str(file.seek(0, io.SEEK_END))
             file.seek(0)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from app.cli import browsing, calling, keys, operating, running, scripts, secrets, specs, uploading
+from app.cli import browsing, calling, files, keys, operating, running, scripts, secrets, specs, uploading
 from app.cli.advice import on_error
 from app.cli.failures import explained, print_error
 from app.cli.invocation import Common, common
@@ -22,7 +22,7 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
     epilog="To start: `specbridge serve`, then in another terminal `specbridge upload FILE`.",
 )
-for module in (running, uploading, browsing, calling, scripts, specs, keys, secrets, operating):
+for module in (running, uploading, browsing, calling, scripts, files, specs, keys, secrets, operating):
     cli.add_typer(module.commands)
 
 

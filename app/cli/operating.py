@@ -1,18 +1,16 @@
 """The service as a whole: `audit`, `export`, `import` and `import-swag2mcp`."""
 
-import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
-from typing import IO, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from app.cli.files import PIPE, writing
 from app.cli.inputs import moment, tree_path
 from app.cli.invocation import connect, show
 from app.cli.output import counted, local_time, progress, say, table
-from app.core.errors import invalid
 
 commands = typer.Typer()
 
@@ -75,37 +73,18 @@ def export(
     context: typer.Context, file: Annotated[Path, typer.Argument(help="Where to write, or - for standard output.")]
 ) -> None:
     """Write the whole catalog to one file."""
-    is_piped = str(file) == "-"
-    if is_piped and sys.stdout.isatty():
-        raise invalid("An export is not for reading in a terminal. Name a file, or pipe it.")
     client, size = connect(context), 0
     with (
-        nullcontext(sys.stdout.buffer) if is_piped else _private_file(file) as out,
+        writing(file, mode=0o600) as out,
         progress("Exporting") as advance,
         client.open("GET", "/admin/export") as response,
     ):
         for chunk in client.chunks(response):
             size += out.write(chunk)
             advance(len(chunk))
-    if not is_piped:
+    if str(file) != PIPE:
         caution = "Its secrets are encrypted, so the service that imports it needs this one's secret key."
         show(context, {"file": str(file), "bytes": size}, f"Wrote {counted(size, 'byte')} to {file}.\n{caution}")
-
-
-@contextmanager
-def _private_file(file: Path) -> Iterator[IO[bytes]]:
-    """Opens a file that only its owner can read. It replaces `file` at the end, so a failure keeps the last export."""
-    if file.exists() and not file.is_file():
-        raise invalid(f"{file} is not a regular file. Name one, or give - for standard output.")
-    if not file.parent.is_dir():
-        raise invalid(f"There is no folder {file.parent}. Create it, or name a file elsewhere.")
-    draft = file.with_name(f"{file.name}.{os.getpid()}.part")
-    try:
-        with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
-            yield out
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 @commands.command("import")

@@ -66,7 +66,7 @@ class StoredReplies:
     async def read(
         self, context: RequestContext, handle: str, reader: Callable[..., Result], *arguments: Any
     ) -> Result:
-        """Gives a stored reply's bytes to a function, as heavy work. A stored file is read as if it had been a reply."""
+        """Gives a stored reply's bytes to a function, as heavy work. A stored file is read as if it were a reply."""
         if FILE_PATH.fullmatch(handle):
             return await self._read_file(context, handle, reader, *arguments)
         caller = owner_of(context.principal)

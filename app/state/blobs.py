@@ -80,6 +80,7 @@ class Blobs:
             await self.write("", blobs.remove_part, blob_id)
             # Another process gets SQLite's lock only if it is free at the moment when it tries.
             await asyncio.sleep((monotonic() - started) / 2)
+        await self._database.give_back_room()
         with suppress(TimeoutError):
             await asyncio.wait_for(self._has_expired.wait(), wait)
 

@@ -4,7 +4,7 @@ import asyncio
 import sqlite3
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import msgspec
@@ -100,6 +100,16 @@ class Database:
             raise unavailable(error.orig) from error
         except exc.TimeoutError as error:
             raise unavailable(error) from error
+
+    async def give_back_room(self) -> None:
+        """Lets SQLite's file shrink after deletions. That would wait for more writes, which a full disk refuses."""
+
+        def checkpoint() -> None:
+            with suppress(exc.OperationalError), self.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
+
+        if self.is_sqlite:
+            await asyncio.get_running_loop().run_in_executor(self._writers, checkpoint)
 
     def close(self) -> None:
         self._readers.shutdown(wait=False, cancel_futures=True)

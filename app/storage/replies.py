@@ -21,6 +21,7 @@ class Facts(Struct):
 
 def add(
     connection: Connection,
+    /,
     handle: str,
     key_id: str,
     packed: bytes,

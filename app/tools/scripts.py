@@ -40,11 +40,12 @@ async def run(
     """Run a Python script that calls endpoints for real, to do a whole job at once. `await call(toolPath,
     {"petId": 7, "body": {...}})` returns the reply's body: give parameters by name and the request body as `body`;
     credentials are added. Add "~pages": 10 to get {items} of a paged list, "~wait": 60 to await a 202's job,
-    "~select": "items[].id" (JMESPath), or "~save": True to get a download as {fileRef}; upload it as "ref:"+its path. A failed call raises RuntimeError, and json.loads(str(e)) is {code, message,
-    upstream: {status, body}}. asyncio.gather calls in parallel. The last expression is the result: keep it small.
-    print works. You can import json, re, math, datetime, collections, itertools, base64, csv and asyncio. No files,
-    network, yield, del, exception classes or return_exceptions. Nothing is kept between runs. A failure lists the
-    calls made: do not repeat writes. Ask the user before destructive calls."""
+    "~select": "items[].id" (JMESPath), or "~save": True to get a download as {fileRef}; upload it as "ref:"+its path.
+    A failed call raises RuntimeError, and json.loads(str(e)) is {code, message, upstream: {status, body}}.
+    asyncio.gather calls in parallel. The last expression is the result: keep it small. print works. You can import
+    json, re, math, datetime, collections, itertools, base64, csv and asyncio. No files, network, yield, del, exception
+    classes or return_exceptions. Nothing is kept between runs. A failure lists the calls made: do not repeat writes.
+    Ask the user before destructive calls."""
     async with AsyncExitStack() as held:
         async with call.context.while_wanted():
             worker = await held.enter_async_context(workers.one_for(call.principal))

@@ -89,7 +89,7 @@ def _application(
         logging_config=None,
         openapi_config=description(),
     )
-    chain = [service.links, KeyAuthenticator(service.keyring), *authenticators]
+    chain: list[Authenticator] = [service.links, KeyAuthenticator(service.keyring), *authenticators]
     return Gate(app, chain, service.allowances, Origins(service.settings.allow_origins))
 
 

@@ -1,5 +1,7 @@
 """Small made-up documents, and checks of what a service holds of them."""
 
+from base64 import b64decode
+
 from benchmarks.harness.service import ok
 from ingest.derive import ids
 
@@ -52,3 +54,7 @@ def herd_in(admin, domain):
     assert not admin.catalog("search", query=f"+spec_domain:{domain} -tag:{animal}")["endpoints"]
     admin.catalog("inspect", endpointId=hits[0]["id"])
     return animal, len(paths)
+
+
+PIXEL = b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==")
+"""A PNG image of one black pixel."""

@@ -58,7 +58,7 @@ def test_what_a_preview_printed_stores_that_document_and_no_other(shell, domain)
     shell.write_api(f"{domain}.json", {"GET /other": {}})
     assert "not the one that was previewed" in shell.error("upload", file, *flags)
     shell.write_api(f"{domain}.json", PETS)
-    assert shell.json("upload", file, *flags)["revision"] == 1
+    assert shell.json("upload", file, *flags)["results"][0]["revision"] == 1
 
 
 def test_a_secret_given_as_an_argument_is_refused_and_not_repeated(shell):

@@ -17,7 +17,12 @@ from tests.support.steps import add_pets, bind_credential
 HOMES = Path(__file__).with_name("homes")
 AGENT_KEY = "tbk_frozen-agent"
 # What is dumped must not expire.
-SETTINGS = {"secret_key": "frozen-secret-key", "audit_days": 36_500, "stored_reply_seconds": 10**9}
+SETTINGS = {
+    "secret_key": "frozen-secret-key",
+    "audit_days": 36_500,
+    "stored_reply_seconds": 10**9,
+    "file_seconds": 10**9,
+}
 OWNERS = {
     "GET /owners": {
         "operationId": "listOwners",
@@ -40,6 +45,7 @@ def fill(admin, api):
     api.answer = Answer([{"name": "Rex"}] * 3000)
     [endpoint] = [hit for hit in agent.catalog("search", query="list pets")["endpoints"] if hit["toolPath"] == tool]
     agent.catalog("invoke", endpointId=endpoint["id"])
+    ok(agent.post("/~files", params={"name": "note.txt"}, content=b"Feed Rex"))
     return agent.key_id
 
 

@@ -97,6 +97,10 @@ def test_a_home_from_each_migration_opens_whole(tmp_path, database_url, revision
             handle = connection.scalar(select(tables.replies.c.handle))
         assert "Rex" in str(Client(server.url, AGENT_KEY).catalog("response_slice", path=handle, jsonPath="2999"))
         assert [record["upstreamStatus"] for record in audit(server.admin, tool=LIST_PETS.format("zoo"))] == [200]
+        agent = Client(server.url, AGENT_KEY)
+        files = {file["name"]: agent.get(f"/~files/{file['path']}").text for file in ok(agent.get("/~files"))["items"]}
+        assert files == ({"note.txt": "Feed Rex"} if revision >= "0004" else {})
+        assert len(ok(agent.get(f"/~files/{handle}"))) == 3000
         check_catalog(server, api)
 
 

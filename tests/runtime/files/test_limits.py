@@ -203,7 +203,8 @@ def test_sqlite_keeps_room_on_its_disk_and_gives_back_what_a_file_took(home, mon
         for body in (bytes(LARGEST), iter([bytes(LARGEST)])):
             assert "disk has no room" in refused(post(server.admin, body), 503, "unavailable")
         eventually(lambda: rows(server) == NOTHING)
-        assert content_of(server.admin, ok(post(server.admin, b"x"))) == b"x"
+        stored = eventually(lambda: (response := post(server.admin, b"x")).is_success and response.json())
+        assert content_of(server.admin, stored) == b"x"
     assert taken() < before + CHUNK_BYTES
 
 

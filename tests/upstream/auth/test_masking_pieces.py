@@ -1,6 +1,7 @@
 import json
 import random
 from html import escape
+from itertools import pairwise
 from urllib.parse import quote
 
 import pytest
@@ -12,7 +13,7 @@ VALUES = ["s3cr3t/k€y+value", "s3cr3t/k€y+value-and-more", "pin1"]
 
 def in_pieces(content, cuts):
     masker, edges = PieceMasker(Mask(VALUES)), [0, *sorted(cuts), len(content)]
-    parts = [masker.feed(content[start:end]) for start, end in zip(edges, edges[1:], strict=False)]
+    parts = [masker.feed(content[start:end]) for start, end in pairwise(edges)]
     return b"".join([*parts, masker.feed(b"", is_last=True)])
 
 

@@ -32,16 +32,16 @@ export function useKey(currentKey, whenRefused) {
 /** By its start, Activity tells the console's own reads from those of agents. */
 const newRequestId = () => `console-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(16)}`;
 
-/** The response, whatever its status. A body is a form, or a value to send as JSON. */
-export async function send(method, path, { body, query, headers: more, accept = JSON_TYPE } = {}) {
+/** The response, whatever its status. A body is a form, a file, or a value to send as JSON. */
+export async function send(method, path, { body, query, headers: more, accept = JSON_TYPE, signal } = {}) {
   const headers = { authorization: `Bearer ${key()}`, accept, "x-request-id": newRequestId(), ...more };
-  if (body && !(body instanceof FormData)) {
+  if (body && !(body instanceof FormData || body instanceof Blob)) {
     headers["content-type"] = JSON_TYPE;
     body = JSON.stringify(body);
   }
   const given = new URLSearchParams(Object.entries(query ?? {}).filter(([, value]) => value !== undefined));
   const url = SERVICE + urlPath(path) + (given.size ? `?${given}` : "");
-  const response = await fetch(url, { method, headers, body, cache: "no-store" }).catch(() => {
+  const response = await fetch(url, { method, headers, body, signal, cache: "no-store" }).catch(() => {
     throw new Error("Specbridge cannot be reached. Check that it is running, then try again.");
   });
   if (response.status === 401) onRefused();

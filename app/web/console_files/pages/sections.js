@@ -7,6 +7,7 @@ import { toolPage } from "../tool/page.js";
 import { uploadPage } from "../upload/page.js";
 import { activityPage } from "./activity.js";
 import { catalogPage } from "./catalog.js";
+import { filesPage } from "./files.js";
 import { searchPage } from "./search.js";
 import { secretsPage } from "./secrets.js";
 
@@ -18,6 +19,7 @@ const SECTIONS = [
   { name: "upload", page: uploadPage, isOpen: () => me.admin.includes("write") },
   { name: "keys", label: "Keys", page: keysPage, isOpen: () => can("sk/list") },
   { name: "secrets", label: "Secrets", page: secretsPage, isOpen: () => can("secret/list") },
+  { name: "files", label: "Files", page: filesPage },
   { name: "activity", label: "Activity", page: activityPage, isOpen: () => can("audit/list") && can("audit/summary") },
 ];
 

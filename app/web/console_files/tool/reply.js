@@ -6,6 +6,7 @@ import { base64Size, duration, size } from "../core/format.js";
 import { parse, pretty } from "../core/json.js";
 import { codeBlock, download, jsonBlock } from "../parts/code.js";
 import { button } from "../parts/controls.js";
+import { isPreviewable, preview, storedFile } from "../parts/files.js";
 import { icon } from "../parts/icons.js";
 import { badge, errorNotice, facts, mockBadge, notice } from "../parts/widgets.js";
 
@@ -15,7 +16,8 @@ const NOT_CALLABLE = "This key may not call this tool, or the tool has just been
 const EXTENSIONS = { "octet-stream": "bin", jpeg: "jpg", mpeg: "mp3", gzip: "gz", msword: "doc", "ms-excel": "xls" };
 const OFFICE_EXTENSIONS = { document: "docx", sheet: "xlsx", presentation: "pptx" };
 
-export async function replyView(tool, response, milliseconds, isDryRun) {
+/** `sent` are the arguments, and `readMore(next)` goes on from a result that is not the whole. */
+export async function replyView(tool, response, milliseconds, isDryRun, sent = {}, readMore) {
   const { headers, ok } = response;
   const text = ok && (await response.text());
   const value = ok ? parse(text) : await errorIn(response);
@@ -24,6 +26,8 @@ export async function replyView(tool, response, milliseconds, isDryRun) {
 
   const isMock = headers.has("x-specbridge-mock");
   const remark = headers.get("x-specbridge-notice");
+  const next = headers.get("x-specbridge-next");
+  const file = ok && sent["~save"] && value?.fileRef;
   const passed = PASSED_HEADERS.filter((name) => headers.has(name)).map((name) => [name, headers.get(name)]);
   const message = !ok && (value.reason === "absent_or_hidden" ? NOT_CALLABLE : value.message);
   return [
@@ -33,13 +37,21 @@ export async function replyView(tool, response, milliseconds, isDryRun) {
       badge(status ? `HTTP ${status}` : (value.code ?? "Failed"), ok ? "good" : "bad"),
       isMock && mockBadge(),
       duration(milliseconds),
-      ok && ` · ${size(bytesIn(value, text))}`,
+      ok && ` · ${size(file ? file.size : bytesIn(value, text))}`,
     ),
     isMock && h("p.hint", {}, "Made from the document. Nothing was sent to the API."),
     remark && notice("warn", remark),
     passed.length > 0 && facts(passed),
+    next &&
+      h(
+        "div.actions",
+        {},
+        button("Go on from here", () => readMore(next), "small"),
+      ),
     ok
-      ? bodyView(value, tool)
+      ? file
+        ? storedFile(file)
+        : bodyView(value, tool)
       : [errorNotice({ ...value, message }), value.upstream && bodyView(value.upstream.body, tool)],
   ];
 }
@@ -69,6 +81,7 @@ function bodyView(body, { name }) {
     "info",
     h("p", {}, "The reply is a file of type ", h("code", {}, body.contentType)),
     button([icon("download"), "Save as a file"], save, "small"),
+    isPreviewable(body.contentType) && preview(new Blob([bytes()], { type: body.contentType }), file),
   );
 }
 

@@ -9,8 +9,10 @@ import { button, switcher } from "../parts/controls.js";
 import { confirmed } from "../parts/dialogs.js";
 import { errorNotice, mockBadge } from "../parts/widgets.js";
 import { curl } from "./curl.js";
+import { mannerChoice } from "./manner.js";
 import { replyView } from "./reply.js";
 import { schemaForm } from "./schema-form.js";
+import { EVENTS, showStream } from "./stream.js";
 import { jsonEditor } from "./value-editors.js";
 
 const MODES = { form: "Form", json: "JSON" };
@@ -38,11 +40,13 @@ function newPanel() {
   const [dryRun, result] = [region("Dry run"), region("Result")];
   let tool, destination, editor;
   let mode = "form";
+  const manner = mannerChoice();
 
   function update(newTool, newDestination) {
     const isSameForm = isSame(tool?.inputSchema, newTool.inputSchema);
     tool = newTool;
     showDestination(newDestination);
+    if (!editor) manner.suit(tool);
     sender.className = `button ${tool.confirm ? "destroy" : "primary"}`;
     if (!editor) edit({});
     else if (!isSameForm) withArguments(edit);
@@ -88,20 +92,25 @@ function newPanel() {
       if (!(await confirmCall(tool, destination))) return;
     }
     fill(dryRun);
-    const response = await exchange(
-      { ...given, "~expect": { ...expecting(destination), ...given["~expect"] } },
-      result,
-    );
+    const body = { ...manner.fields(), ...given, "~expect": { ...expecting(destination), ...given["~expect"] } };
+    const response = await exchange(body, result, manner.isLive());
     if (response?.status === 409) showDestination(await destinationOf(tool.path));
   }
 
-  async function exchange(body, outlet) {
+  async function exchange(body, outlet, isLive) {
     const started = performance.now();
     let response;
     outlet.ariaBusy = "true";
     try {
-      response = await send("POST", tool.path, { body });
-      fill(outlet, await replyView(tool, response, performance.now() - started, outlet === dryRun));
+      const stopper = new AbortController();
+      response = await send("POST", tool.path, { body, accept: isLive ? EVENTS : undefined, signal: stopper.signal });
+      if (isLive && response.ok) {
+        outlet.ariaBusy = "false";
+        await showStream(outlet, response, stopper);
+      } else {
+        const readMore = (next) => exchange({ ...body, "~next": next }, outlet);
+        fill(outlet, await replyView(tool, response, performance.now() - started, outlet === dryRun, body, readMore));
+      }
     } catch (error) {
       const mayHaveActed = outlet === result && tool.effect !== "read" && !destination.mock;
       const warning = mayHaveActed ? " The call may have been made: look before you repeat it." : "";
@@ -123,7 +132,8 @@ function newPanel() {
   }
 
   const action = (label, use, style) => button(label, () => withArguments(use), style);
-  const copyCurl = (given) => copy(curl(tool.path, destination.mock ? { "~expect": { mock: true }, ...given } : given));
+  const copyCurl = (given) =>
+    copy(curl(tool.path, { ...(destination.mock && { "~expect": { mock: true } }), ...manner.fields(), ...given }));
   const sender = Object.assign(action("Send", call), { title: "Ctrl+Enter" });
   const filler = action("Fill in an example", (given) => edit(overlaid(tool.example, given)), "small adder");
   const element = h(
@@ -132,6 +142,7 @@ function newPanel() {
     h("div.spread", {}, h("h2", {}, "Try it"), switcher("Edit as", MODES, mode, switchMode)),
     fields,
     filler,
+    manner.element,
     where,
     h(
       "div.actions",

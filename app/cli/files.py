@@ -1,0 +1,153 @@
+"""Stored files: the `file` commands, and the files that `call` sends and saves."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated, Any
+
+import msgspec
+import typer
+from msgspec import Raw
+
+from app.cli.invocation import connect, show
+from app.cli.output import counted, local_time, progress, say, table
+from app.core.errors import BridgeError, invalid
+
+if TYPE_CHECKING:
+    from app.cli.client import Client
+
+FILES = "/~files"
+PIPE = "-"
+
+commands = typer.Typer(name="file", help="Store files for calls, and get those that calls saved.", no_args_is_help=True)
+
+StoredPath = Annotated[str, typer.Argument(metavar="PATH", help="A fileRef's path, such as file_0123….")]
+
+
+@commands.command()
+def put(context: typer.Context, file: Annotated[Path, typer.Argument(help="Or - for standard input.")]) -> None:
+    """Store a file, for a call to send as ref:PATH."""
+    stored = store(connect(context), file)
+    show(context, stored, f"ref:{stored['path']}")
+
+
+@commands.command()
+def get(
+    context: typer.Context,
+    path: StoredPath,
+    file: Annotated[Path, typer.Argument(help="Where to write, or - for standard output.")],
+) -> None:
+    """Download a stored file."""
+    client = connect(context)
+    with writing(file) as out:
+        size = download(client, path.removeprefix("ref:"), out)
+    if str(file) != PIPE:
+        show(context, {"file": str(file), "bytes": size}, f"Wrote {counted(size, 'byte')} to {file}.")
+
+
+@commands.command("ls")
+def list_files(context: typer.Context) -> None:
+    """List this key's files."""
+    show(context, connect(context).get(FILES)["items"], _print_files)
+
+
+@commands.command()
+def rm(context: typer.Context, path: StoredPath) -> None:
+    """Delete a stored file before it expires."""
+    show(context, connect(context).json("DELETE", f"{FILES}/{path.removeprefix('ref:')}"), "Deleted the file.")
+
+
+def _print_files(files: list[dict[str, Any]]) -> None:
+    if not files:
+        say("This key has no files.")
+        return
+    rows = [(each["path"], each["name"], f"{each['size']:,}", local_time(each["expiresAt"])) for each in files]
+    table(rows, ("PATH", "NAME", "BYTES", "EXPIRES"))
+
+
+def store(client: "Client", file: Path) -> dict[str, Any]:
+    is_piped = str(file) == PIPE
+    with (
+        nullcontext(sys.stdin.buffer) if is_piped else file.open("rb") as content,
+        progress(f"Sending {file.name}", None if is_piped else file.stat().st_size) as advance,
+    ):
+        query = {"name": None if is_piped else file.name}
+        # With no type given, the service takes it from the name.
+        stored: dict[str, Any] = client.send_file(FILES, content, query, advance, content_type="")
+    return stored
+
+
+def download(client: "Client", path: str, out: IO[bytes]) -> int:
+    size = 0
+    with client.open("GET", f"{FILES}/{path}") as response, progress("Downloading", response.length) as advance:
+        for chunk in client.chunks(response):
+            size += out.write(chunk)
+            advance(len(chunk))
+    return size
+
+
+def forget(client: "Client", path: str) -> None:
+    """Deletes a file that has served its turn. If that fails, it expires."""
+    with suppress(BridgeError):
+        client.json("DELETE", f"{FILES}/{path}")
+
+
+@contextmanager
+def with_files_stored(client: "Client", body: Raw, schema: dict[str, Any]) -> Iterator[Raw]:
+    """Gives a body in which each binary `"@FILE"` is a ref to that file, stored for as long as the block lasts.
+
+    `schema` is the tool's `inputSchema`. Elsewhere an `@` is text, so no message or name can send a file.
+    """
+    from app.upstream.request.refs import takes_file, with_strings
+    from app.upstream.request.shapes import Shaped
+
+    paths: list[str] = []
+
+    def stored(node: Shaped, _: object) -> str:
+        text: str = node.value
+        if not text.startswith("@") or not takes_file(node):
+            return text
+        if text.startswith("@@"):
+            return text[1:]
+        paths.append(store(client, Path(text[1:]).expanduser())["path"])
+        return f"ref:{paths[-1]}"
+
+    # Numbers stay as they were written.
+    value = msgspec.json.Decoder(float_hook=_Written).decode(body)
+    root = Shaped(value, [schema.get("properties", {}).get("body", {})], schema.get("$defs", {}))
+    try:
+        yield Raw(msgspec.json.encode(with_strings(root, stored), enc_hook=lambda number: Raw(number.text.encode())))
+    finally:
+        for path in paths:
+            forget(client, path)
+
+
+class _Written(float):
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+def writing(file: Path, mode: int = 0o666) -> AbstractContextManager[IO[bytes]]:
+    """Opens where a download goes. A file is replaced only at the end, so a failure leaves it as it was."""
+    if str(file) != PIPE:
+        return _replacing(file, mode)
+    if sys.stdout.isatty():
+        raise invalid("This is not for reading in a terminal. Name a file, or pipe it.")
+    return nullcontext(sys.stdout.buffer)
+
+
+@contextmanager
+def _replacing(file: Path, mode: int) -> Iterator[IO[bytes]]:
+    if file.exists() and not file.is_file():
+        raise invalid(f"{file} is not a regular file. Name one, or give - for standard output.")
+    if not file.parent.is_dir():
+        raise invalid(f"There is no folder {file.parent}. Create it, or name a file elsewhere.")
+    draft = file.with_name(f"{file.name}.{os.getpid()}.part")
+    try:
+        with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as out:
+            yield out
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)

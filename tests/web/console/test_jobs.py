@@ -1,0 +1,83 @@
+import threading
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.harness.samples import PIXEL
+from tests.support.api import Answer
+from tests.support.files import CONTENT, giving
+from tests.support.server import eventually
+from tests.web.console.actions import agree, copied, follow, press, send
+
+
+def downloaded(page, within):
+    with page.expect_download() as download:
+        follow(within, "Download")
+    return download.value.suggested_filename, Path(download.value.path()).read_bytes()
+
+
+@pytest.mark.also_in_firefox
+def test_a_stream_is_shown_as_it_comes_until_it_is_stopped(page, open_tool, api):
+    second = threading.Event()
+
+    def events():
+        yield b"event: put\ndata: <b>one</b>\n\n"
+        second.wait(60)
+        yield b'data: {"n": 12345678901234567890}\n\n'
+        while True:
+            yield b":\n\n"
+            threading.Event().wait(0.05)
+
+    api.answer = Answer(events(), headers={"Content-Type": "text/event-stream"})
+    open_tool({"GET /events": giving("events", "text/event-stream")})
+    send(page, "#1 · put<b>one</b>")
+    second.set()
+    expect(page.get_by_label("Result")).to_contain_text('{"n":12345678901234567890}')
+    press(page, "Stop")
+    expect(page.get_by_label("Result")).to_contain_text("Stopped after 2 events")
+    eventually(lambda: api.received[0].is_over)
+
+
+def test_pages_are_read_ten_at_a_time(page, open_tool, api):
+    def numbered(request):
+        number = int(request.query.get("p", 1))
+        return Answer([f"item {number}"], headers={"Link": f"<?p={number + 1}>; rel=next"} if number < 12 else {})
+
+    api.answer = numbered
+    open_tool({"GET /items": {}})
+    page.get_by_label("Read as").select_option("pages")
+    send(page, "item 10")
+    press(page, "Go on from here")
+    expect(page.get_by_label("Result")).to_contain_text("item 12")
+    assert len(api.received) == 12
+
+
+@pytest.mark.parametrize("manner", ["once", "save"])
+def test_an_image_is_previewed(page, open_tool, api, manner):
+    api.answer = Answer(PIXEL, headers={"Content-Type": "image/png"})
+    open_tool({"GET /picture": giving("picture", "image/png")})
+    page.get_by_label("Read as").select_option(manner)
+    press(page, "Send")
+    expect(page.get_by_role("img", name="picture.png")).to_have_js_property("naturalWidth", 1)
+
+
+def test_a_saved_reply_and_a_stored_file_are_downloaded_and_deleted(page, visit, open_tool, api, domain):
+    named = {"Content-Type": "application/zip", "Content-Disposition": 'attachment; filename="all.zip"'}
+    api.answer = Answer(CONTENT, headers=named)
+    open_tool({"GET /export": giving("export", "application/zip")})
+    page.get_by_label("Read as").select_option("save")
+    send(page, "1.0 MB")
+    assert downloaded(page, page) == ("all.zip", CONTENT)
+
+    visit("/files")
+    press(page, "Store a file")
+    page.get_by_label("File", exact=True).set_input_files({"name": f"{domain}.txt", "mimeType": "", "buffer": b"hi"})
+    agree(page, "Store")
+    row = page.get_by_role("row", name=f"{domain}.txt")
+    assert downloaded(page, row) == (f"{domain}.txt", b"hi")
+    press(row, "Copy ref")
+    assert copied(page).startswith("ref:file_")
+    press(row, "Delete")
+    agree(page, "Delete")
+    expect(row).to_be_hidden()
