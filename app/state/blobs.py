@@ -78,9 +78,9 @@ class Blobs:
         while blob_id := await self._database.read(blobs.one_expired):
             started = monotonic()
             await self.write("", blobs.remove_part, blob_id)
+            await self._database.give_back_room()
             # Another process gets SQLite's lock only if it is free at the moment when it tries.
             await asyncio.sleep((monotonic() - started) / 2)
-        await self._database.give_back_room()
         with suppress(TimeoutError):
             await asyncio.wait_for(self._has_expired.wait(), wait)
 

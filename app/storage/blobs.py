@@ -1,10 +1,8 @@
 """Contents of any size, stored as numbered chunks. No transaction handles more than a few, so none takes long."""
 
 import shutil
-import sqlite3
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import cast
 
 from sqlalchemy import Connection, delete, insert, select, update
 
@@ -67,11 +65,6 @@ def remove_part(connection: Connection, blob_id: str) -> None:
     connection.execute(delete(chunks).where(own, chunks.c.number > last - REMOVED_AT_ONCE))
     if last < REMOVED_AT_ONCE:
         connection.execute(delete(blobs).where(blobs.c.id == blob_id))
-    if connection.dialect.name == "sqlite":
-        # It frees a page for each row that is fetched, and SQLAlchemy fetches none, since they have no columns.
-        driver = cast("sqlite3.Connection", connection.connection.driver_connection)
-        pages = 2 * REMOVED_AT_ONCE * CHUNK_BYTES // _pragma(connection, "page_size")
-        driver.execute(f"PRAGMA incremental_vacuum({pages})").fetchall()
 
 
 def check_disk(connection: Connection, size: int) -> None:

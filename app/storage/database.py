@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import msgspec
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
@@ -102,14 +102,16 @@ class Database:
             raise unavailable(error) from error
 
     async def give_back_room(self) -> None:
-        """Lets SQLite's file shrink after deletions. That would wait for more writes, which a full disk refuses."""
+        """Shrinks SQLite's file by a few megabytes that deletions have freed."""
 
-        def checkpoint() -> None:
-            with suppress(exc.OperationalError), self.engine.connect() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
+        def shrink() -> None:
+            # Only a script runs the first pragma to its end. If it fails, the room is used again or freed next time.
+            with suppress(exc.OperationalError, sqlite3.OperationalError), self.engine.connect() as connection:
+                driver = cast("sqlite3.Connection", connection.connection.driver_connection)
+                driver.executescript("PRAGMA incremental_vacuum(1024); PRAGMA wal_checkpoint(PASSIVE)")
 
         if self.is_sqlite:
-            await asyncio.get_running_loop().run_in_executor(self._writers, checkpoint)
+            await asyncio.get_running_loop().run_in_executor(self._writers, shrink)
 
     def close(self) -> None:
         self._readers.shutdown(wait=False, cancel_futures=True)
