@@ -23,9 +23,11 @@ _INLINE = re.compile(
     r"""(?:\b(?:swaggerDoc|spec|content|data)["']?\s*+:|\bspec\s*+=|Redoc\.init\()\s*+(?:JSON\.\w+\(){0,2}"""
     r"""(?=\{\s*+"|"\{|"(?:openapi|swagger):)"""
 )
-# `url: "/a"`, `spec-url="/a"`, `url: location.origin + "/a"`, `url: resolve("./a")` or `Redoc.init("/a")`.
+# `url: "/a"`, `spec-url="/a"`, `url: location.origin + "/a"`, `url: resolve("./a")`, `Redoc.init("/a")`, or an
+# attribute that the page's own script reads, such as Gitea's `data-source="/a"`.
 _ADDRESS = re.compile(
-    r"""(?:\b(?P<key>config|spec|discovery|apiDescription|openapi|swagger)?_?url\\?["']?\s*+[:=]|Redoc\.init\()"""
+    r"""(?:\b(?P<key>config|spec|discovery|apiDescription|openapi|swagger)?_?url\\?["']?\s*+[:=]|Redoc\.init\("""
+    r"""|\bdata-(?:source|spec|openapi|swagger)\s*+=)"""
     r"""\s*+(?:[\w.]++(?:\s*+\+\s*+|\())?\\?["'`](?:\$\{[\w.]++\})?(?P<url>[^"'`<>\n]{1,2000}+)""",
     re.IGNORECASE,
 )

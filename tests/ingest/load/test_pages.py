@@ -36,8 +36,9 @@ def script(code):
         (page('<script id="api-reference" data-url="/api.json"></script>'), "/api.json"),
         (page(f"""<script id="api-reference" data-configuration="{html.escape('{"url":"/a"}')}"></script>"""), "/a"),
         (page('<script src="/static/drf-yasg/swagger-ui-init.js"></script>'), "/docs/index.html?format=openapi"),
+        (page('<div id="swagger-ui" data-source="/v1.json"></div><script src="/swagger.js"></script>'), "/v1.json"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_page_names_its_document(content, first):
     assert is_viewer(content)
