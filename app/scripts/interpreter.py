@@ -57,6 +57,8 @@ def call(path: Any, arguments: Any = None) -> tuple[str, dict[Any, Any]]:
 
 class Script:
     def __init__(self, code: str, limits: Limits) -> None:
+        # Python reads every line ending as "\n", also inside a string of several lines. The sandbox would keep them.
+        code = code.replace("\r\n", "\n").replace("\r", "\n")
         self._code, self._bytes, self._limits = code, code.encode(), limits
         self._line: int | None = None
         """Where it last turned to us."""

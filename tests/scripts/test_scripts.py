@@ -36,6 +36,11 @@ await asyncio.gather(*[call(GET, {"petId": str(each)}) for each in ids])"""
     assert [record.get("parentId") for record in records if record is not parent] == [parent["callId"]] * 4
 
 
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_line_endings_do_not_change_a_scripts_strings(run, ending):
+    assert ok(run('text = """a\nb\\r"""\ntext'.replace("\n", ending)))["result"] == "a\nb\r"
+
+
 def test_a_script_has_its_callers_rights_and_the_catalog(admin, api, domain, pets, run):
     reader = admin.holder(scope(f"apis/{domain}/**", effects=["read"]))
     found = "hits = await call('/catalog/search', {'query': 'list pets'})\nawait call(hits['endpoints'][0]['toolPath'])"
