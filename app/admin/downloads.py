@@ -4,13 +4,14 @@ import asyncio
 from collections.abc import Container
 
 from app.catalog.catalog import Catalog
-from app.core.errors import limit_error
+from app.core.errors import BridgeError, invalid, limit_error
 from app.settings import Settings
 from app.storage.specs import Origin
 from app.storage.uploads import Upload
 from app.upstream.client import Download, DownloadError, Upstreams
 from app.upstream.net.addresses import origins_of
 from ingest.load.pages import find_leads, is_viewer
+from ingest.load.upload import is_absent
 from ingest.rows import Source
 
 PARALLEL_DOWNLOADS = 8
@@ -35,13 +36,17 @@ class Downloader:
         """Adds the files at `urls` to the known ones. One that is gone for good is None, if `may_lack` allows that."""
 
         async def content_at(url: str) -> bytes | None:
+            is_needed = may_lack is not None and url not in may_lack
             try:
-                return (await self._fetch(upload, url)).content
+                content = (await self._fetch(upload, url)).content
             except DownloadError as error:
                 # A passing failure must not be stored as a dangling reference.
-                if error.lasting and (may_lack is None or url in may_lack):
+                if error.lasting and not is_needed:
                     return None
                 raise
+            if is_needed and is_absent(url, content):
+                raise _not_a_file(url, content)
+            return content
 
         settings, files = self._settings, dict(known)
         if len(files) + len(urls) > settings.max_unpacked_files:
@@ -85,3 +90,10 @@ class Downloader:
             limit=self._settings.max_upload_bytes,
             network=configured.settings.network if configured else None,
         )
+
+
+def _not_a_file(url: str, content: bytes) -> BridgeError:
+    shown = url.partition("?")[0]
+    if content.strip():
+        return invalid(f"{shown} answered with a web page. It may need a credential.", "html_page", url=shown)
+    return invalid(f"{shown} answered with an empty file.", "empty_file", url=shown)

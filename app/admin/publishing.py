@@ -22,6 +22,7 @@ from app.storage.specs import Collection, Origin
 from app.storage.uploads import Upload
 from ingest.common.sources import PackedSource
 from ingest.diff.differences import Difference
+from ingest.load.upload import is_absent
 from ingest.model import Problem
 from ingest.rows import CollectionRows, MissingFiles, Source
 
@@ -108,7 +109,8 @@ class Publisher:
         try:
             source = await self._downloader.document(upload, collection.origin)
             files = (await self._source(collection, collection.revision)).remote
-            return await self.publish(upload, source, conditions, {url for url in files if files[url] is None})
+            lacking = {url for url, content in files.items() if is_absent(url, content)}
+            return await self.publish(upload, source, conditions, lacking)
         except BridgeError as error:
             if not conditions.preview and error.body.reason != NOT_AS_EXPECTED:
                 with suppress(BridgeError):

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 from ingest.common.limits import OverLimit, over_limit
 from ingest.common.values import Path, pointer
 from ingest.load.archive import find_entry, is_outside, is_zip, normal_name, unpack
-from ingest.load.parse import decode, parse
+from ingest.load.parse import decode, is_page, parse
 from ingest.load.references import Dangling, Place
 from ingest.load.roles import EXAMPLE_FILES
 from ingest.model import Problem
@@ -132,6 +132,15 @@ class Upload:
             raise Dangling(cause, "remote_refs_off")
         is_root = home is not None and not self.root and url == re.split("[?#]", home)[0]
         return "" if is_root else url
+
+
+def is_absent(url: str, content: bytes | None) -> bool:
+    """Whether a referenced file did not come. A server may answer 200 with nothing, or with its sign-in page."""
+    if content is None:
+        return True
+    if urlsplit(url).path.lower().endswith(_PROSE):
+        return False
+    return not content.strip() or is_page(content[:1000].decode("utf-8-sig", "replace"))
 
 
 def _in_file(name: str, error: IngestError) -> IngestError:

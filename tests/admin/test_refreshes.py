@@ -56,6 +56,19 @@ def test_a_refresh_that_loses_a_referenced_file_keeps_the_last_revision(admin, d
     assert "refreshError" not in state(admin, domain)
 
 
+@pytest.mark.parametrize(("content", "reason"), [(b"<!DOCTYPE html><p>Sign in</p>", "html_page"), (b"", "empty_file")])
+def test_a_page_or_nothing_in_place_of_a_referenced_file_fails_a_refresh(admin, domain, site, content, reason):
+    site.files = {"/api.json": SPLIT, "/pets.json": {"get": {"responses": {}}}}
+    add(admin, domain, site)
+    site.files["/pets.json"] = content
+    assert admin.post(f"/admin/specs/{domain}/api/refresh").json()["reason"] == reason
+    kept = state(admin, domain)
+    assert (kept["revision"], kept["countMethods"]) == (1, 2) and "pets.json" in kept["refreshError"]
+
+    assert add(admin, domain, site)["countMethods"] == 1
+    assert ok(admin.post(f"/admin/specs/{domain}/api/refresh"))["revision"] == 2
+
+
 def test_a_rollback_brings_back_the_url_and_the_trust_in_its_server(admin, domain, site):
     site.files = {"/api.json": document(PETS, servers=[{"url": "/"}]), "/pets": []}
     tool = admin.tools(add(admin, domain, site))["GET /pets"]
