@@ -41,6 +41,7 @@ def infer_pagination(operation: Operation, schemas: Schemas) -> Pagination | Non
     scalars = [place for place in fields if place not in lists and not any(other[:-1] == place for other in fields)]
     given = dict(_arguments(operation, schemas))
     found = _by_url(fields, scalars, given) or _by_cursor(fields, given, schemas) or _by_count(fields, given, schemas)
+    found = found or _by_link(given)
     if found and (items := _items_among(lists)):
         found.items = ".".join(items)
     return found
@@ -92,6 +93,11 @@ def _by_count(fields: dict[Place, Schema], given: dict[str, Schema], schemas: Sc
     argument = _argument(sized, re.compile("since"))
     is_id = argument and re.search(r"\bid\b", str(given[argument].get("description")), re.I)
     return Pagination(type="lastId", parameter=argument) if is_id else None
+
+
+def _by_link(given: dict[str, Schema]) -> Pagination | None:
+    says_so = any(re.search(r"\blink\W{0,2} header", str(each.get("description")), re.I) for each in given.values())
+    return Pagination(type="link") if says_so else None
 
 
 def _first_page(schema: Schema) -> int | None:

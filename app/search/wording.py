@@ -34,6 +34,8 @@ class Clause(Struct):
         # Verbs mostly say which action is meant, and that is scored apart.
         every = {term: rarity / 2 if term in english.ACTION_OF_VERB else rarity for term, rarity in rarities.items()}
         weights = {term: weight for term, weight in every.items() if term in known}
+        if english.CALLER_TERM not in known:  # Where no endpoint is about the caller, "my" asks for nothing.
+            every.pop(english.CALLER_TERM, None)
         actions = english.actions_of_request(analyze(text).sequence)
         abbreviations = {term[:length] for term in weights for length in range(3, len(term))}
         verbs = {verb for verb, action in english.ACTION_OF_VERB.items() if action in actions}

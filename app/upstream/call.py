@@ -22,6 +22,7 @@ from app.upstream.routing import Route
 from app.upstream.spliced import Spliced, hash_of
 
 MAX_REDIRECTS = 5
+ANYTHING = "*/*"
 
 # Challenges that name a way to log in, not a word to put before a key.
 _NOT_PREFIXES = frozenset({"basic", "digest", "negotiate", "ntlm", "oauth"})
@@ -117,6 +118,12 @@ class Call:
     async def _ask_with_credentials(self, plain: Outgoing) -> Answer:
         request = await self._dress(plain)
         answer = await self._exchange(request, at_home=True)
+        accept = self._route.accept
+        if answer.status == 406 and plain.method == "GET" and plain.headers.get("Accept") == accept != ANYTHING:
+            # Django REST framework refuses the type of a download that its own description promises.
+            plain = plain.copy()
+            plain.headers["Accept"] = ANYTHING
+            return await self._ask_with_credentials(plain)
         if answer.status != 401:
             return answer
         if self._sent_tokens and not self._refused_tokens:

@@ -50,6 +50,8 @@ class Route(Struct, frozen=True, kw_only=True):
     network: Network | None = None
     timeout: float | None = None
     expects_json: bool = False
+    accept: str = ""
+    """The `Accept` that comes from the document."""
     """The document promises a JSON reply."""
     only_reads: bool | None = None
     """By the tool's effect. None leaves it to the method."""
@@ -103,6 +105,7 @@ def plan_route(
         cookies=split_cookies(cookie_header) | settings.cookies,
         network=settings.network,
         timeout=settings.timeout,
+        accept=operation.accept or "",
         expects_json=bool(success and classify(success.media_type or "")[0] == "json"),
         only_reads=None if effect is None else effect == "read",
         cookie_scope=spec_id if settings.keep_cookies else None,

@@ -1,7 +1,7 @@
 import pytest
 
+from benchmarks.harness.mcp import Mcp
 from tests.support.api import PETS, Answer, Api, document
-from tests.support.mcp import Mcp
 from tests.support.server import ok, refused, scope
 
 TOKEN = "tok-5f2b9c7d41"

@@ -5,8 +5,8 @@ import pytest
 from mcp import MCPError
 
 from app.tools.modules import CATALOG_TOOLS
+from benchmarks.harness.mcp import MODES, Mcp
 from tests.support.api import PETS, Answer, document, parameter
-from tests.support.mcp import MODES, Mcp
 from tests.support.server import ok, refused, scope
 
 RESPONSE_TOOLS = {"response_compress", "response_filter", "response_outline", "response_slice"}

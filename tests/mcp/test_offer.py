@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from app.tools.modules import CATALOG_TOOLS
+from benchmarks.harness.mcp import MODES, Mcp
 from tests.schemas.views.test_portable import broken_rules
 from tests.support.api import Answer, document, json_content, parameter
-from tests.support.mcp import MODES, Mcp
 from tests.support.server import ok, scope
 
 

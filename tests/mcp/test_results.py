@@ -9,8 +9,8 @@ from mcp import MCPError
 
 from app.core.wire import now
 from app.mcp.results import MEDIA_BYTES
+from benchmarks.harness.mcp import MODES, Mcp
 from tests.support.api import Answer
-from tests.support.mcp import MODES, Mcp
 from tests.support.server import ok, scope
 
 PICTURE = b"\x89PNG\r\n\x1a\n\xff\x00"

@@ -3,9 +3,9 @@
 import pytest
 from mcp import MCPError
 
+from benchmarks.harness.mcp import Mcp
 from tests.providers.notebooks import Notebooks
 from tests.support.hosted import Hosted
-from tests.support.mcp import Mcp
 from tests.support.server import ok, refused, scope
 from tests.support.steps import add_pets, audit
 

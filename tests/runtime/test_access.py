@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from mcp import MCPError
 
+from benchmarks.harness.mcp import Mcp
 from tests.support.api import PETS, Answer, document, json_content
-from tests.support.mcp import Mcp
 from tests.support.server import eventually, ok, refused, scope
 
 # Only the hidden endpoint says "zebra". It also supplies the id that the open one needs.

@@ -174,3 +174,13 @@ def test_a_call_is_refused_if_it_would_not_go_where_its_caller_was_told(admin, a
     assert api.received == []
     ok(remove(mock=False, origin=api.url))
     assert api.targets == ["/pets/1"]
+
+
+def test_a_read_whose_documented_type_is_refused_asks_once_more_for_any(admin, api, upload):
+    csv = {"responses": {"200": {"description": "ok", "content": {"text/csv": {}}}}}
+    tools = upload({"GET /export": csv, "POST /export": csv}).tools
+    api.answer = Answer({}, 406)
+    for tool in ("GET /export", "POST /export"):
+        refused(admin.call(tools[tool]), 400, "invalid_argument")
+    asked = [(request.method, request.headers["Accept"]) for request in api.received]
+    assert asked == [("GET", "text/csv"), ("GET", "*/*"), ("POST", "text/csv")]

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from benchmarks.harness.mcp import Mcp
 from tests.support.api import PETS, Answer, document
 from tests.support.hosted import Hosted
-from tests.support.mcp import Mcp
 from tests.support.server import ok, refused
 
 PET = {"id": "p1", "名前": "Rex", "owner": None}

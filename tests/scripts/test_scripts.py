@@ -9,8 +9,8 @@ import pytest
 
 from app.scripts.interpreter import MODULES
 from app.tools.modules import CATALOG_TOOLS
+from benchmarks.harness.mcp import MODES, Mcp
 from tests.support.api import Answer
-from tests.support.mcp import MODES, Mcp
 from tests.support.server import eventually, ok, refused, scope
 from tests.support.steps import audit
 

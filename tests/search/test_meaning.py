@@ -200,3 +200,8 @@ def test_an_endpoints_own_summary_finds_it_first_whatever_it_means_as_syntax(adm
     upload({f"GET /labels/{number}": {"summary": summary} for number, summary in enumerate(summaries)})
     firsts = [admin.catalog("search", query=summary, spec=domain)["endpoints"][0]["summary"] for summary in summaries]
     assert firsts == summaries
+
+
+def test_my_does_not_make_a_good_hit_weak(admin, upload, domain):
+    upload(SHOP)
+    assert "weak" not in admin.catalog("search", query="list my coupons", spec=domain)

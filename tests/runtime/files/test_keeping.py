@@ -6,9 +6,9 @@ import httpx
 import pytest
 
 from app.storage.blobs import CHUNK_BYTES
+from benchmarks.harness.mcp import Mcp
 from tests.support.files import CONTENT, content_of, post
 from tests.support.hosted import Hosted
-from tests.support.mcp import Mcp
 from tests.support.server import Client, eventually, ok, refused
 from tests.support.steps import audit
 

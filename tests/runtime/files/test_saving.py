@@ -6,9 +6,9 @@ import json
 import pytest
 
 from app.storage.blobs import CHUNK_BYTES
+from benchmarks.harness.mcp import Mcp
 from tests.support.api import Answer
 from tests.support.files import CONTENT, content_of, parts_of
-from tests.support.mcp import Mcp
 from tests.support.server import ok, refused
 from tests.support.steps import CREDENTIAL, bind_credential
 

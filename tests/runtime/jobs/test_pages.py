@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from benchmarks.harness.mcp import Mcp
 from tests.support.api import Answer, Api, document, json_content, parameter
 from tests.support.hosted import Hosted
-from tests.support.mcp import Mcp
 from tests.support.server import Client, eventually, ok, refused, scope
 from tests.support.steps import CREDENTIAL, audit, bind_credential
 

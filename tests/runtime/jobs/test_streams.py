@@ -5,9 +5,9 @@ import time
 
 import pytest
 
+from benchmarks.harness.mcp import MODES, Mcp
 from tests.support.api import Answer, document, parameter
 from tests.support.hosted import Hosted
-from tests.support.mcp import MODES, Mcp
 from tests.support.server import eventually, ok, refused, scope
 from tests.support.steps import CREDENTIAL, bind_credential
 

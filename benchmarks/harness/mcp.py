@@ -1,4 +1,4 @@
-"""The official MCP client, for tests that are not async."""
+"""The official MCP client, for code that is not async."""
 
 import asyncio
 from contextlib import asynccontextmanager
