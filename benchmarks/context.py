@@ -16,7 +16,7 @@ from benchmarks.table import Table
 DOCUMENTS = {"github": "github.json", "stripe": "stripe.yaml"}
 HITS = 10
 LOOKUP_BYTES = 8_000
-LISTS = (("lean", "/~mcp?tools=lean", 4_000), ("catalog", "/~mcp", 14_000))
+LISTS = (("lean", "/~mcp?tools=lean", 6_000), ("code", "/~mcp?tools=code", 3_000), ("catalog", "/~mcp", 14_000))
 
 NOTES = f"""\
 - A lookup is one `search` ({HITS} hits, across both APIs, the operation's summary as the query) and one `inspect` of \
