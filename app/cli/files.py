@@ -29,7 +29,7 @@ StoredPath = Annotated[str, typer.Argument(metavar="PATH", help="A fileRef's pat
 @commands.command()
 def put(context: typer.Context, file: Annotated[Path, typer.Argument(help="Or - for standard input.")]) -> None:
     """Store a file, for a call to send as ref:PATH."""
-    stored = store(connect(context), file)
+    stored = store(connect(context), file, is_piped=str(file) == PIPE)
     show(context, stored, f"ref:{stored['path']}")
 
 
@@ -67,8 +67,7 @@ def _print_files(files: list[dict[str, Any]]) -> None:
     table(rows, ("PATH", "NAME", "BYTES", "EXPIRES"))
 
 
-def store(client: "Client", file: Path) -> dict[str, Any]:
-    is_piped = str(file) == PIPE
+def store(client: "Client", file: Path, *, is_piped: bool) -> dict[str, Any]:
     with (
         nullcontext(sys.stdin.buffer) if is_piped else file.open("rb") as content,
         progress(f"Sending {file.name}", None if is_piped else file.stat().st_size) as advance,
@@ -111,7 +110,10 @@ def with_files_stored(client: "Client", body: Raw, schema: dict[str, Any]) -> It
             return text
         if text.startswith("@@"):
             return text[1:]
-        paths.append(store(client, Path(text[1:]).expanduser())["path"])
+        if "\0" in text:
+            raise invalid("A file's name cannot have a NUL character.")
+        # Unlike `Path`'s, this `expanduser` leaves a name such as `~$report.docx` as it is.
+        paths.append(store(client, Path(os.path.expanduser(text[1:])), is_piped=text[1:] == PIPE)["path"])
         return f"ref:{paths[-1]}"
 
     # Numbers stay as they were written.
@@ -144,7 +146,8 @@ def _replacing(file: Path, mode: int) -> Iterator[IO[bytes]]:
         raise invalid(f"{file} is not a regular file. Name one, or give - for standard output.")
     if not file.parent.is_dir():
         raise invalid(f"There is no folder {file.parent}. Create it, or name a file elsewhere.")
-    draft = file.with_name(f"{file.name}.{os.getpid()}.part")
+    # The name may already be as long as the file system allows.
+    draft = file.with_name(f"{file.name[:50]}.{os.getpid()}.part")
     try:
         with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as out:
             yield out

@@ -32,8 +32,21 @@ def test_a_file_inside_json_is_base64_beside_numbers_as_they_were_written(shell,
     assert api.received[0].body == b'{"content":"aGVsbG8=","id":12345678901234567890123,"rate":0.25}'
 
 
+@pytest.mark.parametrize("name", ["~$report.docx", "./-"])
+def test_a_file_with_an_odd_name_is_sent(shell, api, drive, name):
+    shell.run("call", drive["put"], json.dumps({"body": "@" + shell.write(name, "hello")}), stdin="piped")
+    assert api.received[0].body == b"hello"
+
+
+def test_output_takes_the_longest_name(shell, api, drive):
+    api.answer, name = Answer(CONTENT, headers={"Content-Type": "image/png"}), "a" * 255
+    shell.run("call", drive["picture"], "--output", name)
+    assert (shell.folder / name).read_bytes() == CONTENT
+
+
 def test_a_missing_file_or_folder_is_named_before_anything_is_sent(shell, api, drive):
     assert "absent.png" in shell.error("call", drive["put"], '{"body": "@absent.png"}')
+    assert "NUL" in shell.error("call", drive["put"], json.dumps({"body": "@a\0b"}))
     assert "no folder" in shell.error("call", drive["picture"], "--output", "absent/a.png")
     assert api.received == []
 
