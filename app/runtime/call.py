@@ -47,6 +47,8 @@ class Call(Struct):
     """What should take the reply's body as it arrives. A provider that cannot do that returns the whole."""
     url: str = ""
     """What it first asked for, from which a saved reply may take its name."""
+    mark: str = "~"
+    """What its caller writes before the name of a control field."""
 
     @property
     def principal(self) -> Principal:

@@ -55,30 +55,32 @@ FORMS: dict[str, tuple[Any, str]] = {
 EXCLUSIVE = (("pages", "stream"), ("pages", "wait"), ("stream", "wait"), ("stream", "next"))
 
 
-def take_controls(arguments: dict[str, Any], max_seconds: float) -> Controls:
-    """Removes the control fields from the arguments, and returns them."""
+def take_controls(arguments: dict[str, Any], max_seconds: float, mark: str) -> Controls:
+    """Removes the control fields from the arguments, and returns them. Errors put `mark` before their names."""
     given = {name[1:]: arguments.pop(name) for name in [n for n in arguments if n[:1] == "~" and n[1:] in FORMS]}
     # Models fill in the optional fields that they have no use for.
-    values = {name: _read(name, value) for name, value in given.items() if value is not None and value is not False}
+    values = {name: _read(name, each, mark) for name, each in given.items() if each is not None and each is not False}
     if not values:
         return NO_CONTROLS
     if values.get("stream") is True:
         values["stream"] = Stream()
     values["next"] = values.get("next") or None
+    if values.get("wait") == 0 and values.get("stream"):
+        del values["wait"]
     controls = Controls(**values)
     for one, other in EXCLUSIVE:
         if getattr(controls, one) and getattr(controls, other):
-            raise invalid(f"`~{one}` and `~{other}` cannot be combined. Nothing was sent.", "bad_control")
+            raise invalid(f"`{mark}{one}` and `{mark}{other}` cannot be combined. Nothing was sent.", "bad_control")
     times = {"wait": controls.wait, "timeout": controls.timeout, "stream": controls.stream and controls.stream.seconds}
     for name, seconds in times.items():
         if (seconds or 0) > max_seconds:
-            raise limit_error(f"The time in `~{name}`", "max_call_seconds", max_seconds)
+            raise limit_error(f"The time in `{mark}{name}`", "max_call_seconds", max_seconds)
     return controls
 
 
-def _read(name: str, value: Any) -> Any:
+def _read(name: str, value: Any, mark: str) -> Any:
     shape, words = FORMS[name]
     try:
         return msgspec.convert(value, shape, strict=name not in ("pages", "wait", "timeout"))
     except msgspec.ValidationError:
-        raise invalid(f"`~{name}` must be {words}.", "bad_control", control=name) from None
+        raise invalid(f"`{mark}{name}` must be {words}.", "bad_control", control=name) from None

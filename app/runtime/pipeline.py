@@ -94,7 +94,8 @@ class Pipeline:
             value = await provider.call(call, target, await provider.validate(call, target, arguments))
             return Result(value, reply=call.reply)
 
-        controls = take_controls(arguments, self._settings.max_call_seconds)
+        call.mark = "~" if form == "bare" else ""
+        controls = take_controls(arguments, self._settings.max_call_seconds, call.mark)
         if self._settings.audit_arguments:
             start = msgspec.json.encode(arguments)[: 4 * RECORDED_ARGUMENTS]
             call.record.arguments = start.decode(errors="ignore")[:RECORDED_ARGUMENTS]

@@ -95,9 +95,11 @@ class Shaper:
             note_failure(call.record, error)
         elif selection:
             selected = await self._selected(call, reply, selection)
-            if not selected.matched:
+            if selected.matched:
+                reply = replace(reply, json=selected.json, binary_type=None)
+            # A selection that is meant for a job's final reply must not hide that the job is still running.
+            elif not (reply.status == 202 and NEXT_HEADER in reply.headers):
                 return await self._unmatched(call, target, reply, selected, form)
-            reply = replace(reply, json=selected.json, binary_type=None)
         call.reply = reply
         if form == "bare":
             return Result(Raw(reply.json), passed_headers(reply), reply)

@@ -12,6 +12,7 @@ from app.core.errors import BridgeError, ErrorBody, invalid
 from app.core.wire import Output
 from app.runtime.arguments import Decoder
 from app.runtime.call import Call
+from app.runtime.jobs.job import NEXT_HEADER
 from app.runtime.pipeline import Pipeline
 from app.runtime.places import Target
 from app.runtime.shaping import Result
@@ -51,6 +52,7 @@ class _Child:
         self.held = AsyncExitStack()
         self.made = Made(line=request.line, tool=f"/{self.path}"[:SHOWN_PATH], outcome=CANCELLED)
         self.is_dry_run = False
+        self.selects = False
         self.writes = False
         """Whether it may have changed something."""
 
@@ -138,6 +140,7 @@ class Calls:
                 await context.hold(len(arguments))
             given = await self._decoder.decode(context, arguments)
             child.is_dry_run = given.get("~dry_run") is True
+            child.selects = bool(given.get("~select"))
             child.writes = target.effect != "read" and not child.is_dry_run
             # A system tool's arguments may be secrets.
             if child.writes and not target.path.startswith("system/"):
@@ -155,9 +158,16 @@ class Calls:
         made.status = result.reply.status if result.reply else None
         self.has_mock |= MOCK_HEADER in headers
         if notice := result.headers.get(NOTICE_HEADER):
-            note = f"Line {made.line}: {notice.encode('latin-1').decode()}"
-            if len(self.notes) < MOST_NOTES and note not in self.notes:
-                self.notes.append(note)
+            self._remark(made, notice.encode("latin-1").decode())
+        # A script sees no headers, so its selection may have dropped the only sign that there is more.
+        handle = result.headers.get(NEXT_HEADER)
+        if handle and child.selects and handle.encode() not in bytes(result.value):
+            self._remark(made, f"There is more, which `~select` left out. Go on with `~next`: {handle}")
+
+    def _remark(self, made: Made, text: str) -> None:
+        note = f"Line {made.line}: {text}"
+        if len(self.notes) < MOST_NOTES and note not in self.notes:
+            self.notes.append(note)
 
 
 def _was_refused_unsent(error: ErrorBody) -> bool:

@@ -69,11 +69,11 @@ class Bookmarks:
         if HANDLE.fullmatch(handle):
             content = await self._database.read(replies.read, handle, call.principal.id)
         if not content:
-            message = "`~next` is not a `next` that this key was given, or it has expired. Nothing was sent."
+            message = f"`{call.mark}next` is not a `next` that this key was given, or it has expired. Nothing was sent."
             raise BridgeError("not_found", message, reason="no_such_next")
         bookmark = msgspec.json.decode(content, type=Bookmark)
         if bookmark.call != await _digest(call, arguments):
-            message = "`~next` goes with the same tool and the same other arguments as the call that gave it."
+            message = f"`{call.mark}next` goes with the same tool and other arguments as the call that gave it."
             raise invalid(f"{message} Nothing was sent.", "next_of_another_call")
         return bookmark.place
 

@@ -53,4 +53,4 @@ def cause_of(error: BridgeError) -> ErrorBody:
     """Gives a failure to report beside what was read. A caller that has left is told nothing."""
     if error.body.reason == CANCELLED:
         raise error
-    return error.body
+    return error.without_headers()

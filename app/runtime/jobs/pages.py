@@ -63,7 +63,9 @@ class Pager:
             except BridgeError as cause:
                 if not parts:
                     raise
-                error = cause_of(cause)
+                # A page that got only the last of the time has not failed. Its share is rounded to 0.1 s.
+                is_time_up = cause.body.reason == "upstream_timeout" and monotonic() > deadline - 0.1
+                error = None if is_time_up else cause_of(cause)
                 break
             last, room = reply, room - len(page.items)
             is_repeat = page.count and page.digest in place.seen

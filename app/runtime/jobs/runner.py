@@ -37,7 +37,7 @@ class Jobs:
         if controls.pages:
             place = replace(place, pages=controls.pages) if place else PagePlace(Step(), controls.pages)
         if place and target.effect != "read":
-            message = f"`~pages` is for a tool whose effect is read, and this one's is {target.effect}."
+            message = f"`{call.mark}pages` is for a tool whose effect is read, and this one's is {target.effect}."
             raise invalid(f"{message} Nothing was sent. If it only reads, an admin can override that.", "not_read_only")
         return place
 

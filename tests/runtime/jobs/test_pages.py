@@ -1,4 +1,5 @@
 import json
+import time
 
 import pytest
 
@@ -235,6 +236,37 @@ def test_a_failure_part_way_keeps_what_was_read(admin, api, rows):
     assert response.headers["x-specbridge-incomplete"] == "upstream_refused"
     api.answer = by_link
     assert ok(admin.call(tool, {"~next": result["next"]}))["items"] == ROWS[6:]
+
+
+def test_a_refused_page_says_when_to_go_on(admin, api, rows):
+    tool = rows(by_link)
+    api.answer = lambda request: Answer({}, 429, {"Retry-After": "40"}) if request.query else by_link(request)
+    assert ok(admin.call(tool, {"~pages": 9}))["error"]["details"]["retryAfterSeconds"] == 40
+
+
+def test_time_that_runs_out_during_a_page_is_no_failure(admin, api, rows):
+    tool = rows(by_link)
+    api.answer = lambda request: time.sleep(2 if request.query else 0) or by_link(request)
+    result = ok(admin.call(tool, {"~pages": 9, "~timeout": 1}))
+    assert result == {"items": ROWS[:3], "pages": 1, "next": result["next"]}
+
+
+def test_a_script_is_told_of_a_next_that_its_selection_dropped(admin, rows):
+    tool = rows(by_link)
+
+    def run(pages, selection):
+        return admin.catalog("run", code=f"await call({tool!r}, {{'~pages': {pages}, '~select': {selection!r}}})")
+
+    [note] = run(1, "items")["notes"]
+    assert ok(admin.call(tool, {"~next": note.split()[-1]}))["items"] == ROWS[3:6]
+    assert "notes" not in run(9, "items") and "notes" not in run(1, "[items, next]")
+
+
+@pytest.mark.parametrize("controls", [{"pages": 0}, {"pages": 2, "wait": 2}, {"next": "lost"}, {"timeout": 10**6}])
+def test_an_error_names_a_control_field_as_its_caller_wrote_it(admin, rows, controls):
+    tool, name = rows(by_link), next(iter(controls))
+    assert f"`{name}`" in admin.call("/catalog/invoke", controls, toolPath=tool).json()["message"]
+    assert f"`~{name}`" in admin.call(tool, {f"~{each}": value for each, value in controls.items()}).json()["message"]
 
 
 def test_a_failure_of_the_first_page_is_the_calls_failure(admin, api, rows):

@@ -76,6 +76,16 @@ def test_an_endless_stream_stops_at_either_bound_and_is_closed(admin, api, watch
     eventually(lambda: all(request.is_over for request in api.received))
 
 
+def test_a_wait_of_zero_beside_a_stream_is_a_field_that_was_only_filled_in(admin, api, watch):
+    api.answer = trickle(b"data: 1\n\n")
+    assert admin.catalog("invoke", toolPath=watch, stream={}, wait=0)["body"]["events"] == [{"data": 1}]
+
+
+def test_a_plain_call_of_an_endless_stream_is_told_how_to_read_it(admin, api, watch):
+    api.answer = trickle(then=b"data: 1\n\n")
+    assert "`stream`" in admin.call(watch, {"~timeout": 1}).json()["message"]
+
+
 def test_a_stream_outlasts_the_usual_time_limit(admin, api, watch, domain):
     admin.configure(domain, timeout=0.5)
     api.answer = trickle(*[b":\n"] * 50, b"data: 1\n\n")

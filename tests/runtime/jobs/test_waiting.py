@@ -70,6 +70,15 @@ def test_retry_after_is_heeded_and_next_never_repeats_the_write(admin, api, expo
     assert sent(api) == ["POST /exports", "GET /jobs/1"] and time.monotonic() - started >= 2
 
 
+def test_a_selection_does_not_hide_that_a_job_is_still_running(admin, api, export):
+    api.answer = job(Answer({"rows": 12}), headers={"Location": "/jobs/1", "Retry-After": "60"})
+    response = admin.call(export, {"~wait": 0, "~select": "rows"})
+    handle = response.headers["x-specbridge-next"]
+    assert ok(response) == {"status": 202, "body": {"state": "queued"}, "next": handle}
+    assert "x-specbridge-notice" not in response.headers
+    assert ok(admin.call(export, {"~wait": 0, "~select": "body.state"})) == "queued"
+
+
 def test_a_poll_that_fails_says_that_the_request_was_accepted(admin, api, export):
     api.answer = job(Answer({"why": "gone"}, 404))
     response = admin.call(export, {"~wait": 30})
