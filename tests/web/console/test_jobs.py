@@ -5,9 +5,9 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.harness.samples import PIXEL
-from tests.support.api import Answer
-from tests.support.files import CONTENT, giving
-from tests.support.server import eventually
+from tests.support.api import Answer, document
+from tests.support.files import BYTES, CONTENT, fields, giving, taking
+from tests.support.server import eventually, ok
 from tests.web.console.actions import agree, copied, follow, press, send
 
 
@@ -81,3 +81,42 @@ def test_a_saved_reply_and_a_stored_file_are_downloaded_and_deleted(page, visit,
     press(row, "Delete")
     agree(page, "Delete")
     expect(row).to_be_hidden()
+
+
+def test_a_new_stream_stops_the_one_that_was_left_and_its_curl_is_live_too(page, visit, admin, api, domain):
+    def endless():
+        yield b"data: first\n\n"
+        while True:
+            yield b":\n\n"
+            threading.Event().wait(0.05)
+
+    api.answer = lambda _: Answer(endless(), headers={"Content-Type": "text/event-stream"})
+    streams = document({f"GET /{name}": giving(name, "text/event-stream") for name in ("news", "prices")})
+    paths = list(admin.tools(ok(admin.upload(streams, domain=domain, baseUrl=api.url))).values())
+    for path in paths:
+        visit(path)
+        send(page, "Listening: 1 event")
+    visit(paths[0])
+    expect(page.get_by_label("Result")).to_contain_text("Stopped after 1 event")
+    eventually(lambda: api.received[0].is_over)
+    assert not api.received[1].is_over
+    press(page, "Copy as curl")
+    assert "--no-buffer -H 'Accept: text/event-stream'" in copied(page)
+
+
+def test_a_write_is_not_offered_pages_and_its_form_names_a_stored_file(page, open_tool):
+    open_tool({"POST /parts": taking("attach", "multipart/form-data", fields(file=BYTES))})
+    expect(page.get_by_role("option", name="Up to 10 pages")).to_be_disabled()
+    press(page, "JSON")
+    page.get_by_role("textbox", name="Arguments").fill('{"body": {"file": "ref:file_1"}}')
+    press(page, "Form")
+    expect(page.get_by_label("Try it")).to_contain_text("The stored file_1")
+
+
+def test_a_job_is_started_once_and_waited_for(page, open_tool, api):
+    accepted = Answer({"status": "running"}, 202, {"Location": "/exports/1", "Retry-After": "0"})
+    api.answer = lambda request: accepted if request.method == "POST" else Answer({"status": "done"})
+    open_tool({"POST /exports": {}})
+    page.get_by_label("Read as").select_option("wait")
+    send(page, "done")
+    assert api.targets == ["/exports", "/exports/1"]

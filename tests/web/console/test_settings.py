@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -107,6 +109,27 @@ def test_suggested_effects_are_listed_before_they_are_applied(page, visit, admin
     agree(page, "Apply")
     page.get_by_text("None were found").wait_for()
     assert ok(admin.get(f"{path}/~help"))["cmds"][0]["effect"] == "read"
+
+    visit(f"{path}?view=admin")
+    expect(page.get_by_label("Effect")).to_have_value("read")
+    page.get_by_label("Effect").select_option(label="As inferred")
+    press(page, "Save tool")
+    expect(page.locator(".page-head")).to_contain_text("Writes")
+
+
+def test_a_name_that_is_bad_or_taken_is_explained_and_a_new_one_keeps_the_form(page, visit, pets):
+    visit(f"{pets.tools['POST /pets']}?view=admin")
+    page.get_by_label("body.name").fill("Rex")
+    for label, bad, good in (("Name", "a pet", "list_pets"), ("Media type", "json", "")):
+        page.get_by_label(label, exact=True).fill(bad)
+        press(page, "Save tool")
+        expect(page.get_by_role("alert")).to_contain_text(re.compile(f"^“{label}” "))
+        page.get_by_label(label, exact=True).fill(good)
+    press(page, "Save tool")
+    page.get_by_text("That name is taken, so this is list_pets_").wait_for()
+    expect(page.get_by_text("Not saved yet")).to_be_hidden()
+    assert "/list_pets_" in page.url
+    expect(page.get_by_label("body.name")).to_have_value("Rex")
 
 
 def test_an_admin_who_may_only_read_is_offered_no_change(page, visit, admin, domain, pets):

@@ -3,6 +3,7 @@
 import { href } from "../core/address.js";
 import { adminPath, get } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { lastSegment } from "../core/format.js";
 import { button, field, input, select, toast } from "../parts/controls.js";
 import { confirmed } from "../parts/dialogs.js";
 import { editingForm } from "../parts/forms.js";
@@ -19,6 +20,11 @@ const BODIES = [
   ["relaxed", "Send any object or list as given"],
   ["strict", "Strictly, whatever a pattern says"],
 ];
+/** The service checks these too, but words its refusal for the API. */
+const SHAPES = {
+  rename: [/^[\p{L}\p{N}_][\p{L}\p{N}_.-]*$/u, "takes letters, digits and `_`, and after the first also `.` and `-`"],
+  mediaType: [/^[\w.+-]+\/[\w.+-]+( *;.*)?$/, "must look like `application/json`"],
+};
 
 export async function customizeView(tool, route) {
   const [, domain, slug] = route.path.map((segment) => segment.toLowerCase());
@@ -38,12 +44,17 @@ export async function customizeView(tool, route) {
     const held = level.own[setting]?.[entry] ?? {};
     return { level, setting, entry, key, value: Object.hasOwn(held, key) ? held[key] : null };
   }
+  /** An override names its tool, or else its route, as a suggested effect does. The name is the stronger. */
+  function overrideOf(key) {
+    const [byName, byRoute] = [originalName, tool.endpoint].map((entry) => placeOf("overrides", entry, key));
+    return byName.value === null && byRoute.value !== null ? byRoute : byName;
+  }
   const places = {
     rename: placeOf("virtualize", "rename", originalName),
     describe: placeOf("virtualize", "describe", originalName),
-    effect: placeOf("overrides", originalName, "effect"),
-    body: placeOf("overrides", originalName, "body"),
-    mediaType: placeOf("overrides", originalName, "mediaType"),
+    effect: overrideOf("effect"),
+    body: overrideOf("body"),
+    mediaType: overrideOf("mediaType"),
   };
   const stored = (name) => places[name].value;
   const controls = {
@@ -55,12 +66,18 @@ export async function customizeView(tool, route) {
   };
 
   async function save(values, seen) {
+    for (const [name, [shape, rule]] of Object.entries(SHAPES)) {
+      if (values[name] && !shape.test(values[name])) throw new Error(`\`${name}\` ${rule}.`);
+    }
     for (const level of levels) {
       const edited = Object.keys(values).filter((name) => places[name].level === level);
       const nested = (given) => settingsOf(edited.map((name) => [places[name], given[name] || null]));
       if (edited.length) await level.change(nested(values), nested(seen));
     }
-    toast("Tool saved");
+    const given = values.rename && lastSegment((await names()).toolPath);
+    if (given && !given.endsWith(values.rename.toLowerCase()))
+      toast(`That name is taken, so this is \`${given}\`.`, "warn");
+    else toast("Tool saved");
   }
   /** A new name is a new address. */
   async function reload() {

@@ -17,10 +17,13 @@ export function mannerChoice() {
     element: field("Read as", choice),
     fields: () => MANNERS[choice.value][1],
     isLive: () => choice.value === "live",
-    /** An endless stream cannot be read as one reply. One that only streams on request can. */
-    suit: ({ controls = {}, inputSchema }) => {
+    suit: ({ controls = {}, inputSchema, effect }, isNew) => {
+      const pages = choice.querySelector("[value=pages]");
+      pages.disabled = effect !== "read";
+      if (pages.disabled && pages.selected) choice.value = "once";
+      // An endless stream cannot be read as one reply. One that only streams on request can.
       const hasSwitch = JSON.stringify(inputSchema).match(/"(watch|follow|stream)":/);
-      if ("~stream" in controls && !hasSwitch) choice.value = "live";
+      if (isNew && "~stream" in controls && !hasSwitch) choice.value = "live";
     },
   };
 }

@@ -11,6 +11,14 @@ const ERROR_EVENT = "specbridge-error";
 const MOST_SHOWN = 200;
 const LONGEST_EVENT = 5000;
 
+let latest;
+
+/** Stops the stream before. A browser has six connections to a server, and forgotten streams would take them all. */
+export function newStopper() {
+  latest?.abort();
+  return (latest = new AbortController());
+}
+
 /** Resolves once the stream has ended, or was stopped through `stopper`. */
 export async function showStream(outlet, response, stopper) {
   const { headers } = response;

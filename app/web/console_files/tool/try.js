@@ -12,7 +12,7 @@ import { curl } from "./curl.js";
 import { mannerChoice } from "./manner.js";
 import { replyView } from "./reply.js";
 import { schemaForm } from "./schema-form.js";
-import { EVENTS, showStream } from "./stream.js";
+import { EVENTS, newStopper, showStream } from "./stream.js";
 import { jsonEditor } from "./value-editors.js";
 
 const MODES = { form: "Form", json: "JSON" };
@@ -29,7 +29,7 @@ export const expecting = ({ mock, baseUrl }) =>
 
 /** One panel for each tool outlasts its page, with what was entered and what came back or is still to come. */
 export function tryPanel(tool, destination) {
-  const panel = draft(`tool ${tool.path}`, newPanel);
+  const panel = draft(`tool ${tool.endpointId}`, newPanel);
   panel.update(tool, destination);
   return panel.element;
 }
@@ -46,7 +46,7 @@ function newPanel() {
     const isSameForm = isSame(tool?.inputSchema, newTool.inputSchema);
     tool = newTool;
     showDestination(newDestination);
-    if (!editor) manner.suit(tool);
+    manner.suit(tool, !editor);
     sender.className = `button ${tool.confirm ? "destroy" : "primary"}`;
     if (!editor) edit({});
     else if (!isSameForm) withArguments(edit);
@@ -99,11 +99,11 @@ function newPanel() {
 
   async function exchange(body, outlet, isLive) {
     const started = performance.now();
+    const stopper = isLive ? newStopper() : undefined;
     let response;
     outlet.ariaBusy = "true";
     try {
-      const stopper = new AbortController();
-      response = await send("POST", tool.path, { body, accept: isLive ? EVENTS : undefined, signal: stopper.signal });
+      response = await send("POST", tool.path, { body, accept: isLive ? EVENTS : undefined, signal: stopper?.signal });
       if (isLive && response.ok) {
         outlet.ariaBusy = "false";
         await showStream(outlet, response, stopper);
@@ -114,7 +114,8 @@ function newPanel() {
     } catch (error) {
       const mayHaveActed = outlet === result && tool.effect !== "read" && !destination.mock;
       const warning = mayHaveActed ? " The call may have been made: look before you repeat it." : "";
-      fill(outlet, errorNotice({ message: error.message + warning }));
+      const cause = stopper?.signal.aborted ? "Stopped, since another stream was started." : error.message;
+      fill(outlet, errorNotice({ message: cause + warning }));
     }
     outlet.ariaBusy = "false";
     outlet.scrollIntoView({ block: "nearest" });
@@ -132,8 +133,10 @@ function newPanel() {
   }
 
   const action = (label, use, style) => button(label, () => withArguments(use), style);
-  const copyCurl = (given) =>
-    copy(curl(tool.path, { ...(destination.mock && { "~expect": { mock: true } }), ...manner.fields(), ...given }));
+  function copyCurl(given) {
+    const body = { ...(destination.mock && { "~expect": { mock: true } }), ...manner.fields(), ...given };
+    return copy(curl(tool.path, body, manner.isLive()));
+  }
   const sender = Object.assign(action("Send", call), { title: "Ctrl+Enter" });
   const filler = action("Fill in an example", (given) => edit(overlaid(tool.example, given)), "small adder");
   const element = h(

@@ -98,6 +98,7 @@ export function fileEditor(value, label) {
 }
 
 function describe(value) {
+  if (value.startsWith("ref:")) return `The stored ${value.slice("ref:".length)}`;
   const [head = "", type, name] = value.match(DATA_URL) ?? [];
   const shownName = name && new URLSearchParams(`name=${name.replaceAll("+", "%2B")}`).get("name");
   return [shownName, type, size(base64Size(value.slice(head.length)))].filter(Boolean).join(" · ");
