@@ -179,3 +179,40 @@ def test_a_shared_secret_is_never_replaced_or_deleted_and_remove_names_what_is_u
     agree(page, "Remove")
     expect(page.get_by_role("group", name="default")).to_contain_text("Not set")
     assert secret_names(admin, domain) == {shared}
+
+
+def test_what_was_typed_can_be_saved_after_another_admins_change_is_told(page, visit, admin, secured, api, domain):
+    path = secured(KEY)
+    visit(f"/apis/{domain}?tab=credentials")
+    enter(page, {"API key": "mine"})
+    theirs = f"{domain}/theirs"
+    admin.configure(domain, auth={"login": {"secret": theirs}}, **{"~secrets": {theirs: "theirs"}})
+    agree(page, "Save credential")
+    expect(page.get_by_role("alert")).to_contain_text("someone else has changed this")
+    ok(admin.call(path))
+    save(page)
+    ok(admin.call(path))
+    assert [request.headers["X-Key"] for request in api.received] == ["theirs", "mine"]
+
+
+def test_a_collection_offers_to_rebind_the_credential_that_it_has_from_its_spec(page, visit, admin, secured, domain):
+    path = secured(KEY)
+    admin.configure(domain, auth={"login": {"secret": domain}}, **{"~secrets": {domain: "abc"}})
+    with Api() as moved:
+        admin.configure(f"{domain}/pets", baseUrl=moved.url)
+        visit(f"/apis/{domain}/pets?tab=credentials&scope=collection")
+        press(page, "Rebind")
+        expect(page.get_by_role("dialog")).to_contain_text(f"Send login of {domain} to other addresses?")
+        agree(page, "Rebind")
+        page.get_by_text("Credential rebound").wait_for()
+        ok(admin.call(path))
+        assert moved.received[0].headers["X-Key"] == "abc"
+
+
+def test_each_call_that_a_test_offers_names_its_collection(page, visit, admin, api, domain):
+    for name in ("cats", "dogs"):
+        ok(admin.upload(document({"GET /me": {}}), domain=domain, name=name, baseUrl=api.url))
+    admin.configure(domain, auth={"default": {"secret": domain}}, **{"~secrets": {domain: "abc"}})
+    visit(f"/apis/{domain}?tab=credentials")
+    press(page, "Test")
+    expect(page.get_by_role("option")).to_have_text([f"{name}: GET /me at {api.url}" for name in ("cats", "dogs")])

@@ -1,5 +1,6 @@
 // The form that sets a credential: its type, the parts of its secret, and where it goes.
 
+import { advise } from "../core/advice.js";
 import { fill, h } from "../core/dom.js";
 import { field, input, secretInput, select, toast } from "../parts/controls.js";
 import { formDialog } from "../parts/forms.js";
@@ -29,9 +30,10 @@ const FIELDS = {
 
 const labelled = (kinds) => Object.entries(kinds).map(([name, { label }]) => [name, label]);
 
-/** `secrets` are the stored ones, each with what uses it. */
-export function credentialDialog(credential, secrets) {
-  const { level, name, scheme, binding, route } = credential;
+/** `secrets` are the stored ones, each with what uses it. `readAgain` gives both anew, after someone else's change. */
+export function credentialDialog(credential, secrets, readAgain) {
+  const { level, name, scheme, route } = credential;
+  let { binding } = credential;
   const type = select(labelled(TYPES), { value: typeOf(scheme, binding) ?? "bearer", name: "type" });
   const grant = select(labelled(GRANTS));
   const stored = [...new Set([binding?.secret, ...secrets.map((secret) => secret.name)])].filter(Boolean);
@@ -101,8 +103,12 @@ export function credentialDialog(credential, secrets) {
     try {
       await level.change(patch, { auth: { [name]: binding ?? null } }, [...origins, ...tokenServers]);
     } catch (error) {
-      if (error.reason === "not_as_expected") await route.reload();
-      throw error;
+      if (error.reason !== "not_as_expected") throw error;
+      [credential, secrets] = await readAgain();
+      ({ binding } = credential);
+      showReach();
+      await route.reload();
+      throw new Error(`${advise(error).text} Check where it goes, and save again to store yours all the same.`);
     }
     toast("Credential saved");
     await route.reload();

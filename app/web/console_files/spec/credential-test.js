@@ -18,12 +18,16 @@ const DOUBT = " The document does not say that this call needs a credential, so 
 export async function testDialog({ spec, name, users }) {
   const real = users.filter((collection) => !inForce(spec, collection, "mock")).slice(0, MOST_COLLECTIONS);
   const probesOf = async ({ slug }) =>
-    (await get(`${adminPath(spec.domain, slug)}/probes`, { credential: name })).probes;
+    (await get(`${adminPath(spec.domain, slug)}/probes`, { credential: name })).probes.map((each) => ({
+      ...each,
+      slug,
+    }));
   const probes = (await Promise.all(real.map(probesOf))).flat();
   if (!probes.length)
     return openDialog(`Test ${name}`, notice("info", users.length && !real.length ? IN_MOCK_MODE : NO_PROBE));
 
-  const choice = select(probes.map(({ endpoint, baseUrl }, at) => [at, `${endpoint} at ${baseUrl}`]));
+  const label = ({ slug, endpoint, baseUrl }) => `${real.length > 1 ? `${slug}: ` : ""}${endpoint} at ${baseUrl}`;
+  const choice = select(probes.map((probe, at) => [at, label(probe)]));
   const outcome = h("div.stack.tight", { role: "region", "aria-label": "Result", "aria-live": "polite" });
   async function test() {
     const probe = probes[choice.value];

@@ -1,6 +1,6 @@
 // The upstream credentials of a spec or a collection: one for each security scheme, and the default.
 
-import { listAll, post } from "../core/api.js";
+import { NotFound, adminPath, get, listAll, post } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { can } from "../core/session.js";
 import { button, field, input, toast } from "../parts/controls.js";
@@ -11,31 +11,18 @@ import { badge, card, notice } from "../parts/widgets.js";
 import { credentialDialog, ownsSecret, reachText } from "./credential-dialog.js";
 import { testDialog } from "./credential-test.js";
 import { TYPES, typeOf } from "./credential-types.js";
-import { chosenLevel } from "./level.js";
+import { chosenLevel, levelOf } from "./level.js";
 
 const DEFAULT = "default";
 
 export function credentialsTab(view) {
   const { spec, route, rights } = view;
   const [level, levelSwitch] = chosenLevel(view);
-  const schemes = new Map(level.collections.flatMap(({ document }) => Object.entries(document.securitySchemes)));
   const bound = Object.keys({ ...level.inherited.auth, ...level.own.auth });
   const problems = credentialProblems(level);
   const mayChange = rights.write && can("secret/set");
 
-  const credential = (name) => ({
-    spec,
-    level,
-    route,
-    name,
-    scheme: schemes.get(name),
-    binding: bindingIn(level.own, name),
-    inherited: bindingIn(level.inherited, name),
-    users: level.collections.filter(({ settings }) => level.slug || !bindingIn(settings, name)),
-    // Where it would go if it were set now.
-    origins: distinct(level.collections.flatMap(({ destinations }) => destinations.map(({ origin }) => origin))),
-    tokenServers: distinct(level.collections.flatMap(({ tokenServers }) => entryIn(tokenServers, name) ?? [])),
-  });
+  const row = (name) => credentialRow(credentialAt(spec, level, name, route), mayChange);
   return h(
     "div.narrow.stack",
     {},
@@ -44,10 +31,35 @@ export function credentialsTab(view) {
       `Credentials of ${level.name}`,
       h("p.hint", {}, "Specbridge adds them to each call. They are stored encrypted, and nobody can read them back."),
       !mayChange && notice("info", "This key may not change credentials."),
-      list(distinct([...schemes.keys(), ...bound, DEFAULT]), (name) => credentialRow(credential(name), mayChange)),
+      list(distinct([...schemesOf(level).keys(), ...bound, DEFAULT]), row),
     ),
     problems.length > 0 && card("Warnings", problemList(problems)),
   );
+}
+
+const schemesOf = ({ collections }) =>
+  new Map(collections.flatMap(({ document }) => Object.entries(document.securitySchemes)));
+
+const credentialAt = (spec, level, name, route) => ({
+  spec,
+  level,
+  route,
+  name,
+  scheme: schemesOf(level).get(name),
+  binding: bindingIn(level.own, name),
+  inherited: bindingIn(level.inherited, name),
+  users: level.collections.filter(({ settings }) => level.slug || !bindingIn(settings, name)),
+  // Where it would go if it were set now.
+  origins: distinct(level.collections.flatMap(({ destinations }) => destinations.map(({ origin }) => origin))),
+  tokenServers: distinct(level.collections.flatMap(({ tokenServers }) => entryIn(tokenServers, name) ?? [])),
+});
+
+/** The credential and the secrets, as they are stored now. */
+async function readAgain({ spec: { domain }, level, name, route }) {
+  const spec = await get(adminPath(domain));
+  const collection = spec.collections.find(({ slug }) => slug === level.slug);
+  if (level.slug && !collection) throw new NotFound();
+  return [credentialAt(spec, levelOf(spec, collection), name, route), await storedSecrets()];
 }
 
 /** Each once, however many collections have it. */
@@ -63,12 +75,14 @@ const bindingIn = ({ auth }, name) => entryIn(auth, name);
 const storedSecrets = async () => (can("secret/list") ? listAll("/system/secret/list") : []);
 
 function credentialRow(credential, mayChange) {
-  const { level, name, scheme, binding, inherited, users } = credential;
+  const { spec, name, scheme, binding, inherited, level, users, route } = credential;
   const used = binding ?? inherited;
   const kind = TYPES[typeOf(scheme, used)]?.label ?? `${scheme.declared ?? scheme.type}, which is not supported here`;
   const sentAs = used?.name ?? scheme?.name;
   const overriding = level.collections.filter((each) => !users.includes(each));
-  const edit = async () => credentialDialog(credential, await storedSecrets());
+  // An inherited credential is rebound where it is stored.
+  const held = binding ? credential : credentialAt(spec, levelOf(spec), name, route);
+  const edit = async () => credentialDialog(credential, await storedSecrets(), () => readAgain(credential));
   return h(
     "div.row.wraps",
     { role: "group", "aria-label": name },
@@ -97,7 +111,7 @@ function credentialRow(credential, mayChange) {
       used && button("Test", () => testDialog(credential), "small"),
       mayChange && [
         button(binding ? "Edit" : "Set", edit, "small"),
-        binding && hasMoved(credential) && button("Rebind", () => rebind(credential), "small"),
+        used && hasMoved({ ...credential, binding: used }) && button("Rebind", () => rebind(held), "small"),
         binding && button("Remove", () => remove(credential), "small danger"),
       ],
     ),
@@ -122,7 +136,15 @@ async function rebind(credential) {
   const tokenServers = nextTokenServers(credential);
   const before = binding.origins && `Until now: ${reachText(binding.origins, tokenServersOf(binding))}`;
   const after = notice("warn", `From now on: ${reachText(origins, tokenServers)}`);
-  if (!(await confirmed(`Send ${name} to other addresses?`, "Rebind", before, after, "Agree only if you trust them.")))
+  if (
+    !(await confirmed(
+      `Send ${name} of ${level.name} to other addresses?`,
+      "Rebind",
+      before,
+      after,
+      "Agree only if you trust them.",
+    ))
+  )
     return;
   const patch = { auth: { [name]: { origins: null, tokenOrigins: null } } };
   await level.change(patch, { auth: { [name]: binding } }, [...origins, ...tokenServers]).finally(route.reload);
