@@ -159,3 +159,13 @@ def test_search_says_why_it_goes_by_words_alone(page, tmp_path):
         page.get_by_label("Key").fill(server.admin.key)
         page.keyboard.press("Enter")
         expect(page.locator(".notice")).to_contain_text("Set SPECBRIDGE_EMBEDDINGS to")
+
+
+def test_results_tell_collections_apart_and_a_phone_has_sign_out_beside_search(page, visit, admin, domain):
+    for name in ("old", "new"):
+        ok(admin.upload(document({"GET /kites": {"tags": ["toys"]}}), domain=domain, name=name))
+    page.set_viewport_size({"width": 375, "height": 700})
+    visit(f"/search?q=kites&spec={domain}")
+    assert sorted(page.locator(".row .aside").all_inner_texts()) == [f"{domain} / new / toys", f"{domain} / old / toys"]
+    search, leave = (page.get_by_label(label).bounding_box() for label in ("Search endpoints", "Sign out"))
+    assert abs(search["y"] - leave["y"]) < search["height"] / 2

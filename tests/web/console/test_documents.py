@@ -221,3 +221,19 @@ def test_problems_beyond_those_listed_are_counted(page, visit, admin, domain):
     ok(admin.upload(document(broken), domain=domain, baseUrl="http://127.0.0.1:9"))
     visit(f"/apis/{domain}")
     expect(page.get_by_role("link", name="Document")).to_have_text("Document310")
+
+
+def test_a_secret_that_was_stored_meanwhile_can_download_the_url_that_was_entered(page, visit, admin, api, domain):
+    api.answer = lambda request: Answer(document(PETS), 200 if request.headers["Authorization"] else 401)
+    visit("/upload")
+    page.get_by_label("Or a URL").fill(f"{api.url}/{domain}.json")
+    press(page, "Upload")
+    expect(page.get_by_role("alert")).to_contain_text("Choose a stored secret")
+    visit("/secrets")
+    ok(admin.call("/system/secret/set", name=domain, value="abc"))
+    visit("/upload")
+    page.get_by_text("More options", exact=True).click()
+    page.get_by_label("Download with the secret").select_option(domain)
+    press(page, "Upload")
+    page.get_by_text("Stored as revision 1").wait_for()
+    assert api.received[-1].headers["Authorization"] == "Bearer abc"

@@ -81,7 +81,8 @@ const ADVICE = {
       `Under More options, enter a new collection name to keep both, or \`${name}\` to replace it.`,
   ],
   entry_needed: ({ candidates }) => [
-    `There are several API descriptions among these files. Choose one as the root file: ${listed(candidates)}.`,
+    "There are several API descriptions among these files. " +
+      `Under More options, enter one as the root file: ${listed(candidates)}.`,
   ],
   entry_not_found: ({ entry, candidates }) => [
     `There is no file \`${entry}\`. Choose another root file${candidates.length ? `: ${listed(candidates)}` : ""}.`,

@@ -1,19 +1,19 @@
 // The form that names a document and where it goes.
 
-import { h } from "../core/dom.js";
+import { fill, h } from "../core/dom.js";
 import { field, input, moreOptions, select, submit } from "../parts/controls.js";
 import { form } from "../parts/forms.js";
 import { filePicker } from "./picker.js";
 
-/** `begin` gets the fields of an upload. `secrets` are the names that a download can use. */
-export function uploadForm(given, secrets, begin) {
+/** `begin` gets the fields of an upload. `offer(secrets)` lists the names that a download can use. */
+export function uploadForm(given, begin) {
   const controls = {
     domain: input({ required: true, pattern: "[a-z0-9_\\-]{1,60}", value: given.domain, placeholder: "petstore" }),
     name: input({ value: given.name, placeholder: "The file's name" }),
     baseUrl: input({ type: "url", placeholder: "The document's own server" }),
     entry: input({ placeholder: "openapi.yaml" }),
     url: input({ type: "url", placeholder: "https://example.com/openapi.json", oninput: onUrl }),
-    secret: select([["", "None"], ...secrets.map((name) => [name, name])]),
+    secret: select([]),
     secretAs: input({ placeholder: "bearer" }),
     remoteRefs: input({ type: "checkbox" }),
     strict: input({ type: "checkbox" }),
@@ -40,7 +40,20 @@ export function uploadForm(given, secrets, begin) {
     await begin({ ...fields, file: picker.name() && (await picker.read()) });
   }
 
-  return form(
+  const secretFields = h(
+    "div.stack",
+    {},
+    field("Download with the secret", controls.secret, "For a URL that asks for a credential."),
+    field("Send the secret as", controls.secretAs, "`bearer`, `basic`, `digest`, `header:NAME` or `query:NAME`."),
+  );
+  function offer(secrets) {
+    const chosen = controls.secret.value;
+    const option = (name) => h("option", { value: name, selected: name === chosen }, name || "None");
+    fill(controls.secret, ["", ...secrets].map(option));
+    secretFields.hidden = secrets.length === 0;
+  }
+
+  const element = form(
     send,
     picker.element,
     field("Or a URL", url, "Of a document, or of its Swagger UI, Redoc or Scalar page. It can be refreshed later."),
@@ -50,15 +63,13 @@ export function uploadForm(given, secrets, begin) {
       field("Collection name", controls.name, "A spec can hold several documents. The same name replaces that one."),
       field("Base URL", controls.baseUrl, "Where this collection's calls go. It wins over the spec's base URL."),
       field("Root file", controls.entry, "Where the files hold more than one API description."),
-      secrets.length > 0 && [
-        field("Download with the secret", controls.secret, "For a URL that asks for a credential."),
-        field("Send the secret as", controls.secretAs, "`bearer`, `basic`, `digest`, `header:NAME` or `query:NAME`."),
-      ],
+      secretFields,
       field("Follow references to other sites", controls.remoteRefs),
       field("Refuse it if it has any problem", controls.strict),
     ),
     h("div.actions", {}, submit("Upload"), h("span.hint.while-busy", {}, "Reading the document…")),
   );
+  return { element, offer };
 }
 
 /** Most documents on the web are called `openapi.json` or the like, so then the host says more. */

@@ -14,15 +14,17 @@ export async function uploadPage(route) {
   const { domain, name } = route.query;
   const secrets = can("secret/list") ? (await listAll("/system/secret/list")).map((secret) => secret.name) : [];
   const draftName = `upload ${domain} ${name}`;
-  const stage = draft(draftName, () => uploadSteps(route.query, secrets, () => dropDraft(draftName)));
+  const { stage, offer } = draft(draftName, () => uploadSteps(route.query, () => dropDraft(draftName)));
+  offer(secrets);
   const title = name ? `Upload a new version of ${name}` : "Add an API";
   return h("div.narrow.stack", {}, pageHead({ crumbs: [["APIs", href("")]], title }), stage);
 }
 
-/** An element that leads from the form, through a review if one is needed, to the report. */
-function uploadSteps(given, secrets, onStored) {
+/** `stage` leads from the form, through a review if one is needed, to the report. */
+function uploadSteps(given, onStored) {
   const stage = h("div", {});
-  const start = card(null, uploadForm(given, secrets, begin));
+  const { element, offer } = uploadForm(given, begin);
+  const start = card(null, element);
 
   function show(content) {
     fill(stage, content).querySelector("h2")?.focus();
@@ -69,7 +71,7 @@ function uploadSteps(given, secrets, onStored) {
   }
 
   show(start);
-  return stage;
+  return { stage, offer };
 }
 
 function sourceNotice(replaced, { url }) {
