@@ -1,3 +1,4 @@
+import os
 import threading
 from pathlib import Path
 
@@ -120,3 +121,16 @@ def test_a_job_is_started_once_and_waited_for(page, open_tool, api):
     page.get_by_label("Read as").select_option("wait")
     send(page, "done")
     assert api.targets == ["/exports", "/exports/1"]
+
+
+def test_a_file_to_store_that_was_edited_after_it_was_chosen_is_named(page, visit, tmp_path):
+    file = tmp_path / "notes.txt"
+    file.write_text("first")
+    os.utime(file, (1e9, 1e9))
+    visit("/files")
+    press(page, "Store a file")
+    page.get_by_label("File", exact=True).set_input_files(file)
+    page.get_by_label("File", exact=True).evaluate("(chooser) => chooser.files[0].size")
+    file.write_text("second")
+    agree(page, "Store")
+    expect(page.get_by_role("alert")).to_contain_text("notes.txt was changed or moved after you chose it")

@@ -1,4 +1,4 @@
-// Stored files, and previews of images.
+// Chosen and stored files, and previews of images.
 
 import { SERVICE } from "../core/address.js";
 import { demand } from "../core/api.js";
@@ -8,6 +8,14 @@ import { icon } from "./icons.js";
 import { notice } from "./widgets.js";
 
 const LARGEST_PREVIEW = 10 * 1024 * 1024;
+
+export async function bytesOf(path, file) {
+  try {
+    return new Uint8Array(await file.arrayBuffer());
+  } catch {
+    throw new Error(`\`${path}\` was changed or moved after you chose it. Choose it again.`);
+  }
+}
 
 /** Not SVG, which can hold a script that would run if the image were opened in a tab. */
 export const isPreviewable = (contentType) => /^image\/(png|jpeg|gif|webp|avif)\b/i.test(contentType);

@@ -2,6 +2,7 @@
 
 import { fill, h } from "../core/dom.js";
 import { count, size, sum } from "../core/format.js";
+import { bytesOf } from "../parts/files.js";
 import { icon } from "../parts/icons.js";
 import { zipped } from "./zip.js";
 
@@ -65,14 +66,6 @@ export function filePicker(onPick) {
 function summary(files) {
   const total = size(sum(files.map(([, file]) => file.size)));
   return files.length === 1 ? total : `${count(files.length, "file")}, ${total}, uploaded together as one document`;
-}
-
-async function bytesOf(path, file) {
-  try {
-    return new Uint8Array(await file.arrayBuffer());
-  } catch {
-    throw new Error(`\`${path}\` was changed or moved after you chose it. Choose it again.`);
-  }
 }
 
 async function collect(entry, files) {
