@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from app.core.errors import invalid, limit_error
 from app.core.wire import Input
+from ingest.model import Effect
 
 MOST_PAGES = 1000
 MOST_EVENTS = 10_000
@@ -16,10 +17,16 @@ Seconds = Annotated[float, Meta(gt=0)]
 
 
 class Destination(Input):
-    """Where a call goes. As `~expect`, it is where its caller was told that it would go."""
+    """Where a call goes."""
 
     mock: bool | None = None
     origin: str | None = None
+
+
+class Expected(Destination):
+    """`~expect`: what the caller was told of a call."""
+
+    effect: Effect | None = None
 
 
 class Stream(Input):
@@ -30,7 +37,7 @@ class Stream(Input):
 class Controls(Struct, frozen=True):
     dry_run: bool = False
     select: str | None = None
-    expect: Destination | None = None
+    expect: Expected | None = None
     pages: int | None = None
     next: str | None = None
     stream: Stream | None = None
@@ -44,7 +51,7 @@ NO_CONTROLS = Controls()
 FORMS: dict[str, tuple[Any, str]] = {
     "dry_run": (bool, "true or false"),
     "select": (str, "a JMESPath expression, such as `items[].id`"),
-    "expect": (Destination, 'an object, such as {"mock": true}'),
+    "expect": (Expected, 'an object, such as {"mock": true}'),
     "pages": (Annotated[int, Meta(ge=1, le=MOST_PAGES)], f"a number of pages from 1 to {MOST_PAGES}"),
     "next": (str, "the `next` of an earlier result"),
     "stream": (Stream | bool, f'{{"events": 5, "seconds": 10}}, with either left out and at most {MOST_EVENTS} events'),

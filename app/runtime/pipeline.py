@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from app.core.errors import BridgeError, not_found
 from app.runtime.call import Call, Listener
 from app.runtime.context import RequestContext
-from app.runtime.controls import Controls, Destination, take_controls
+from app.runtime.controls import Controls, Destination, Expected, take_controls
 from app.runtime.files.saving import Saver
 from app.runtime.files.store import StoredFiles
 from app.runtime.heavy_work import HeavyWork
@@ -104,7 +104,7 @@ class Pipeline:
         validated = await provider.validate(call, target, with_changes(arguments, step.changes))
         selection = await self._shaper.compile(call, controls.select)
         if controls.expect:
-            _check_expected(controls.expect, provider.destination(target, validated))
+            _check_expected(controls.expect, provider.destination(target, validated), target)
         if controls.dry_run:
             call.record.outcome = "dry_run"
             first = await provider.follow(call, target, validated, step) if step.url else validated
@@ -182,12 +182,15 @@ class Pipeline:
             await self._limiter.spend(each.text, each.kind, each.subject)
 
 
-def _check_expected(expected: Destination, actual: Destination) -> None:
+def _check_expected(expected: Expected, actual: Destination, target: Target) -> None:
+    details = msgspec.to_builtins(actual)
     if expected.mock not in (None, actual.mock):
         change = f"Mock mode is now {'on' if actual.mock else 'off'}"
     elif expected.origin is not None and expected.origin.lower().rstrip("/") != actual.origin:
         change = f"The call would now go to {actual.origin or 'no server'}"
+    elif expected.effect not in (None, target.effect):
+        change, details = f"The tool's effect is now `{target.effect}`", {"effect": target.effect}
     else:
         return
     message = f"{change}, which is not what `~expect` says. Nothing was sent."
-    raise BridgeError("conflict", message, reason="not_as_expected", details=msgspec.to_builtins(actual))
+    raise BridgeError("conflict", message, reason="not_as_expected", details=details)

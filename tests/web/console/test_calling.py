@@ -69,6 +69,16 @@ def test_a_call_goes_only_to_the_server_that_was_shown(page, open_tool, admin, a
         assert production.targets == ["/orders"]
 
 
+def test_a_tool_that_became_destructive_since_it_was_shown_asks_first(page, open_tool, admin, api, domain):
+    open_tool({"POST /orders": {}})
+    admin.configure(domain, overrides={"POST /orders": {"effect": "destructive"}})
+    send(page, "now counts as destructive")
+    expect(page.get_by_role("button", name="Send")).to_have_attribute("aria-busy", "false")
+    press(page, "Send")
+    expect(page.get_by_role("dialog")).to_contain_text("is destructive")
+    assert api.received == []
+
+
 def test_a_dry_run_does_not_hide_the_reply_of_a_call_in_flight(page, open_tool, api):
     released = threading.Event()
     api.answer = lambda _: released.wait(20) and Answer({"order": "placed"})

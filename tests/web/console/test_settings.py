@@ -112,7 +112,7 @@ def test_suggested_effects_are_listed_before_they_are_applied(page, visit, admin
 
     visit(f"{path}?view=admin")
     expect(page.get_by_label("Effect")).to_have_value("read")
-    page.get_by_label("Effect").select_option(label="As inferred")
+    page.get_by_label("Effect").select_option("")
     press(page, "Save tool")
     expect(page.locator(".page-head")).to_contain_text("Writes")
 

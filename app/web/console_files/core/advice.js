@@ -128,13 +128,14 @@ function pathInView() {
   return path[0] === "apis" && path.length > 1 ? path.slice(0, 3).join("/") : null;
 }
 
-function whatChanged({ mock, origin, usedBy, revision, digest, origins, collections }) {
+function whatChanged({ mock, origin, effect, usedBy, revision, digest, origins, collections }) {
   const now = (text) => `Nothing was changed: ${text} since this was shown.`;
   if (mock) return "Nothing was sent: mock mode was turned on since this was shown.";
   if (mock === false || origin) {
     const where = origin ? `the real API at ${origin}` : "the real API";
     return `Nothing was sent: mock mode or the address has changed, and the call would now go to ${where}.`;
   }
+  if (effect) return `Nothing was sent: this tool now counts as \`${effect}\`, which is not what was shown.`;
   if (usedBy) return now(`\`${usedBy[0].domain}\` has begun to use this secret`);
   if (digest) return now("the document has changed");
   if (revision !== undefined) return now(revision ? `someone stored revision ${revision}` : "it was deleted");

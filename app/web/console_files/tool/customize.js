@@ -10,7 +10,7 @@ import { editingForm } from "../parts/forms.js";
 import { levelOf } from "../spec/level.js";
 
 const EFFECTS = [
-  ["", "As inferred"],
+  ["", "As inferred, or as a pattern says"],
   ["read", "Reads"],
   ["write", "Writes"],
   ["destructive", "Destructive"],

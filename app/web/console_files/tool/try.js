@@ -1,6 +1,6 @@
 // Calls a tool: from a form or from JSON, for real or as a dry run.
 
-import { catalog, send } from "../core/api.js";
+import { catalog, help, send } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { isSame, typeOf } from "../core/json.js";
 import { draft } from "../core/memory.js";
@@ -92,9 +92,10 @@ function newPanel() {
       if (!(await confirmCall(tool, destination))) return;
     }
     fill(dryRun);
-    const body = { ...manner.fields(), ...given, "~expect": { ...expecting(destination), ...given["~expect"] } };
+    const expected = { ...expecting(destination), effect: tool.effect, ...given["~expect"] };
+    const body = { ...manner.fields(), ...given, "~expect": expected };
     const response = await exchange(body, result, manner.isLive());
-    if (response?.status === 409) showDestination(await destinationOf(tool.path));
+    if (response?.status === 409) update((await help(tool.path)).cmds[0], await destinationOf(tool.path));
   }
 
   async function exchange(body, outlet, isLive) {
