@@ -62,6 +62,7 @@ class Table:
         self.chance = chance
         """The cosine that the model gives to texts that have nothing in common."""
         self.hashes = self._hashes_in(Scope())
+        self._every_row = np.arange(len(self.hashes))
         self.filled = np.zeros(len(self.hashes), bool)
         self.vectors = np.zeros((len(self.hashes), dimensions), np.int8)
         self.lengths = np.ones(len(self.hashes))
@@ -72,7 +73,7 @@ class Table:
     def rows_in(self, scope: Scope, name: Hashable | None) -> Rows:
         """Listing a scope takes long in a large catalog, so the rows of one that has a `name` are kept."""
         if scope == Scope():
-            return np.arange(len(self.hashes))
+            return self._every_row
         with self._lock:
             rows = self._scopes.get(name)
         if rows is None:
@@ -90,7 +91,15 @@ class Table:
         return np.setdiff1d(np.array(hashes, np.int64), self.hashes).tolist()  # type: ignore[no-any-return]
 
     def near(self, vector: bytes, rows: Rows) -> "Neighbours":
-        return Neighbours(self, np.frombuffer(vector, np.int8), rows[self.filled[rows]])
+        return Neighbours(self, np.frombuffer(vector, np.int8), rows if self.filled.all() else rows[self.filled[rows]])
+
+    def differing_signs(self, vector: NDArray[np.int8]) -> NDArray[np.uint16]:
+        """Counts, for each row, the dimensions in which its sign is not the vector's."""
+        counts = np.zeros(len(self.hashes), np.uint16)
+        # A word at a time, so that the work stays in the processor's cache.
+        for words, own in zip(self.signs, _signs(vector[None]), strict=True):
+            counts += np.bitwise_count(words ^ own)
+        return counts
 
     def fill(self, vectors: Mapping[int, bytes]) -> None:
         _, rows, given = np.intersect1d(self.hashes, np.fromiter(vectors, np.int64), True, return_indices=True)
@@ -118,8 +127,9 @@ class Neighbours:
     def nearest(self, count: int) -> dict[int, float]:
         table, rows = self._table, self._rows
         if len(rows) > _SHORTLIST:
-            differing = np.bitwise_count(table.signs ^ _signs(self._vector[None])).sum(axis=0, dtype=np.uint16)[rows]
-            rows = rows[differing <= np.partition(differing, _SHORTLIST)[_SHORTLIST]]
+            differing = table.differing_signs(self._vector)
+            differing = differing if len(rows) == len(differing) else differing[rows]
+            rows = rows[differing <= np.searchsorted(np.bincount(differing).cumsum(), _SHORTLIST + 1)]
         closeness = self._closeness(rows)
         best = np.argsort(-closeness, kind="stable")[:count]
         return dict(zip(table.hashes[rows[best]].tolist(), closeness[best].tolist(), strict=True))
