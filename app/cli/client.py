@@ -86,6 +86,14 @@ class Client(Struct, frozen=True):
             headers = {name.lower(): value for name, value in response.getheaders()}
             return Reply(b"".join(self.chunks(response)), headers)
 
+    def copy(self, response: HTTPResponse, out: IO[bytes], advance: Callable[[int], None]) -> int:
+        """Writes a response's body to a file, and returns its size."""
+        size = 0
+        for chunk in self.chunks(response):
+            size += out.write(chunk)
+            advance(len(chunk))
+        return size
+
     def send_file(
         self, path: str, file: IO[bytes], query: Query, advance: Callable[[int], None], content_type: str = BYTES
     ) -> Any:

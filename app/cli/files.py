@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated, Any
@@ -68,10 +68,7 @@ def _print_files(files: list[dict[str, Any]]) -> None:
 
 
 def store(client: "Client", file: Path, *, is_piped: bool) -> dict[str, Any]:
-    with (
-        nullcontext(sys.stdin.buffer) if is_piped else file.open("rb") as content,
-        progress(f"Sending {file.name}", None if is_piped else file.stat().st_size) as advance,
-    ):
+    with reading(file, f"Sending {file.name}", is_piped=is_piped) as (content, advance):
         query = {"name": None if is_piped else file.name}
         # With no type given, the service takes it from the name.
         stored: dict[str, Any] = client.send_file(FILES, content, query, advance, content_type="")
@@ -79,12 +76,8 @@ def store(client: "Client", file: Path, *, is_piped: bool) -> dict[str, Any]:
 
 
 def download(client: "Client", path: str, out: IO[bytes]) -> int:
-    size = 0
     with client.open("GET", f"{FILES}/{path}") as response, progress("Downloading", response.length) as advance:
-        for chunk in client.chunks(response):
-            size += out.write(chunk)
-            advance(len(chunk))
-    return size
+        return client.copy(response, out, advance)
 
 
 def forget(client: "Client", path: str) -> None:
@@ -129,6 +122,16 @@ def with_files_stored(client: "Client", body: Raw, schema: dict[str, Any]) -> It
 class _Written(float):
     def __init__(self, text: str) -> None:
         self.text = text
+
+
+@contextmanager
+def reading(file: Path, label: str, *, is_piped: bool) -> Iterator[tuple[IO[bytes], Callable[[int], None]]]:
+    """Opens what an upload sends, and gives it with the function that shows its progress."""
+    with (
+        nullcontext(sys.stdin.buffer) if is_piped else file.open("rb") as content,
+        progress(label, None if is_piped else file.stat().st_size) as advance,
+    ):
+        yield content, advance
 
 
 def writing(file: Path, mode: int = 0o666) -> AbstractContextManager[IO[bytes]]:

@@ -1,13 +1,11 @@
 """The service as a whole: `audit`, `export`, `import` and `import-swag2mcp`."""
 
-import sys
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from app.cli.files import PIPE, writing
+from app.cli.files import PIPE, reading, writing
 from app.cli.inputs import moment, tree_path
 from app.cli.invocation import connect, show
 from app.cli.output import counted, local_time, progress, say, table
@@ -73,15 +71,13 @@ def export(
     context: typer.Context, file: Annotated[Path, typer.Argument(help="Where to write, or - for standard output.")]
 ) -> None:
     """Write the whole catalog to one file."""
-    client, size = connect(context), 0
+    client = connect(context)
     with (
         writing(file, mode=0o600) as out,
         progress("Exporting") as advance,
         client.open("GET", "/admin/export") as response,
     ):
-        for chunk in client.chunks(response):
-            size += out.write(chunk)
-            advance(len(chunk))
+        size = client.copy(response, out, advance)
     if str(file) != PIPE:
         caution = "Its secrets are encrypted, so the service that imports it needs this one's secret key."
         show(context, {"file": str(file), "bytes": size}, f"Wrote {counted(size, 'byte')} to {file}.\n{caution}")
@@ -92,11 +88,8 @@ def restore(
     context: typer.Context, file: Annotated[Path, typer.Argument(help="An export, or - for standard input.")]
 ) -> None:
     """Load a file that `export` wrote."""
-    client, is_piped = connect(context), str(file) == "-"
-    with (
-        nullcontext(sys.stdin.buffer) if is_piped else file.open("rb") as source,
-        progress("Importing", None if is_piped else file.stat().st_size) as advance,
-    ):
+    client = connect(context)
+    with reading(file, "Importing", is_piped=str(file) == PIPE) as (source, advance):
         counts = client.send_file("/admin/import", source, {}, advance)
     show(context, counts, lambda _: table(counts.items(), ("IMPORTED", "COUNT")))
 
