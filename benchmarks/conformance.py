@@ -5,13 +5,11 @@ authenticator lets everyone call that API.
 """
 
 import argparse
-import io
 import re
 import socket
 import subprocess
 import sys
 import threading
-import wave
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from tempfile import TemporaryDirectory
 
@@ -19,6 +17,7 @@ import uvicorn
 
 from app.core.access import Scope
 from app.core.principal import Principal
+from app.schemas.examples.files import sample_file
 from app.settings import Settings
 from app.web.application import create_app
 from benchmarks.harness.samples import PIXEL, document
@@ -36,20 +35,10 @@ APPLICABLE = (
     "server-sse-multiple-streams",
     "dns-rebinding-protection",
 )
-
-
-def silence() -> bytes:
-    content = io.BytesIO()
-    with wave.open(content, "wb") as sound:
-        sound.setparams((1, 1, 8000, 0, "NONE", ""))
-        sound.writeframes(bytes(80))
-    return content.getvalue()
-
-
 REPLIES = {
     "test_simple_text": (200, "text/plain", b"Some text."),
     "test_image_content": (200, "image/png", PIXEL),
-    "test_audio_content": (200, "audio/wav", silence()),
+    "test_audio_content": (200, "audio/wav", sample_file("audio/wav")),
     "test_error_handling": (500, "text/plain", b"This always fails."),
 }
 
