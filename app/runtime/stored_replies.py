@@ -51,17 +51,20 @@ class StoredReplies:
         # Compressed here, since on SQLite every other write waits for the one thread that stores it.
         packed = await asyncio.to_thread(zlib.compress, content, 1)
         handle, expiry = f"reply_{secrets.token_hex(12)}", now() + timedelta(seconds=settings.stored_reply_seconds)
-        row, link_key = (
-            (handle, context.principal.id, packed, size, expiry, settings.stored_reply_bytes),
-            new_link_key(),
-        )
+        link_key = new_link_key()
+        row = handle, context.principal.id, packed, size, expiry, settings.stored_reply_bytes
         await self._database.write(replies.add, *row, name=name, content_type=wraps, link_key=link_key)
         message = "Stored for a while. Pass `path` to response_filter, response_slice or response_outline."
-        hints, url = (
-            (_in_words(size), _in_words(settings.inline_reply_bytes)),
-            self._links.to(context, handle, link_key, expiry),
+        return FileRef(
+            path=handle,
+            size=size,
+            size_hint=_in_words(size),
+            max_size_hint=_in_words(settings.inline_reply_bytes),
+            message=message,
+            name=name,
+            content_type=wraps or media.JSON,
+            url=self._links.to(context, handle, link_key, expiry),
         )
-        return FileRef(handle, size, *hints, message, name, wraps or media.JSON, url)
 
     async def read(
         self, context: RequestContext, handle: str, reader: Callable[..., Result], *arguments: Any

@@ -50,9 +50,9 @@ class Route(Struct, frozen=True, kw_only=True):
     network: Network | None = None
     timeout: float | None = None
     expects_json: bool = False
+    """The document promises a JSON reply."""
     accept: str = ""
     """The `Accept` that comes from the document."""
-    """The document promises a JSON reply."""
     only_reads: bool | None = None
     """By the tool's effect. None leaves it to the method."""
     cookie_scope: str | None = None

@@ -56,7 +56,6 @@ async function keyFields(key) {
     value: key.owner,
     required: true,
     pattern: ".*\\S.*",
-    title: "A name cannot be only spaces.",
     title: "Name who holds the key",
     maxlength: 200,
     placeholder: "agent:support",
