@@ -89,6 +89,9 @@ class Mounts:
             ]
         found = []
         for name in dict.fromkeys(path[len(at)] for path, _ in self._mounted_below(at)):
+            mounted = self._providers.get((*at, name))
+            if mounted and not mounted.is_listed_for(principal):
+                continue
             try:
                 child = await self.find(principal, (*at, name))
             except BridgeError as error:
@@ -144,7 +147,7 @@ class Mounts:
         if any(not name or name != name.lower() or name.startswith("~") or ANY in name for name in at):
             raise ValueError(f"Cannot mount at {provider.path!r}: a path is lower-case names between slashes.")
         is_taken = self._mounted_over(at)[0] not in (None, provider) or any(self._mounted_below(at))
-        if is_taken or at[0] in ("admin", "ui", "healthz", "livez", "readyz", "metrics"):
+        if is_taken or at[0] in ("admin", "ui", ".well-known", "healthz", "livez", "readyz", "metrics"):
             raise ValueError(f"Cannot mount at {provider.path!r}: something else is at, above or below that path.")
 
 

@@ -43,6 +43,10 @@ class Provider(ABC, Generic[Tool]):
         """Rises whenever its tools change without its being mounted again."""
         return 0
 
+    def is_listed_for(self, principal: Principal) -> bool:
+        """Whether the directory above it names it. One that is left out can still be reached by its path."""
+        return True
+
     @abstractmethod
     async def find(self, principal: Principal, segments: Segments) -> Node | Tool | None:
         """Returns what is at a path below the mount. No segments stand for the mount itself."""

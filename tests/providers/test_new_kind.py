@@ -145,3 +145,10 @@ def test_a_call_that_it_makes_has_the_callers_rights_and_a_record_of_its_own(adm
     assert ok(keeper.call(f"{TOP}/garden/clip", tool=list_pets)) == {"jottings": [{"ok": True}]}
     records = {record["tool"]: record for record in audit(admin, keyId=keeper.key_id)}
     assert records[list_pets]["parentId"] == records[f"{TOP}/garden/clip"]["callId"] != records[list_pets]["callId"]
+
+
+def test_one_that_is_not_listed_is_still_reached(site, admin, gardener, monkeypatch):
+    monkeypatch.setattr(site[1], "is_listed_for", lambda principal: principal.id != gardener.key_id)
+    assert [child["path"] for child in ok(gardener.get("/~help"))["children"]] == ["catalog"]
+    assert "office" in [child["path"] for child in ok(admin.get("/~help"))["children"]]
+    assert ok(gardener.call(f"{TOP}/garden/recite")).keys() == {"jottings"}
