@@ -13,6 +13,14 @@ from ingest.rows import MEGABYTE, Limits
 
 PREFIX = "SPECBRIDGE_"
 _SERVER_URL = re.compile(r"(?P<origin>https?://(?:[\w.-]+|\[[\da-fA-F:.]+\])(?::\d{1,5})?)(?:[/?]\S*)?")
+_NEEDS = (
+    ("oidc_issuer", "oidc_client_id"),
+    ("oidc_issuer", "public_url"),
+    ("oidc_client_id", "oidc_issuer"),
+    ("approval_webhook_url", "approval_webhook_secret"),
+    # The link in a webhook must not come from a caller's Host header.
+    ("approval_webhook_url", "public_url"),
+)
 
 Count = Annotated[int, Meta(ge=1)]
 # The upper bounds keep dates within the calendar.
@@ -38,6 +46,20 @@ class Settings(Struct, frozen=True, kw_only=True):
     embeddings: str = "Xenova/all-MiniLM-L6-v2"
     embeddings_model: str = ""
     embeddings_key: str = ""
+
+    oidc_issuer: str = ""
+    oidc_client_id: str = ""
+    oidc_client_secret: str = ""
+    oidc_scopes: str = ""
+    oidc_recheck_seconds: Seconds = 900
+    session_seconds: Seconds = 43_200
+    sign_in_seconds: Seconds = 900
+    access_token_seconds: Seconds = 3600
+    grant_days: Days = 30
+    unused_clients: Count = 5000
+    approval_seconds: Seconds = 3600
+    approval_webhook_url: str = ""
+    approval_webhook_secret: str = ""
 
     max_upload_bytes: Count = 64 * MEGABYTE
     max_import_bytes: Count = 4096 * MEGABYTE
@@ -84,8 +106,14 @@ class Settings(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not (self.admin_key.isascii() and self.admin_key.isprintable()):
             raise SetupError("SPECBRIDGE_ADMIN_KEY must be printable ASCII, since it is sent in a header.")
-        if self.public_url and not re.fullmatch(r"https?://[^\s/?#@]+[^\s?#]*", self.public_url):
-            raise SetupError("SPECBRIDGE_PUBLIC_URL must look like https://host or https://host/prefix.")
+        for name in ("public_url", "oidc_issuer"):
+            if getattr(self, name) and not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", getattr(self, name)):
+                raise SetupError(f"{PREFIX}{name.upper()} must look like https://host or https://host/prefix.")
+        if self.approval_webhook_url and not _SERVER_URL.fullmatch(self.approval_webhook_url):
+            raise SetupError("SPECBRIDGE_APPROVAL_WEBHOOK_URL must look like https://host/path, with no password.")
+        for name, needed in _NEEDS:
+            if getattr(self, name) and not getattr(self, needed):
+                raise SetupError(f"{PREFIX}{name.upper()} needs {PREFIX}{needed.upper()}.")
         if self.secret_key and not all(key.strip() for key in self.secret_key.split(",")):
             raise SetupError("SPECBRIDGE_SECRET_KEY has an empty key. Give one key, or several as `new,old`.")
         if "://" in self.embeddings and not _SERVER_URL.fullmatch(self.embeddings):

@@ -172,6 +172,9 @@ class SecurityScheme(Struct, omit_defaults=True, rename="camel"):
     region: str | None = None
     service: str | None = None
     """With `region`, what an `awsSigV4` signature is for, where the document says."""
+    authorization_url: str | None = None
+    scopes: list[str] = []
+    """With `authorization_url`, those of the `authorizationCode` flow."""
 
 
 class Outline(Struct, omit_defaults=True):

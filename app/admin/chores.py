@@ -13,7 +13,7 @@ from app.core.collector import Collector
 from app.core.errors import BridgeError
 from app.core.wire import now
 from app.runtime.service import Service
-from app.storage import audit, replies
+from app.storage import accounts, approvals, audit, clients, grants, replies
 from app.storage.database import Database
 
 QUIET_SECONDS = 2
@@ -32,6 +32,7 @@ async def chores(service: Service, schedule: Schedule, collector: Collector | No
         asyncio.create_task(_repeat(1, service.audit.flush)),
         asyncio.create_task(_repeat(1, service.indexer.index_in_good_time)),
         asyncio.create_task(_repeat(0.5, service.meaning.keep_up)),
+        asyncio.create_task(_repeat(1, service.webhook.tell_news)),
         asyncio.create_task(_repeat(3, return_freed_memory)),
         asyncio.create_task(_repeat(1, schedule.start_those_due)),
         asyncio.create_task(_repeat(60, lambda: _remove_expired(service.database, service.settings.audit_days))),
@@ -58,7 +59,8 @@ async def _repeat(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
 
 
 async def _remove_expired(database: Database, audit_days: float) -> None:
-    await database.write(replies.remove_expired)
+    for stored in (replies, grants, clients, accounts, approvals):
+        await database.write(stored.remove_expired)
     limit = now() - timedelta(days=audit_days)
     while await database.write(audit.remove_some_before, limit):
         pass

@@ -33,7 +33,7 @@ async def find_probes(catalog: Catalog, principal: Principal, collection: Collec
     probes = []
     for endpoint in sorted(filter(_is_plain_read, view.endpoints), key=_promise)[:MOST_READ]:
         tool = await catalog.tool(endpoint)
-        carried = [each.label for each in tool.route.credentials(principal.id)]
+        carried = [each.label for each in tool.route.credentials(principal.holder)]
         if credential in carried and tool.route.base_url and not _needs_arguments(tool):
             security, label = tool.operation.security, f"{endpoint.method} {endpoint.path}"
             probes.append(Probe(endpoint.tool_path, label, bool(security and all(security)), tool.route.base_url))

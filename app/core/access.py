@@ -21,7 +21,7 @@ class Scope(Input):
         Text, Meta(min_length=1, max_length=1000, description="A tree path. `*` is one segment, `**` any number.")
     ]
     actions: Annotated[list[Action], Meta(min_length=1)]
-    effect: Literal["allow", "deny"] | None = None
+    effect: Literal["allow", "deny", "approve"] | None = None
     effects: Annotated[list[Effect], Meta(min_length=1, description="Only tools with these effects.")] | None = None
 
     def __post_init__(self) -> None:

@@ -31,6 +31,13 @@ class UpstreamAnswer(Struct):
     body: Any
 
 
+class ApprovalLink(Struct, omit_defaults=True, rename="camel", kw_only=True):
+    id: str
+    url: str | None = None
+    """Where a person decides it. There is none where the service has no address."""
+    expires_at: datetime
+
+
 class ErrorBody(Struct, omit_defaults=True):
     code: Code
     message: str
@@ -40,6 +47,7 @@ class ErrorBody(Struct, omit_defaults=True):
     details: dict[str, Any] = {}
     """What a program needs to act on that reason, under camelCase names."""
     upstream: UpstreamAnswer | None = None
+    approval: ApprovalLink | None = None
 
 
 class BridgeError(Exception):
@@ -54,9 +62,10 @@ class BridgeError(Exception):
         status: int | None = None,
         headers: dict[str, str] | None = None,
         upstream: UpstreamAnswer | None = None,
+        approval: ApprovalLink | None = None,
     ) -> None:
         super().__init__(message)
-        self.body = ErrorBody(code, message, retryable, reason or code, details or {}, upstream)
+        self.body = ErrorBody(code, message, retryable, reason or code, details or {}, upstream, approval)
         self.status = status or STATUS[code]
         self.headers = headers or {}
 

@@ -1,50 +1,97 @@
 """Who is calling, and what their scopes let them do."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
 
 from app.core.access import APIS, Action, KeyRecord, Scope
-from app.core.rules import ANY, Rule, Rules
+from app.core.people import Grant, Narrowing
+from app.core.rules import ANY, Rule, Rules, within
 from ingest.model import Effect
+
+Need = Action | Literal["own"]
+"""`own` is for the tools with which callers manage what is theirs. It takes no scope, but a deny of `call` counts."""
 
 
 class Principal:
-    """Credentials, limits, stored replies and audit records belong to its `id`."""
+    """A key, a person's browser, or a client that acts for either."""
 
-    def __init__(self, id: str, owner: str, scopes: Sequence[Scope], *, rate_limit: str | None = None) -> None:
-        self.id = id
+    def __init__(
+        self,
+        id: str,
+        owner: str,
+        scopes: Sequence[Scope],
+        *,
+        rate_limit: str | None = None,
+        person: str | None = None,
+        grant: Grant | None = None,
+    ) -> None:
+        self.holder = id
+        """The key or the person. Rate limits, a binding's `keys`, cookies and audit records go by it."""
+        self.id = grant.id if grant and grant.client_id else id
+        """Stored replies, files, approvals and shares of the service belong to it, so each client has its own."""
         self.owner = owner
+        """Accounts belong to it."""
         self.scopes = scopes
         self.rate_limit = rate_limit
-        self._rules: dict[tuple[Action, bool], Rules] = {}
+        self.person = person
+        """The name of someone who signed in."""
+        self.grant = grant
+        self.client = grant.client_name if grant else None
+        self.narrowing = grant.narrowing if grant else None
+        self.has_holds = any(scope.effect == "approve" for scope in scopes)
+        self._rules: dict[tuple[Need, str], Rules] = {}
 
     @classmethod
-    def of_key(cls, key: KeyRecord) -> "Principal":
-        return cls(key.id, key.owner, key.scopes, rate_limit=key.rate_limit)
+    def of_key(cls, key: KeyRecord, grant: Grant | None = None) -> "Principal":
+        return cls(key.id, key.owner, key.scopes, rate_limit=key.rate_limit, grant=grant)
+
+    @property
+    def is_session(self) -> bool:
+        """Whether it is a person who is signed in to the console."""
+        return bool(self.grant and not self.grant.client_id)
+
+    @property
+    def credential(self) -> str:
+        """Names what proved who is calling. Whoever has a key can make its grants, so those count as the key."""
+        return self.grant.id if self.grant and self.person else self.holder
 
     def may(self, action: Action, path: str, effect: Effect | None = None) -> bool:
         """Whether it may do something at a node."""
         return self.node_rules(action).permit(path.split("/"), effect)
 
     def node_rules(self, action: Action) -> Rules:
-        return self._compiled(action, for_tools=False)
+        return self._compiled(action, "nodes")
 
-    def tool_rules(self, action: Action) -> Rules:
-        return self._compiled(action, for_tools=True)
+    def tool_rules(self, action: Need) -> Rules:
+        return self._compiled(action, "tools")
+
+    def unheld_rules(self, action: Need) -> Rules:
+        """The rules for what it may do without an approval."""
+        return self._compiled(action, "unheld")
 
     @property
     def administers_apis(self) -> bool:
         """Whether there is any domain, present or not, on which a scope grants `admin`."""
         return bool(self.node_rules("admin").below((APIS,), 1).allow)
 
-    def _compiled(self, action: Action, *, for_tools: bool) -> Rules:
-        rules = self._rules.get((action, for_tools))
+    def _compiled(self, action: Need, use: str) -> Rules:
+        rules = self._rules.get((action, use))
         if rules is None:
-            scopes = [scope for scope in self.scopes if action in scope.actions]
-            rules = self._rules[action, for_tools] = Rules.of(
-                rules_of((scope for scope in scopes if scope.effect != "deny"), for_tools=for_tools),
-                rules_of((scope for scope in scopes if scope.effect == "deny"), for_tools=for_tools),
-            )
+            rules = self._rules[action, use] = self._compile(action, use)
         return rules
+
+    def _compile(self, action: Need, use: str) -> Rules:
+        def scoped(*effects: str | None) -> Iterator[Rule]:
+            named = (s for s in self.scopes if ("call" if action == "own" else action) in s.actions)
+            return rules_of((scope for scope in named if scope.effect in effects), for_tools=use != "nodes")
+
+        # An admin route cannot wait for an approval, so a scope that would hold it refuses it.
+        refuses_held = (use == "unheld" and action != "own") or (use == "nodes" and action == "admin")
+        allow = [Rule()] if action == "own" else scoped(None, "allow")
+        return Rules.of(
+            _narrowed(allow, self.narrowing, action) if self.narrowing else allow,
+            scoped("deny", "approve") if refuses_held else scoped("deny"),
+        )
 
 
 def rules_of(scopes: Iterable[Scope], *, for_tools: bool) -> Iterator[Rule]:
@@ -54,3 +101,15 @@ def rules_of(scopes: Iterable[Scope], *, for_tools: bool) -> Iterator[Rule]:
         yield Rule(scope.segments, effects)
         if for_tools:
             yield Rule((*scope.segments, ANY), effects)
+
+
+def _narrowed(allow: Iterable[Rule], narrowing: Narrowing, action: Need) -> Iterator[Rule]:
+    if action not in ("read", "call", "own") and not narrowing.admin:
+        return
+    for rule in allow:
+        effects = rule.effects
+        if narrowing.effects:
+            effects = tuple(sorted({each for each in narrowing.effects if effects is None or each in effects}))
+        if effects != ():
+            for prefix in [()] if action == "own" else narrowing.prefixes:
+                yield from (Rule(pattern, effects) for pattern in within(rule.pattern, prefix))

@@ -25,6 +25,19 @@ def expansions(pattern: Segments, length: int) -> tuple[Segments, ...]:
     return tuple(expansion for expansion in found if len(expansion) == length)
 
 
+def within(pattern: Segments, prefix: Segments) -> list[Segments]:
+    """Gives patterns for those of a pattern's paths that start with a prefix."""
+    # How much of the pattern the prefix may have used up so far.
+    places = {0}
+    for name in prefix:
+        for at, segment in enumerate(pattern):
+            if segment == ANY_NUMBER and at in places:
+                places.add(at + 1)
+        fitting = (at for at in places if at < len(pattern) and pattern[at] in (name, ANY, ANY_NUMBER))
+        places = {at if pattern[at] == ANY_NUMBER else at + 1 for at in fitting}
+    return [prefix + pattern[at:] for at in places]
+
+
 def _starts_like(expansion: Segments, path: Sequence[str]) -> bool:
     return all(wanted in (ANY, segment) for wanted, segment in zip(expansion, path, strict=False))
 

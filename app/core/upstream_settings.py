@@ -15,6 +15,8 @@ class Binding(Struct, rename="camel", omit_defaults=True, forbid_unknown_fields=
     secret: str | None = None
     keys: dict[str, str] = {}
     """Key id to secret name, for keys that act as users of their own."""
+    per_user: bool = False
+    """Each caller's own account is sent. `secret` then holds the OAuth client with which accounts are connected."""
     origins: list[str] = []
     """The only origins that receive the credential. Filled in when the binding is set."""
     always: bool = False
@@ -23,6 +25,7 @@ class Binding(Struct, rename="camel", omit_defaults=True, forbid_unknown_fields=
     location: Literal["header", "query", "cookie"] | None = field(default=None, name="in")
     name: str | None = None
     prefix: str | None = None
+    authorization_url: str | None = None
     token_url: str | None = None
     issuer: str | None = None
     token_origins: list[str] = []

@@ -49,6 +49,8 @@ class Client(Struct):
     """Whether schemas keep to what the strictest model APIs accept."""
     arguments: dict[str, Any] | None = None
     """A large call's arguments, which were decoded apart from its message."""
+    opens_links: bool = False
+    """Whether it said at `initialize` that it takes URL elicitations."""
 
 
 class Offers:

@@ -3,16 +3,19 @@
 import math
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.context import CallNext, HandlerResult
+from msgspec.structs import replace
 
 from app.core.errors import BridgeError, invalid, not_found, suggestion
 from app.core.wire import nests_deeper, too_deep
 from app.mcp import results
+from app.mcp.asking import Asker
 from app.mcp.entries import entry
 from app.mcp.offer import Client, Offers
 from app.runtime.places import Target
@@ -34,18 +37,26 @@ def create_server(
     service: Service, client_of: Callable[[Incoming], AbstractAsyncContextManager[Client]]
 ) -> Server[Any]:
     offers = Offers(service.mounts, service.settings.mcp_endpoint_tools)
-    tools = Tools(service, offers)
+    tools, asker = Tools(service, offers), Asker(service.database)
 
     async def list_tools(message: Incoming, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         async with _as_protocol_errors(), client_of(message) as client:
             return await tools.list(client, params.cursor if params else None)
 
-    async def call_tool(message: Incoming, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(
+        message: Incoming, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
         try:
             async with client_of(message) as client:
-                result = await tools.call(client, params.name, dict(client.arguments or params.arguments or {}))
+                call = partial(tools.call, client, params.name, client.arguments or params.arguments or {})
+                if client.opens_links or _opens_links(message):
+                    result = await asker.call(client.context, params, message.protocol_version, call)
+                else:
+                    result = await call()
         except BridgeError as error:
             return results.failure(error)
+        if not isinstance(result, Result):
+            return result
         return results.success(result, offers.builtins(client), message.protocol_version)
 
     async def add_instructions(ctx: Incoming, call_next: CallNext) -> HandlerResult:
@@ -132,7 +143,13 @@ class Tools:
             return None
         if not self._mounts.provider_of(tool).is_external:
             return entry(name, tool, description, dialect)
+        dialect = replace(dialect, needs_approval=tool.is_held_for(client.context.principal))
         return await self._work.in_thread(client.context, entry, name, tool, description, dialect)
+
+
+def _opens_links(message: Incoming) -> bool:
+    able = message.session.client_capabilities
+    return bool(able and able.elicitation and able.elicitation.url is not None)
 
 
 def _without_aliases(given: dict[str, Any], aliases: dict[str, str]) -> dict[str, Any]:

@@ -45,6 +45,7 @@ async def serve_stdio(service: Service, secret: str | None, path: str, mode: Mod
         principal = await identify()
         async with service.allowances.for_request(principal.id) as allowance:
             context = RequestContext(principal, uuid4().hex, allowance, identify)
+            context.address = lambda: service.settings.public_url.rstrip("/")
             async with reporting(context, tell):
                 yield Client(context, await service.mounts.find(principal, segments), mode, strict)
 

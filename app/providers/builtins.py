@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from app.catalog.catalog import Catalog
 from app.catalog.visible import VisibleCatalog
@@ -23,6 +24,8 @@ from app.schemas.check.arguments import from_json_string
 from app.settings import Settings
 from app.storage.audit import Record
 from app.tools.builtin import Builtin, Module
+from app.tools.secrets import NewSecret
+from app.upstream.auth.masking import MASK
 from ingest.model import Schema
 
 KIND = "builtin"
@@ -47,6 +50,7 @@ class BuiltinProvider(Provider[Target]):
         self.path = module.path
         self._module = module
         self._parts = parts
+        self._is_for_anyone = module.is_public or module.is_own
         self._node = Node(path=module.path, kind=KIND, description=module.description, shows_schemas=True)
         self._targets = {
             name: Target(
@@ -55,7 +59,7 @@ class BuiltinProvider(Provider[Target]):
                 summary=headline(tool.description),
                 effect=tool.effect,
                 action=tool.action,
-                needs=() if module.is_public else (tool.action,),
+                needs=() if module.is_public else ("own",) if module.is_own else (tool.action,),
             )
             for name, tool in sorted(module.tools.items())
         }
@@ -66,6 +70,10 @@ class BuiltinProvider(Provider[Target]):
             RequestContext: lambda call: call.context,
             VisibleCatalog: lambda call: VisibleCatalog(parts[Catalog], call.principal),
         }
+
+    def is_listed_for(self, principal: Principal) -> bool:
+        """Most agents have no use for these, and the errors that call for them name them."""
+        return not self._module.is_own or principal.may("read", self.path)
 
     async def find(self, principal: Principal, segments: Segments) -> Node | Target | None:
         return self._targets.get("/".join(segments)) if segments else self._node
@@ -81,7 +89,7 @@ class BuiltinProvider(Provider[Target]):
         properties = builtin.input_schema["properties"]
         given = {}
         # Only an admin's tools, such as a key of a thousand scopes, have a use for so much.
-        arguments = arguments if self._module.is_public else unpacked(arguments)
+        arguments = arguments if self._is_for_anyone else unpacked(arguments)
         for name, value in arguments.items():
             declared = properties.get(name, {}).get("type")
             if declared in ("object", "array") and isinstance(value, str):
@@ -93,6 +101,10 @@ class BuiltinProvider(Provider[Target]):
             if value is not None or declared is None:
                 given[name] = value
         return convert(given, builtin.arguments)
+
+    async def preview(self, call: Call, tool: Target, validated: Struct) -> Any:
+        shown = replace(validated, value=MASK) if isinstance(validated, NewSecret) else validated
+        return await super().preview(call, tool, shown)
 
     async def call(self, call: Call, tool: Target, validated: Struct) -> Any:
         builtin = self._module.tools[tool.name]
@@ -106,6 +118,6 @@ class BuiltinProvider(Provider[Target]):
         """Reads the object or array that a string spells. Any other text is left for validation to refuse."""
         if len(text) > LIGHT_VALUES and text.lstrip().startswith("{"):
             return await self._parts[Decoder].decode(call.context, text.encode())
-        if len(text) > LIGHT_VALUES and self._module.is_public:
+        if len(text) > LIGHT_VALUES and self._is_for_anyone:
             raise invalid(f"Invalid arguments: `{name}` is a very long string. Send it as JSON, without the quotes.")
         return from_json_string(name, text, self._parts[Settings].max_nesting) if text else None

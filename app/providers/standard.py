@@ -8,7 +8,9 @@ from app.tools.modules import MODULES
 
 async def mount_standard(service: Service) -> None:
     await service.mounts.mount(
-        OpenApiProvider(service.settings, service.catalog, service.upstreams, service.tips, service.opener)
+        OpenApiProvider(
+            service.settings, service.catalog, service.upstreams, service.tips, service.opener, service.connector
+        )
     )
     parts = {type(part): part for part in vars(service).values()}
     for module in MODULES.values():

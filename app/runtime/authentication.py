@@ -9,6 +9,8 @@ from app.state.keyring import Keyring
 
 AsgiScope = Mapping[str, Any]
 
+BAD_KEY = "The key is missing, unknown, expired or disabled. Send `Authorization: Bearer <key>`."
+
 
 class Authenticator(Protocol):
     async def authenticate(self, scope: AsgiScope) -> Principal | None:
@@ -22,8 +24,7 @@ class KeyAuthenticator:
         self._keyring = keyring
 
     async def authenticate(self, scope: AsgiScope) -> Principal | None:
-        scheme, _, secret = header(scope, b"authorization").partition(" ")
-        return await self._keyring.principal_of(secret.strip()) if scheme.lower() == "bearer" and secret else None
+        return await self._keyring.principal_of(secret) if (secret := bearer(scope)) else None
 
 
 async def authenticate(chain: Sequence[Authenticator], scope: AsgiScope) -> Principal:
@@ -33,11 +34,13 @@ async def authenticate(chain: Sequence[Authenticator], scope: AsgiScope) -> Prin
     raise bad_key()
 
 
-def bad_key() -> BridgeError:
-    message = "The key is missing, unknown, expired or disabled. Send `Authorization: Bearer <key>`."
-    return BridgeError(
-        "permission_denied", message, reason="bad_key", status=401, headers={"www-authenticate": "Bearer"}
-    )
+def bad_key(message: str = BAD_KEY, reason: str = "bad_key") -> BridgeError:
+    return BridgeError("permission_denied", message, reason=reason, status=401, headers={"www-authenticate": "Bearer"})
+
+
+def bearer(scope: AsgiScope) -> str:
+    scheme, _, secret = header(scope, b"authorization").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
 
 
 def header(scope: AsgiScope, name: bytes) -> str:

@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from msgspec import Raw, Struct
 
+from app.core.approvals import Approval
 from app.core.file_names import file_name, file_type, named_by
 from app.core.principal import Principal
 from app.core.wire import Output
@@ -49,6 +50,8 @@ class Call(Struct):
     """What it first asked for, from which a saved reply may take its name."""
     mark: str = "~"
     """What its caller writes before the name of a control field."""
+    approval: Approval | None = None
+    """The one that lets it through, until that is spent."""
 
     @property
     def principal(self) -> Principal:

@@ -21,8 +21,10 @@ class RequestContext:
         """The time that its heavy work has taken so far."""
         self.on_progress: Callable[[str], None] | None = None
         """Is told how a long call is going, if its caller asked for that."""
-        self.address: Callable[[], str] | None = None
-        """Gives the address by which the caller reached the service, if that was over HTTP."""
+        self.address: Callable[[], str] = str
+        """Gives the service's address for links, which is empty if it has none."""
+        self.approval: str | None = None
+        """Stands in for `~approval`, where the entrance repeats a held call for its client."""
         self._identify = identify
         self._has_left = False
         self._waits: list[asyncio.Timeout] = []

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from app.core.errors import invalid, limit_error
-from app.core.wire import Input
+from app.core.wire import Input, Text
 from ingest.model import Effect
 
 MOST_PAGES = 1000
@@ -44,6 +44,7 @@ class Controls(Struct, frozen=True):
     wait: float | None = None
     timeout: float | None = None
     save: bool = False
+    approval: str | None = None
 
 
 NO_CONTROLS = Controls()
@@ -58,6 +59,7 @@ FORMS: dict[str, tuple[Any, str]] = {
     "wait": (Annotated[float, Meta(ge=0)], "a number of seconds"),
     "timeout": (Seconds, "a number of seconds above 0"),
     "save": (bool, "true or false"),
+    "approval": (Annotated[Text, Meta(max_length=100)], "the `id` of an approval"),
 }
 EXCLUSIVE = (("pages", "stream"), ("pages", "wait"), ("stream", "wait"), ("stream", "next"))
 

@@ -10,10 +10,11 @@ from app.core import home
 from app.core.access import ADMIN_KEY_ID, KeyRecord, Scope, digest, new_secret
 from app.core.errors import BridgeError
 from app.core.wire import now
+from app.people.webhook import signing_key
 from app.settings import Settings, SetupError
 from app.state import rate_limits
 from app.state.vault import Cipher
-from app.storage import keys, secrets
+from app.storage import ciphertexts, keys
 from app.storage.database import Database, database_url
 from app.storage.migrate import migrate
 from app.upstream.net.addresses import AllowedHosts
@@ -26,6 +27,7 @@ def prepare(settings: Settings) -> str | None:
     # These would otherwise be first read, and refused, by a worker that is already expected to serve.
     AllowedHosts(settings.allow_hosts)
     rate_limits.storage_for(settings.redis_url)
+    signing_key(settings)
     url = database_url(settings)
     database = Database(url)
     try:
@@ -51,22 +53,27 @@ def prepare(settings: Settings) -> str | None:
 
 def _check_secrets(connection: Connection, settings: Settings) -> None:
     """Also moves secrets from an older key to the first, which is how the key is rotated."""
-    stored = secrets.every(connection)
-    if not (settings.secret_key or stored or home.read(settings.home_path, home.SECRET_KEY)):
+    if not (
+        settings.secret_key or ciphertexts.any_stored(connection) or home.read(settings.home_path, home.SECRET_KEY)
+    ):
         home.write(settings.home_path, home.SECRET_KEY, new_secret().removeprefix("tbk_"))
     if connection.dialect.name == "postgresql" and not settings.secret_key:
         log.warning("SPECBRIDGE_SECRET_KEY is not set, so other replicas cannot read the secrets that this one stores.")
     cipher = Cipher.of(settings)
-    for secret in stored:
-        value = cipher.decrypt(secret.ciphertext)
+
+    def under_first_key(what: str, ciphertext: str) -> str:
+        if cipher.is_current(ciphertext):
+            return ciphertext
+        value = cipher.decrypt(ciphertext)
         if value is None:
             raise SetupError(
-                f"The stored secret {secret.name!r} cannot be decrypted. Set SPECBRIDGE_SECRET_KEY to the key that it "
+                f"The stored {what} cannot be decrypted. Set SPECBRIDGE_SECRET_KEY to the key that it "
                 f"was stored under (a generated one is in the file {home.SECRET_KEY} in that service's home). "
                 "To rotate the key, set it to `new,old`."
             )
-        if not cipher.is_current(secret.ciphertext):
-            secrets.reencrypt(connection, secret, cipher.encrypt(value))
+        return cipher.encrypt(value)
+
+    ciphertexts.rewrite(connection, under_first_key)
 
 
 def _settle_admin_key(connection: Connection, settings: Settings) -> str | None:

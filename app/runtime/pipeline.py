@@ -1,4 +1,4 @@
-"""The one path of every call: find the target, authorize, validate, limit, call, shape, audit."""
+"""The one path of every call: find the target, authorize, validate, approve, limit, call, shape, audit."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from app.core.errors import BridgeError, not_found
+from app.runtime.approvals import Approvals
 from app.runtime.call import Call, Listener
 from app.runtime.context import RequestContext
 from app.runtime.controls import Controls, Destination, Expected, take_controls
@@ -41,6 +42,7 @@ class Pipeline:
         self,
         settings: Settings,
         mounts: Mounts,
+        approvals: Approvals,
         limiter: RateLimiter,
         shaper: Shaper,
         jobs: Jobs,
@@ -50,6 +52,7 @@ class Pipeline:
     ) -> None:
         self._settings = settings
         self._mounts = mounts
+        self._approvals = approvals
         self._limiter = limiter
         self._shaper = shaper
         self._jobs = jobs
@@ -90,11 +93,10 @@ class Pipeline:
             raise not_found()
         provider = self._mounts.provider_of(target)
         arguments = await read(target)
-        if not provider.is_external:
-            value = await provider.call(call, target, await provider.validate(call, target, arguments))
-            return Result(value, reply=call.reply)
-
         call.mark = "~" if form == "bare" else ""
+        if not provider.is_external:
+            return await self._run_builtin(call, provider, target, arguments)
+
         controls = take_controls(arguments, self._settings.max_call_seconds, call.mark)
         if self._settings.audit_arguments:
             start = msgspec.json.encode(arguments)[: 4 * RECORDED_ARGUMENTS]
@@ -107,8 +109,9 @@ class Pipeline:
             _check_expected(controls.expect, provider.destination(target, validated), target)
         if controls.dry_run:
             call.record.outcome = "dry_run"
-            first = await provider.follow(call, target, validated, step) if step.url else validated
-            return Result(await provider.preview(call, target, first))
+            return Result(await self._preview(call, target, validated, step))
+        if controls.approval or target.is_held_for(call.principal):
+            await self._admit(call, target, arguments, controls, validated, step)
         call.seconds = controls.timeout
         # A selection or a file needs the whole result, so its events are not relayed one by one.
         call.listener = None if selection or controls.save else call.listener
@@ -120,6 +123,31 @@ class Pipeline:
         else:
             reply = await self._send(call, provider, target, validated)
         return await self._shaper.shape(call, target, await saver.finish(reply) if saver else reply, selection, form)
+
+    async def _run_builtin(
+        self, call: Call, provider: Provider[Any], target: Target, arguments: dict[str, Any]
+    ) -> Result:
+        # Of the control fields it takes only this one, and only if a scope can hold it.
+        named = {"~approval": arguments.pop("~approval", None)} if target.needs else {}
+        controls = take_controls(named, 0, call.mark)
+        validated = await provider.validate(call, target, arguments)
+        if controls.approval or target.is_held_for(call.principal):
+            await self._admit(call, target, arguments, controls, validated, Step())
+            await self._approvals.spend(call)
+        return Result(await provider.call(call, target, validated), reply=call.reply)
+
+    async def _admit(
+        self, call: Call, target: Target, arguments: dict[str, Any], controls: Controls, validated: Any, step: Step
+    ) -> None:
+        controls = replace(controls, approval=controls.approval or call.context.approval)
+        destination = self._mounts.provider_of(target).destination(target, validated)
+        preview = partial(self._preview, call, target, validated, step)
+        await self._approvals.admit(call, target, arguments, controls, destination, preview)
+
+    async def _preview(self, call: Call, target: Target, validated: Any, step: Step) -> Any:
+        provider = self._mounts.provider_of(target)
+        first = await provider.follow(call, target, validated, step) if step.url else validated
+        return await provider.preview(call, target, first)
 
     async def _saver(
         self, call: Call, target: Target, controls: Controls, place: PagePlace | PollPlace | None
@@ -133,6 +161,8 @@ class Pipeline:
 
     async def _send(self, call: Call, provider: Provider[Any], target: Target, validated: Any) -> Reply:
         await self._spend_rate_limits(call, provider, target)
+        if call.approval:
+            await self._approvals.spend(call)
         async with call.context.while_wanted():
             answer = await provider.call(call, target, validated)
         return answer if isinstance(answer, Reply) else Reply(200, {}, msgspec.json.encode(answer))
@@ -150,7 +180,7 @@ class Pipeline:
                 return await self._send(call, provider, target, first)
             entrance = cast("Entrance", call.record.entrance)
             with self._audit.recording(call.principal, context.request_id, entrance, call.record.tool) as record:
-                record.parent_id = call.record.call_id
+                record.parent_id, record.approved_by = call.record.call_id, call.record.approved_by
                 child = replace(call, record=record, seconds=deadline and round(max(deadline - monotonic(), 0.1), 1))
                 present = await self._find_again(call, target)
                 # Only a read is ever sent twice. A poll is a GET, whatever started the job.
@@ -173,11 +203,13 @@ class Pipeline:
         present = await self._mounts.find(call.principal, target.path.split("/"))
         if not isinstance(present, Target) or not present.is_callable_by(call.principal):
             raise not_found()
+        if present.is_held_for(call.principal) and not call.record.approved_by:
+            raise not_found()
         return present
 
     async def _spend_rate_limits(self, call: Call, provider: Provider[Any], target: Target) -> None:
         if limit := call.principal.rate_limit:
-            await self._limiter.spend(limit, "key", call.principal.id)
+            await self._limiter.spend(limit, "key", call.principal.holder)
         for each in provider.rate_limits(target):
             await self._limiter.spend(each.text, each.kind, each.subject)
 

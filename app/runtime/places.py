@@ -6,7 +6,8 @@ from itertools import product
 from msgspec import Struct
 
 from app.core.access import Action
-from app.core.principal import Principal
+from app.core.principal import Need, Principal
+from app.core.rules import Rules
 from ingest.model import Effect
 
 DIRECTORY = "directory"
@@ -43,7 +44,7 @@ class Target(Struct, kw_only=True, gc=False):
     """What `inspect` and `invoke` find it by. By default, the MD5 of its path."""
     action: Action = "call"
     """The scope that its help names."""
-    needs: tuple[Action, ...] = ("read", "call")
+    needs: tuple[Need, ...] = ("read", "call")
     """The actions that calling it takes."""
     method: str = "POST"
     family: str = ""
@@ -73,9 +74,15 @@ class Target(Struct, kw_only=True, gc=False):
     def is_callable_by(self, principal: Principal) -> bool:
         return all(self.permits(principal, action, self.effect) for action in self.needs)
 
-    def permits(self, principal: Principal, action: Action, effect: Effect | None) -> bool:
+    def is_held_for(self, principal: Principal) -> bool:
+        """Whether a principal that may call it needs an approval first."""
+        return principal.has_holds and not all(self._passes(principal.unheld_rules(n), self.effect) for n in self.needs)
+
+    def permits(self, principal: Principal, action: Need, effect: Effect | None) -> bool:
+        return self._passes(principal.tool_rules(action), effect)
+
+    def _passes(self, rules: Rules, effect: Effect | None) -> bool:
         """An allow counts only on its own path. A deny also counts under its other nodes and its original name."""
-        rules = principal.tool_rules(action)
         *above, node, name = self.path.split("/")
         below = rules.below(tuple(above), 2)
         places = product((node, *self.other_nodes), (name, self.original_name))

@@ -7,6 +7,14 @@ from app.catalog.indexer import Indexer
 from app.catalog.ingest_jobs import IngestJobs
 from app.catalog.meaning import Meaning
 from app.core import home
+from app.people.accounts import Accounts
+from app.people.clients import Clients
+from app.people.connecting import Connector
+from app.people.directory import Directory
+from app.people.grants import Grants
+from app.people.identity import IdentityProvider
+from app.people.webhook import Webhook
+from app.runtime.approvals import Approvals
 from app.runtime.arguments import Decoder
 from app.runtime.files.links import Links
 from app.runtime.files.opening import Opener
@@ -51,14 +59,21 @@ class Service:
         self.meaning = Meaning(settings, self.database, self.indexer)
         self.tips = Tips(self.database, self.feed)
         self.ingest_jobs = IngestJobs(settings)
+        self.accounts = Accounts(self.database, self.feed, self.vault)
         self.upstreams = Upstreams(
             settings,
-            self.vault.get,
-            self.vault.rotate,
+            self.accounts.secret,
+            self.accounts.rotate,
             transport=transport,
             cookies=CookieJars(self.database, self.vault.cipher),
-            lease=self.vault.lease,
+            lease=self.accounts.lease,
         )
+        self.connector = Connector(settings, self.database, self.catalog, self.upstreams, self.accounts)
+        self.identity = IdentityProvider(settings, self.upstreams)
+        self.directory = Directory(settings, self.database, self.feed, self.vault.cipher, self.identity)
+        self.grants = Grants(settings, self.database, self.feed, self.keyring, self.directory)
+        self.clients = Clients(settings, self.database, self.upstreams)
+        self.webhook = Webhook(settings, self.database, self.upstreams)
         self.audit = AuditLog(self.database)
         self.allowances = Allowances(settings)
         self.work = HeavyWork(settings)
@@ -73,7 +88,10 @@ class Service:
         shaper = self.shaper = Shaper(self.stored_replies, settings.inline_reply_bytes)
         jobs = Jobs(settings, Bookmarks(settings, self.database))
         self.limiter = RateLimiter(settings.redis_url)
-        self.pipeline = Pipeline(settings, self.mounts, self.limiter, shaper, jobs, self.files, self.work, self.audit)
+        approvals = Approvals(settings, self.database)
+        self.pipeline = Pipeline(
+            settings, self.mounts, approvals, self.limiter, shaper, jobs, self.files, self.work, self.audit
+        )
 
     async def __aenter__(self) -> "Service":
         await self.feed.catch_up(monotonic())
@@ -81,6 +99,7 @@ class Service:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.directory.close()
         await self.upstreams.close()
         await self.limiter.close()
         self.ingest_jobs.close()

@@ -39,6 +39,8 @@ class Made(Output, kw_only=True):
     status: int | None = None
     arguments: str | None = None
     """The beginning of a write's, by which to tell it from the others."""
+    approval: str | None = None
+    """The id of the approval that it waits for."""
 
 
 class _Child:
@@ -123,6 +125,7 @@ class Calls:
             body = self.errors[child.id] = error.without_headers()
             child.made.outcome = CANCELLED if body.reason == CANCELLED else body.code
             child.writes &= not _was_refused_unsent(body)
+            child.made.approval = body.approval.id if body.approval else None
             child.made.status = body.upstream.status if body.upstream else None
             return Answer(child.id, msgspec.json.encode({"tool": child.made.tool} | structs.asdict(body)), True)
         self._note(child, result)
@@ -172,4 +175,6 @@ class Calls:
 
 def _was_refused_unsent(error: ErrorBody) -> bool:
     """An upstream's 429 has another reason than our own rate limit."""
-    return error.reason in ("bad_arguments", "not_as_expected") or (error.reason == "rate_limited" and error.retryable)
+    is_held = "approval" in error.reason and error.reason != "approval_used"
+    unsent = ("bad_arguments", "not_as_expected", "not_connected")
+    return is_held or error.reason in unsent or (error.reason == "rate_limited" and error.retryable)

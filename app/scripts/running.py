@@ -77,4 +77,5 @@ def _failure(failed: Failed, calls: Calls) -> BridgeError:
         details=({} if cause else body.details) | {name: value for name, value in details.items() if value} | made,
         retryable=body.retryable and not calls.may_have_written,
         upstream=body.upstream,
+        approval=body.approval,
     )

@@ -37,7 +37,8 @@ class AuditLog:
     def recording(self, principal: Principal, request_id: str, entrance: Entrance, tool: str) -> Iterator[Record]:
         """Times the block and records how it ended. The block adds to the record what only it knows."""
         call_id = f"{self._prefix}-{next(self._numbers):x}"
-        record = Record(now(), request_id, principal.id, principal.owner, entrance, tool, "ok", 0, call_id=call_id)
+        record = Record(now(), request_id, principal.holder, principal.owner, entrance, tool, "ok", 0, call_id=call_id)
+        record.person, record.client = principal.person, principal.client
         started = perf_counter()
         try:
             yield record

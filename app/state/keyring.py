@@ -29,6 +29,10 @@ class Keyring:
         key = await self._find(digest(secret))
         return key.principal if key and key.record.is_valid else None
 
+    async def valid(self, secret_digest: str) -> KeyRecord | None:
+        key = await self._find(secret_digest)
+        return key.record if key and key.record.is_valid else None
+
     async def _find(self, secret_digest: str) -> Key | None:
         await self._feed.keep_up()
         # Held across the read, so that a key revoked meanwhile lands in a cache that was already thrown away.

@@ -3,9 +3,6 @@
 import base64
 import hashlib
 import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from time import monotonic
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 
@@ -13,7 +10,6 @@ from app.core import home
 from app.core.errors import BridgeError
 from app.settings import Settings
 from app.state.change_feed import ChangeFeed
-from app.state.leases import Leases
 from app.storage import secrets
 from app.storage.database import Database
 
@@ -73,13 +69,6 @@ class Vault:
             secrets.replace, name, cipher.encrypt(value), lambda stored: cipher.decrypt(stored) == known
         ):
             raise BridgeError("conflict", f"The secret `{name}` has changed.", reason="secret_changed")
-
-    @asynccontextmanager
-    async def lease(self, name: str) -> AsyncIterator[None]:
-        """Keeps other replicas from rotating the secret. Inside, `get` gives its newest value."""
-        async with Leases(self._database).hold(f"secret/{name}"):
-            await self._feed.catch_up(monotonic())
-            yield
 
     async def _reload(self, _: list[str] | None) -> None:
         values = {}

@@ -51,6 +51,11 @@ class Record(Output, gc=False):
     """The `call_id` of the call that made this one."""
     reason: str | None = None
     """The error's, where that says more than `outcome`."""
+    person: str | None = None
+    """The name of the person whose id is `key_id`."""
+    client: str | None = None
+    """The name of the OAuth client that acted for the person or the key."""
+    approved_by: str | None = None
 
 
 class Filter(Input):

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from app.storage.tables import changes, installation
 
-Kind = Literal["collection", "keys", "secrets", "feedback"]
+Kind = Literal["collection", "keys", "secrets", "feedback", "people", "account"]
 
 
 def begin(connection: Connection) -> None:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from app.core.access import KeyRecord
 from app.core.errors import not_found
-from app.storage import changes, files, replies
+from app.storage import changes, grants
 from app.storage.tables import keys
 
 
@@ -41,10 +41,17 @@ def change(connection: Connection, key_id: str, changed: Callable[[KeyRecord], K
     return record
 
 
+def rotate(connection: Connection, key_id: str, digest: str) -> KeyRecord:
+    """Its grants end, since whoever had the old secret may have made one."""
+    record = change(connection, key_id, lambda key: key)
+    connection.execute(update(keys).where(keys.c.id == key_id).values(digest=digest))
+    grants.remove_all_of(connection, key_id)
+    return record
+
+
 def remove(connection: Connection, key_id: str) -> None:
     changes.begin(connection)
     connection.execute(delete(keys).where(keys.c.id == key_id))
-    # Their links would otherwise outlive the key.
-    files.expire_all_of(connection, key_id)
-    replies.remove_all_of(connection, key_id)
+    grants.remove_all_of(connection, key_id)
+    grants.remove_belongings(connection, key_id)
     changes.mark(connection, "keys")

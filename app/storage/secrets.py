@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from msgspec import Struct
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, insert, select
 
 from app.core.wire import now
 from app.storage import changes
@@ -34,12 +34,6 @@ def replace(connection: Connection, name: str, ciphertext: str, is_expected: Cal
         return False
     put(connection, name, ciphertext)
     return True
-
-
-def reencrypt(connection: Connection, secret: StoredSecret, ciphertext: str) -> None:
-    """Leaves alone a secret that was set anew in the meantime."""
-    unchanged = (secrets.c.name == secret.name) & (secrets.c.ciphertext == secret.ciphertext)
-    connection.execute(update(secrets).where(unchanged).values(ciphertext=ciphertext))
 
 
 def remove(connection: Connection, name: str) -> bool:

@@ -190,6 +190,95 @@ secrets = Table(
     required("updated_at", Instant),
 )
 
+roles = Table(
+    "roles",
+    metadata,
+    Column("name", Text, primary_key=True),
+    required("record", JSON),
+)
+
+people = Table(
+    "people",
+    metadata,
+    Column("id", Text, primary_key=True),
+    required("record", JSON),
+    # The identity provider's refresh token.
+    Column("ciphertext", Text),
+)
+
+# A caller's own credential for an API.
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    required("owner", Text, index=True),
+    required("domain", Text),
+    required("scheme", Text),
+    required("origins", JSON),
+    required("ciphertext", Text),
+    required("connected_at", Instant),
+)
+
+# An invitation to connect an account.
+account_links = Table(
+    "account_links",
+    metadata,
+    Column("id", Text, primary_key=True),
+    required("account_id", Text, index=True),
+    required("record", JSON),
+    Column("state", Text, index=True),
+    required("expires_at", Instant, index=True),
+)
+
+clients = Table(
+    "clients",
+    metadata,
+    Column("id", Text, primary_key=True),
+    required("record", JSON),
+    required("is_used", Boolean),
+    required("expires_at", Instant, index=True),
+)
+
+grants = Table(
+    "grants",
+    metadata,
+    Column("id", Text, primary_key=True),
+    required("holder", Text, index=True),
+    Column("client_id", Text),
+    required("record", JSON),
+    required("renewed_at", Instant),
+    required("expires_at", Instant, index=True),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    required("grant_id", Text, ForeignKey("grants.id", ondelete="CASCADE"), index=True),
+    required("kind", Text),
+    # The digest of what may be exchanged next: a code until it is used, or the newest refresh token.
+    Column("turn", Text),
+    required("terms", JSON),
+    required("expires_at", Instant, index=True),
+)
+
+approvals = Table(
+    "approvals",
+    metadata,
+    Column("id", Text, primary_key=True),
+    required("holder", Text, index=True),
+    required("principal", Text, index=True),
+    required("owner", Text, index=True),
+    required("status", Text),
+    required("fingerprint", Text),
+    required("record", JSON),
+    required("request", LargeBinary),
+    required("created_at", Instant),
+    required("expires_at", Instant, index=True),
+    # When the webhook is next to be told of it.
+    Column("notify_at", Instant, index=True),
+)
+
 feedback = Table(
     "feedback",
     metadata,
@@ -302,4 +391,7 @@ audit = Table(
     Column("call_id", Text),
     Column("parent_id", Text),
     Column("reason", Text),
+    Column("person", Text),
+    Column("client", Text),
+    Column("approved_by", Text),
 )

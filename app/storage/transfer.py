@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Table, bindparam, delete, exc, func, insert, 
 from app.core.access import ADMIN_KEY_ID
 from app.core.errors import BridgeError
 from app.core.wire import Output
-from app.storage import changes, contents, export_file, keys, secrets, specs, tables
+from app.storage import changes, ciphertexts, contents, export_file, grants, keys, people, specs, tables
 from app.storage.database import Database
 
 # Each after the tables that it refers to.
@@ -25,10 +25,28 @@ CARRIED = (
     tables.secrets,
     tables.feedback,
     tables.votes,
+    tables.roles,
+    tables.people,
+    tables.accounts,
+    tables.clients,
+    tables.grants,
+    tables.tokens,
 )
+# What an import has of these takes the place of what has the same name.
+REPLACED = (tables.collections, tables.keys, tables.secrets, tables.feedback, tables.roles)
+# These hold tokens that rotate, so the installation's own are the newer.
+KEPT = (tables.people, tables.accounts, tables.clients, tables.grants)
 # One of their rows can be as large as an upload.
 BULKY = (tables.documents, tables.revisions)
 BATCH_ROWS = 500
+# The admin key and browsers' sessions belong to one installation.
+_IS_CARRIED_GRANT = tables.grants.c.client_id.is_not(None) & (tables.grants.c.holder != ADMIN_KEY_ID)
+CARRIED_PART = {
+    "keys": tables.keys.c.id != ADMIN_KEY_ID,
+    "clients": tables.clients.c.is_used.is_(True),
+    "grants": _IS_CARRIED_GRANT,
+    "tokens": tables.tokens.c.grant_id.in_(select(tables.grants.c.id).where(_IS_CARRIED_GRANT)),
+}
 
 
 class Imported(Output):
@@ -39,6 +57,10 @@ class Imported(Output):
     keys: int
     secrets: int
     feedback: int
+    roles: int = 0
+    people: int = 0
+    accounts: int = 0
+    grants: int = 0
 
 
 def export_to(database: Database, path: Path) -> None:
@@ -47,7 +69,7 @@ def export_to(database: Database, path: Path) -> None:
             _copy(table, snapshot, file)
 
 
-def import_from(connection: Connection, path: Path, reencrypt: Callable[[secrets.StoredSecret], str]) -> Imported:
+def import_from(connection: Connection, path: Path, reencrypt: Callable[[str, str], str]) -> Imported:
     """The file must have passed `export_file.upgrade`. `reencrypt` gives a ciphertext for this installation."""
     changes.begin(connection)
     try:
@@ -57,23 +79,25 @@ def import_from(connection: Connection, path: Path, reencrypt: Callable[[secrets
         raise export_file.damaged() from error
 
 
-def _import(connection: Connection, file: Connection, reencrypt: Callable[[secrets.StoredSecret], str]) -> Imported:
-    for secret in secrets.every(file):
-        secrets.reencrypt(file, secret, reencrypt(secret))
+def _import(connection: Connection, file: Connection, reencrypt: Callable[[str, str], str]) -> Imported:
+    ciphertexts.rewrite(file, reencrypt)
     arriving = specs.load(file)
     collections = [collection for spec in arriving.values() for collection in spec.collections.values()]
     _check_readable(file, collections)
     _refuse_taken_paths(specs.load(connection), collections)
     _refuse_admin_secret(connection, file)
     _merge_specs(connection, file)
-    for table in (tables.collections, tables.keys, tables.secrets, tables.feedback):
+    for table in REPLACED:
         _remove_namesakes(table, connection, file)
+    for table in KEPT:
+        _remove_namesakes(table, file, connection)
+    file.execute(delete(tables.tokens).where(tables.tokens.c.grant_id.not_in(select(tables.grants.c.id))))
     for table in CARRIED[1:]:
         _copy(table, file, connection)
     for spec_id in arriving:
         # Its settings also reach the collections that the export lacks.
         changes.mark(connection, "collection", *specs.collection_ids(connection, spec_id))
-    for kind in ("keys", "secrets", "feedback"):
+    for kind in ("keys", "secrets", "feedback", "people", "account"):
         changes.mark(connection, kind)
     counts = (select(func.count()).select_from(tables.metadata.tables[name]) for name in Imported.__struct_fields__)
     return Imported(*(file.execute(count).scalar_one() for count in counts))
@@ -82,6 +106,9 @@ def _import(connection: Connection, file: Connection, reencrypt: Callable[[secre
 def _check_readable(file: Connection, collections: list[specs.Collection]) -> None:
     """One row that cannot be decoded would stop the key list or the search index for everyone."""
     keys.every(file)
+    people.every_role(file)
+    people.every(file)
+    grants.of_clients(file, None)
     for collection in collections:
         contents.search_terms(file, collection.id)
 
@@ -114,16 +141,16 @@ def _merge_specs(connection: Connection, file: Connection) -> None:
             connection.execute(insert(tables.specs).values(**row))
 
 
-def _remove_namesakes(table: Table, connection: Connection, file: Connection) -> None:
+def _remove_namesakes(table: Table, loser: Connection, winner: Connection) -> None:
     [identifier] = table.primary_key
-    if arriving := [{"arriving": value} for value in file.scalars(select(identifier))]:
-        connection.execute(delete(table).where(identifier == bindparam("arriving")), arriving)
+    if taken := [{"taken": value} for value in winner.scalars(select(identifier))]:
+        loser.execute(delete(table).where(identifier == bindparam("taken")), taken)
 
 
 def _copy(table: Table, source: Connection, target: Connection) -> None:
     query = select(table).execution_options(yield_per=1 if table in BULKY else BATCH_ROWS)
-    if table is tables.keys:
-        query = query.where(table.c.id != ADMIN_KEY_ID)
+    if table.name in CARRIED_PART:
+        query = query.where(CARRIED_PART[table.name])
     with source.execute(query) as rows:
         for batch in rows.mappings().partitions():
             target.execute(insert(table), [dict(row) for row in batch])

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from app.core.wire import Output, now
 from app.state.audit import AuditLog
-from app.storage import audit, audit_figures, keys
+from app.storage import audit, audit_figures, keys, people
 from app.storage.audit import Filter, Record
 from app.storage.audit_figures import Figures
 from app.storage.database import Database
@@ -74,6 +74,7 @@ async def summarize(arguments: SummaryQuery, database: Database, log: AuditLog) 
     periods = await database.read(audit_figures.by_period, arguments, starts)
     total = periods[0] if len(periods) == 1 else await database.read(audit_figures.in_all, arguments)
     stored = {key.id: key.owner for key in await database.read(keys.every)}
+    stored |= {person.id: person.name for person in await database.read(people.every)}
     return Summary(
         **asdict(total),
         until=until,

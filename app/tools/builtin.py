@@ -57,10 +57,12 @@ class Builtin:
 class Module:
     """A builtin node of the tree."""
 
-    def __init__(self, path: str, description: str, *, is_public: bool = False) -> None:
+    def __init__(self, path: str, description: str, *, is_public: bool = False, is_own: bool = False) -> None:
+        """The tools of one that `is_own` take no scope, and act on what belongs to their caller."""
         self.path = path
         self.description = description
         self.is_public = is_public
+        self.is_own = is_own
         self.tools: dict[str, Builtin] = {}
 
     def tool(

@@ -79,6 +79,7 @@ class Invoke(Named):
     wait: float | None = None
     timeout: float | None = None
     save: bool | None = None
+    approval: str | None = None
 
 
 @catalog.tool()
@@ -88,6 +89,8 @@ async def inspect(arguments: Inspect, call: Call, mounts: Mounts) -> Inspection 
     if not target.is_visible_to(call.principal):
         raise not_found()
     inspection = await (await mounts.describe(target)).inspect(call, target, arguments.part)
+    if isinstance(inspection, Inspection) and target.is_held_for(call.principal):
+        inspection.controls["approval"] = CONTROL_FIELDS["~approval"]["description"]
     return cast("Inspection | Part | ToolInspection", inspection)
 
 

@@ -126,6 +126,15 @@ async def update_key(arguments: KeyUpdate, feed: ChangeFeed, record: Record) -> 
     return await feed.write(keys.change, arguments.id, changed)
 
 
+@sk.tool("rotate", action="admin", effect="destructive")
+async def rotate_key(arguments: OneKey, feed: ChangeFeed, record: Record) -> IssuedKey:
+    """Give a key a new secret, shown this once. The old one stops working, as do clients that connected with it."""
+    record.subject = arguments.id
+    _refuse_admin_key(arguments.id)
+    secret = new_secret()
+    return IssuedKey(await feed.write(keys.rotate, arguments.id, digest(secret)), secret)
+
+
 @sk.tool("delete", action="admin", effect="destructive")
 async def delete_key(arguments: OneKey, feed: ChangeFeed, record: Record) -> Done:
     """Revoke a key for good."""
@@ -136,7 +145,7 @@ async def delete_key(arguments: OneKey, feed: ChangeFeed, record: Record) -> Don
 
 
 def _names(scope: Scope, domain: str) -> bool:
-    return scope.effect != "deny" and scope.segments[:2] in ((APIS, domain), ("*", domain), ("**", domain))
+    return scope.effect in (None, "allow") and scope.segments[:2] in ((APIS, domain), ("*", domain), ("**", domain))
 
 
 def _refuse_blank(owner: str) -> None:

@@ -1,6 +1,6 @@
 """The one way out to upstream APIs."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 
 from msgspec import Struct
 from multidict import CIMultiDict
@@ -12,7 +12,7 @@ from app.settings import Settings
 from app.upstream.auth.bindings import Credential, complete, unbound_origin
 from app.upstream.auth.credentials import apply_masked
 from app.upstream.auth.rotations import RotationHandler, Rotations, SecretLease
-from app.upstream.auth.secrets import Secret, SecretReader, proxy_login, read_secret
+from app.upstream.auth.secrets import Secret, SecretReader, not_connected, proxy_login, read_secret
 from app.upstream.auth.tokens import Tokens
 from app.upstream.call import Call, add_fixed_values
 from app.upstream.cookies import CookieStore, Jar
@@ -28,6 +28,10 @@ from app.upstream.reading import UNCOUNTED, Reading, add_what_arrived
 from app.upstream.routing import Route
 from app.upstream.spliced import Spliced
 
+Accounts = Mapping[str, str]
+"""The names of a caller's own accounts, by the binding that each is for."""
+
+NONE: Accounts = {}
 _DOCUMENT_TYPES = "application/json, application/yaml, */*;q=0.8"
 
 
@@ -65,13 +69,15 @@ class Upstreams:
         self._secrets = secrets
         self._cookies = cookies
         self._transport = transport or SocketTransport(settings, secrets)
-        self._tokens = Tokens(settings, self._transport, Rotations(secrets, on_rotate, lease))
+        self.tokens = Tokens(settings, self._transport, secrets, Rotations(secrets, on_rotate, lease))
         self.allowed_hosts = AllowedHosts(settings.allow_hosts)
 
-    async def send(self, request: Request, route: Route, key_id: str, reading: Reading = UNCOUNTED) -> Reply:
+    async def send(
+        self, request: Request, route: Route, key_id: str, reading: Reading = UNCOUNTED, accounts: Accounts = NONE
+    ) -> Reply:
         """The upstream's reply, whatever its status."""
         outgoing = _outgoing(request, route)
-        secrets = self._secrets_for(outgoing.url, route, key_id)
+        secrets = self._secrets_for(outgoing.url, route, key_id, accounts)
         budget = Budget.starting_now(
             self._settings, route.timeout, key_id, hold=reading.hold, call_timeout=reading.seconds
         )
@@ -103,18 +109,21 @@ class Upstreams:
             reply.notice = reply.headers[NOTICE_HEADER] = call.notice
         if reply.status == 401:
             reply.sent_credential, reply.missing_prefix = call.sent_credential, call.missing_prefix(answer)
+            reply.refused_account = next((each.label for each, _ in secrets if each.binding.per_user), None)
         return reply
 
-    async def dry_run(self, request: Request, route: Route, key_id: str) -> Preview:
+    async def dry_run(self, request: Request, route: Route, key_id: str, accounts: Accounts = NONE) -> Preview:
         """A `preview` that also shows the caller's kept cookies, which takes a look at the database."""
-        return self.preview(request, route, key_id, await self._kept_cookies(route, key_id))
+        return self.preview(request, route, key_id, await self._kept_cookies(route, key_id), accounts)
 
-    def preview(self, request: Request, route: Route, key_id: str, jar: Jar | None = None) -> Preview:
+    def preview(
+        self, request: Request, route: Route, key_id: str, jar: Jar | None = None, accounts: Accounts = NONE
+    ) -> Preview:
         outgoing = _outgoing(request, route)
         if jar:
             jar.put_into(outgoing, masked=True)
         add_fixed_values(outgoing, route, masked=True)
-        for credential, _ in self._secrets_for(outgoing.url, route, key_id):
+        for credential, _ in self._secrets_for(outgoing.url, route, key_id, accounts):
             apply_masked(outgoing, credential)
         preview = Preview(outgoing.method, str(outgoing.url), {str(n): v for n, v in outgoing.headers.items()})
         if (body := outgoing.body.shown if isinstance(outgoing.body, Spliced) else outgoing.body) is not None:
@@ -147,8 +156,12 @@ class Upstreams:
             raise _refused_download(shown, answer.status, call.sent_credential)
         return Download(answer.content, str(call.without_credentials(last_url)))
 
+    async def exchange(self, request: Outgoing, purpose: str, seconds: float, size: int) -> Answer:
+        """Sends one request of the service's own, through the address guard. It follows no redirect."""
+        return await self._transport.exchange(request, Budget.starting_now(self._settings, seconds, purpose, size))
+
     async def close(self) -> None:
-        await self._tokens.close()
+        await self.tokens.close()
         await self._transport.close()
 
     def _download_call(
@@ -162,26 +175,29 @@ class Upstreams:
         route = Route(base_url=None, trusted=frozenset(trusted), network=network)
         return self._call(route, secrets, Budget.starting_now(self._settings, None, "downloads", limit))
 
-    def _secrets_for(self, url: URL, route: Route, key_id: str) -> list[tuple[Credential, Secret]]:
+    def _secrets_for(self, url: URL, route: Route, key_id: str, accounts: Accounts) -> list[tuple[Credential, Secret]]:
         origin = origin_of(url)
         network = route.network
         if network and network.client_certificate and origin not in origins_of(*network.origins):
             raise _unbound("network", origin)
         secrets = []
-        for credential in route.credentials(key_id):
+        for credential in route.credentials(key_id, accounts):
             if refusal := credential.refusal:
                 message = f"Nothing was sent. {refusal.message}"
                 raise BridgeError(refusal.code, message, reason=refusal.reason, details=refusal.details)
             if origin not in credential.origins:
                 raise _unbound(f"auth.{credential.label}", origin)
-            secrets.append((credential, read_secret(self._secrets, credential.secret_name(key_id) or "")))
+            name = accounts.get(credential.label) if credential.binding.per_user else credential.secret_name(key_id)
+            if name is None:
+                raise not_connected(credential.label)
+            secrets.append((credential, read_secret(self._secrets, name)))
         if len(secrets) > 1:
             # A signature covers the query or the headers, so it comes after the keys that go there.
             secrets.sort(key=lambda pair: (pair[0].type == "awsSigV4", pair[0].type == "hmac"))
         return secrets
 
     def _call(self, route: Route, secrets: list[tuple[Credential, Secret]], budget: Budget) -> Call:
-        return Call(self._transport, self._tokens, route, secrets, budget, proxy_login(self._secrets, route.network))
+        return Call(self._transport, self.tokens, route, secrets, budget, proxy_login(self._secrets, route.network))
 
     async def _kept_cookies(self, route: Route, key_id: str) -> Jar | None:
         if self._cookies is None or route.cookie_scope is None:

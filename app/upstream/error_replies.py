@@ -46,7 +46,8 @@ def failure(reply: Reply, method: str) -> BridgeError:
         message += " (Following it would turn the POST into a GET and drop its body. An admin can correct `baseUrl`.)"
     if status == 401:
         fate = "A credential was sent, and refused." if reply.sent_credential else "No credential was sent."
-        message += f" ({fate} An admin sets this API's credential in the spec's `auth`.)"
+        if not reply.refused_account:
+            message += f" ({fate} An admin sets this API's credential in the spec's `auth`.)"
         if reply.missing_prefix:
             field, prefix = reply.missing_prefix
             details |= {"field": field, "prefix": prefix}

@@ -36,6 +36,8 @@ class Reply(Struct):
     repeatable: bool | None = None
     """Whether the call only reads. None leaves that to its method."""
     sent_credential: bool = False
+    refused_account: str | None = None
+    """With a 401: the binding whose account was sent."""
     missing_prefix: tuple[str, str] | None = None
     """With a 401: a binding's `prefix` field, and the word that the API seems to want there."""
     url: URL | None = None

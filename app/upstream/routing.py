@@ -2,7 +2,7 @@
 
 import re
 import ssl
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from msgspec import Struct, structs
 from yarl import URL
@@ -43,6 +43,8 @@ class Route(Struct, frozen=True, kw_only=True):
     """The origins that an admin named. Any other must have a public address."""
     alternatives: tuple[tuple[Credential, ...], ...] = ()
     always: tuple[Credential, ...] = ()
+    per_user: tuple[Credential, ...] = ()
+    """Those of the above that take the caller's own account."""
     headers: Mapping[str, str] = {}
     default_headers: Mapping[str, str] = {}
     """Fixed headers that give way to the request's own."""
@@ -62,13 +64,16 @@ class Route(Struct, frozen=True, kw_only=True):
         """A pair of a query, masked if it is one of `query_keys`."""
         return f"{pair.partition('=')[0]}={MASK}" if pair in self.query_keys else pair
 
-    def credentials(self, key_id: str) -> list[Credential]:
-        """The first alternative that is wholly bound for this key, and whatever goes with every call."""
-        chosen = [credential for credential in self.always if credential.secret_name(key_id)]
-        for alternative in self.alternatives:
-            if all(credential.secret_name(key_id) for credential in alternative):
-                return chosen + [credential for credential in alternative if not credential.binding.always]
-        return chosen
+    def credentials(self, key_id: str, connected: Container[str] = ()) -> list[Credential]:
+        """The first alternative that is wholly bound for this key, and whatever goes with every call.
+
+        Among those that take accounts, one whose bindings are all `connected` is preferred.
+        """
+        chosen = [credential for credential in self.always if credential.is_bound_for(key_id)]
+        bound = [each for each in self.alternatives if all(credential.is_bound_for(key_id) for credential in each)]
+        if connected:
+            bound.sort(key=lambda each: {c.label in connected for c in each if c.binding.per_user} != {True})
+        return chosen + [credential for each in bound[:1] for credential in each if not credential.binding.always]
 
 
 def plan_route(
@@ -91,15 +96,18 @@ def plan_route(
     callers = {"content-type", *(each.name.lower() for each in operation.parameters if each.location == "header")}
     defaults = {name for name in headers if name.lower() in callers and not is_credential_name(name)}
     success = operation.success
+    alternatives = tuple(
+        tuple(credential(name, scopes) for name, scopes in alternative.items())
+        for alternative in bound_alternatives(operation.security, outline, settings)
+    )
+    always = tuple(credential(name) for name, binding in settings.auth.items() if binding.always)
     return Route(
         base_url=_without_last_slash(server) if server else None,
         query_keys=tuple(query_pairs(server, _holds_key)) if server else (),
         trusted=trusted_origins(settings, source_url),
-        alternatives=tuple(
-            tuple(credential(name, scopes) for name, scopes in alternative.items())
-            for alternative in bound_alternatives(operation.security, outline, settings)
-        ),
-        always=tuple(credential(name) for name, binding in settings.auth.items() if binding.always),
+        alternatives=alternatives,
+        always=always,
+        per_user=tuple(each for group in (always, *alternatives) for each in group if each.binding.per_user),
         headers={name: value for name, value in headers.items() if name not in defaults},
         default_headers={name: value for name, value in headers.items() if name in defaults},
         cookies=split_cookies(cookie_header) | settings.cookies,
@@ -213,7 +221,12 @@ def check_settings(settings: UpstreamSettings) -> None:
 
 
 def _check_binding(field: str, binding: Binding) -> None:
-    if not (binding.secret or binding.keys) or not all(binding.keys.values()):
+    if binding.per_user and binding.keys:
+        raise _bad(field, "takes each caller's own account, so it has no use for `keys`. Set that to null.")
+    if binding.authorization_url and not binding.per_user:
+        raise _bad(f"{field}.authorizationUrl", "is where people connect their accounts, so it needs `perUser`.")
+    _check_url(f"{field}.authorizationUrl", binding.authorization_url, query=True)
+    if not (binding.secret or binding.keys or binding.per_user) or not all(binding.keys.values()):
         raise _bad(field, "needs `secret`, the name of a stored secret, or such a name for each of its `keys`.")
     _check_origins(f"{field}.origins", binding.origins)
     _check_origins(f"{field}.tokenOrigins", binding.token_origins)

@@ -27,6 +27,8 @@ class Access(Output):
     """The effects of the admin routes that it may use: on the path's spec or, with no path, on any spec."""
     tools: list[str]
     """What it may call: the tool at the path or, with no path, the tools below `system`."""
+    person: str | None = None
+    client: str | None = None
 
 
 @get("/~access", include_in_schema=False)
@@ -42,6 +44,8 @@ async def access(
         principal.owner,
         [effect for effect in get_args(Effect) if _administers(principal, segments, effect)],
         [tool.path for tool in tools if tool.is_callable_by(principal)],
+        principal.person,
+        principal.client,
     )
 
 

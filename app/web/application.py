@@ -28,7 +28,9 @@ from app.web.admin.routes import admin_router, description
 from app.web.gate import Gate
 from app.web.http import ERROR, JSON, AnyRequest, context_of, error_of
 from app.web.mcp import McpEntrance
-from app.web.origins import Origins
+from app.web.oauth import browser, server
+from app.web.oauth.callers import OAuthAuthenticator
+from app.web.oauth.cookies import Cookies
 from app.web.tree import TreeEntrance, tree
 
 # What a multipart form may add around a file that is itself within the limit.
@@ -79,7 +81,15 @@ def _application(
                 yield
 
     app = MsgspecLitestar(
-        route_handlers=[tree, admin_router(), access.access, *health.ROUTES, *console.ROUTES],
+        route_handlers=[
+            tree,
+            admin_router(),
+            access.access,
+            *health.ROUTES,
+            *console.ROUTES,
+            *server.ROUTES,
+            *browser.ROUTES,
+        ],
         lifespan=[lifespan],
         state=State({"service": service, "tree": TreeEntrance(service, mcp)}),
         dependencies={name: _given(part) for name, part in (vars(service) | vars(admin)).items()}
@@ -89,8 +99,9 @@ def _application(
         logging_config=None,
         openapi_config=description(),
     )
-    chain: list[Authenticator] = [service.links, KeyAuthenticator(service.keyring), *authenticators]
-    return Gate(app, chain, service.allowances, Origins(service.settings.allow_origins))
+    oauth = OAuthAuthenticator(service.grants, Cookies(service.settings))
+    chain: list[Authenticator] = [service.links, oauth, KeyAuthenticator(service.keyring), *authenticators]
+    return Gate(app, chain, service.allowances, service.settings)
 
 
 def _given(part: object) -> Provide:

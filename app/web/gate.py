@@ -16,10 +16,12 @@ from app.core import metrics
 from app.core.errors import BridgeError, not_found
 from app.runtime.authentication import Authenticator, authenticate, header
 from app.runtime.context import RequestContext
+from app.settings import Settings
 from app.state.allowances import Allowances
 from app.web.console import is_visit, to_console
 from app.web.http import CLEANUP, CONTEXT, ERROR, REQUEST_ID, address_of, error_of, json_reply
-from app.web.origins import Headers, Origins, is_preflight
+from app.web.oauth.callers import with_challenge
+from app.web.origins import FOR_ANY_PAGE, Headers, Origins, is_preflight
 
 PUBLIC = re.compile(r"/(healthz|livez|readyz)/?|/ui(/.*)?")
 USABLE_ID = re.compile(r"[\w.:-]{1,100}", re.ASCII)
@@ -31,12 +33,13 @@ class Gate:
     """Wraps the whole application, so that a bad key is 401 even on a path that does not exist."""
 
     def __init__(
-        self, app: ASGIApp, authenticators: Sequence[Authenticator], allowances: Allowances, origins: Origins
+        self, app: ASGIApp, authenticators: Sequence[Authenticator], allowances: Allowances, settings: Settings
     ) -> None:
         self._app = app
         self._authenticators = authenticators
         self._allowances = allowances
-        self._origins = origins
+        self._origins = Origins(settings.allow_origins)
+        self._public_url = settings.public_url
         self._prefix = secrets.token_hex(6)
         self._numbers = itertools.count(1)
 
@@ -60,7 +63,8 @@ class Gate:
             if is_visit(scope):
                 return await to_console()(scope, receive, send)
             if is_preflight(scope):
-                self._origins.check(scope)
+                if not FOR_ANY_PAGE.fullmatch(scope["path"]):
+                    self._origins.check(scope)
                 return await ASGIResponse(status_code=204)(scope, receive, send)
             identify = partial(authenticate, self._authenticators, scope)
             principal = await identify()
@@ -68,13 +72,16 @@ class Gate:
             async with self._allowances.for_request(principal.id) as allowance:
                 with ExitStack() as state[CLEANUP]:
                     state[CONTEXT] = RequestContext(principal, request_id, allowance, identify)
-                    state[CONTEXT].address = partial(address_of, scope)
+                    state[CONTEXT].address = partial(address_of, scope, self._public_url)
                     is_passed = True
                     return await self._app(scope, receive, send)
         except Exception as cause:
             if is_passed:
                 raise
-            await _refuse(error_of(cause, scope), scope, receive, send)
+            error = error_of(cause, scope)
+            if error.status == 401:
+                error = with_challenge(error, scope, address_of(scope, self._public_url))
+            await _refuse(error, scope, receive, send)
         finally:
             # Its traceback leads back to the scope, and that cycle would keep a large body in memory.
             state.pop(ERROR, None)

@@ -4,12 +4,13 @@ import asyncio
 import errno
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, cast
 
 import msgspec
 from litestar import Request
+from litestar.datastructures import Cookie
 from litestar.exceptions import HTTPException, ValidationException
 from litestar.response.base import ASGIResponse
 from litestar.types import Scope
@@ -42,8 +43,10 @@ def context_of(scope: Scope) -> RequestContext:
     return cast("RequestContext", scope["state"][CONTEXT])
 
 
-def address_of(scope: Scope) -> str:
-    """Gives the address that a request names. It goes only into links for the same caller, so it needs no trust."""
+def address_of(scope: Scope, public_url: str) -> str:
+    """Gives the public address, or else the one that a request names, which goes only into links for its caller."""
+    if public_url:
+        return public_url.rstrip("/")
     host, is_secure = header(scope, b"host"), "https" in (scope.get("scheme"), header(scope, b"x-forwarded-proto"))
     return f"{'https' if is_secure else 'http'}://{host}" if HOST.fullmatch(host) else ""
 
@@ -91,10 +94,12 @@ def watch_for_hangup(request: AnyRequest, context: RequestContext) -> None:
     cleanup.callback(asyncio.get_running_loop().call_later(UNWATCHED_SECONDS, start).cancel)
 
 
-def json_reply(value: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> ASGIResponse:
+def json_reply(
+    value: Any, status: int = 200, headers: Mapping[str, str] | None = None, cookies: Sequence[Cookie] = ()
+) -> ASGIResponse:
     # A copy of a large reply would hold the event loop.
     body = cast("bytes", memoryview(value)) if isinstance(value, msgspec.Raw) else msgspec.json.encode(value)
-    return ASGIResponse(body=body, status_code=status, media_type=JSON, headers=dict(headers or {}))
+    return ASGIResponse(body=body, status_code=status, media_type=JSON, headers=dict(headers or {}), cookies=cookies)
 
 
 def error_of(error: Exception, scope: Scope) -> BridgeError:

@@ -35,6 +35,7 @@ from app.web.mcp_messages import (
 from app.web.origins import Origins
 
 CLIENT = "mcp_client"
+OPENS_LINKS = "-links"
 ARRAY = re.compile(rb"\s*+\[")
 
 
@@ -86,6 +87,7 @@ class McpEntrance:
         given = request.query_params
         query = convert({name: given[name] for name in McpQuery.__struct_fields__ if name in given}, McpQuery)
         client = Client(context, place, query.tools, query.schemas == "strict")
+        client.opens_links = header(request.scope, SESSION_HEADER).endswith(OPENS_LINKS)
         body = await read_arguments(request, self._settings)
         is_large = len(body) > INLINE_BYTES or not is_light(body)
         if not ARRAY.match(body):
@@ -100,7 +102,7 @@ class McpEntrance:
     ) -> None:
         envelope = envelope_of(body)
         scope["state"][CLIENT] = client
-        send = _with_session(send) if envelope.method == "initialize" else send
+        send = _with_session(send, envelope.opens_links) if envelope.method == "initialize" else send
         token = envelope.params.meta.progress_token if envelope.params and envelope.params.meta else None
         answer = partial(transport, scope, with_body(body, receive))
         with self._in_progress.handling(scope, client.context, envelope):
@@ -156,12 +158,13 @@ def _client_of(message: Any) -> AbstractAsyncContextManager[Client]:
     return nullcontext(message.request.scope["state"][CLIENT])
 
 
-def _with_session(send: Send) -> Send:
-    """Nothing is kept of a session. Its id only tells apart the cancellations of clients that share a key."""
+def _with_session(send: Send, opens_links: bool) -> Send:
+    """Nothing is kept of a session. Its id tells apart clients that share a key, and says if one opens links."""
+    session = secrets.token_hex(16) + OPENS_LINKS * opens_links
 
     async def send_marked(event: Any) -> None:
         if event["type"] == "http.response.start" and event["status"] == 200:
-            event["headers"] = [*event["headers"], (SESSION_HEADER, secrets.token_hex(16).encode())]
+            event["headers"] = [*event["headers"], (SESSION_HEADER, session.encode())]
         await send(event)
 
     return send_marked

@@ -20,9 +20,18 @@ class Meta(Struct, rename="camel"):
     progress_token: int | str | None = None
 
 
+class Elicitation(Struct):
+    url: Raw = Raw(b"null")
+
+
+class Capabilities(Struct):
+    elicitation: Elicitation | None = None
+
+
 class Params(Struct, rename="camel"):
     request_id: int | str | None = None
     meta: Meta | None = field(default=None, name="_meta")
+    capabilities: Capabilities | None = None
 
 
 class Envelope(Struct):
@@ -31,6 +40,11 @@ class Envelope(Struct):
     id: int | str | None = None
     method: str = ""
     params: Params | None = None
+
+    @property
+    def opens_links(self) -> bool:
+        elicitation = self.params and self.params.capabilities and self.params.capabilities.elicitation
+        return bool(elicitation and bytes(elicitation.url) != b"null")
 
 
 def envelope_of(message: bytes) -> Envelope:

@@ -1,5 +1,6 @@
 """Which web pages may use `~mcp`, and the CORS headers that let them."""
 
+import re
 from contextlib import suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -7,12 +8,14 @@ from urllib.parse import urlsplit
 from litestar.types import Scope
 
 from app.core.errors import BridgeError
-from app.runtime.authentication import header
+from app.runtime.authentication import AsgiScope, header
 
 Headers = list[tuple[bytes, bytes]]
 
 # Public DNS has no such names, so no outsider can serve a page from one.
 PRIVATE_ENDINGS = (".localhost", ".local", ".internal", ".home.arpa")
+# A client that runs in a page needs these, and they act on no cookie.
+FOR_ANY_PAGE = re.compile(r"/\.well-known/(oauth-|openid-).*|/~oauth/(register|token|revoke)")
 EXPOSED = b"mcp-session-id, retry-after, www-authenticate, x-request-id"
 
 
@@ -30,7 +33,9 @@ class Origins:
     def headers_for(self, scope: Scope) -> Headers:
         """What lets an allowed page read the answer, a refusal too."""
         origin = header(scope, b"origin") if self._allowed else ""
-        if origin.lower() not in self._allowed or not _is_mcp(scope):
+        if FOR_ANY_PAGE.fullmatch(scope.get("path", "")):
+            origin = "*"
+        elif origin.lower() not in self._allowed or not is_mcp(scope):
             return []
         headers = [(b"access-control-allow-origin", origin.encode("latin-1")), (b"vary", b"origin")]
         if not is_preflight(scope):
@@ -45,11 +50,12 @@ class Origins:
 
 def is_preflight(scope: Scope) -> bool:
     """A browser sends it without a key, to ask whether a page may use MCP here."""
-    return scope.get("method") == "OPTIONS" and _is_mcp(scope) and bool(header(scope, b"access-control-request-method"))
+    is_asking = scope.get("method") == "OPTIONS" and header(scope, b"access-control-request-method")
+    return bool(is_asking and (is_mcp(scope) or FOR_ANY_PAGE.fullmatch(scope["path"])))
 
 
-def _is_mcp(scope: Scope) -> bool:
-    return scope.get("path", "").lower().removesuffix("/").endswith("/~mcp")
+def is_mcp(scope: AsgiScope) -> bool:
+    return str(scope.get("path", "")).lower().removesuffix("/").endswith("/~mcp")
 
 
 def _is_own(origin: str, host: str) -> bool:

@@ -11,7 +11,8 @@ MODES = {"2026-07-28": "auto", "2025-11-25": "legacy"}
 
 
 class Mcp:
-    def __init__(self, client, target="/~mcp", protocol="2026-07-28"):
+    def __init__(self, client, target="/~mcp", protocol="2026-07-28", **callbacks):
+        self._callbacks = callbacks
         self._url, self._key, self._protocol = client.url + target, client.key, protocol
 
     def pages(self):
@@ -53,6 +54,8 @@ class Mcp:
         headers = {"authorization": f"Bearer {self._key}"}
         async with (
             httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False, verify=False) as http,
-            Client(streamable_http_client(self._url, http_client=http), mode=MODES[self._protocol]) as session,
+            Client(
+                streamable_http_client(self._url, http_client=http), mode=MODES[self._protocol], **self._callbacks
+            ) as session,
         ):
             yield session

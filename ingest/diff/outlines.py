@@ -19,7 +19,7 @@ def outline_changes(old: Document, new: Document) -> Iterator[Note]:
             yield name in required, f"{subject} was removed."
         elif name not in before:
             yield False, f"{subject} was added: {_described(after[name])}."
-        elif replace(before[name], description="") != replace(after[name], description=""):
+        elif replace(before[name], description="", scopes=[]) != replace(after[name], description="", scopes=[]):
             yield name in required, f"{subject} is now {_described(after[name])}. It was {_described(before[name])}."
         elif before[name] != after[name]:
             yield False, f"{subject} is described differently."
@@ -38,9 +38,8 @@ def server_changes(old: list[str], new: list[str]) -> Iterator[Note]:
 def _described(scheme: SecurityScheme) -> str:
     place = f"in the {scheme.location} {scheme.name}" if scheme.location else None
     urls = [f"{flow} at {url}" for flow, url in scheme.token_urls.items()]
-    urls += [
-        f"{use} at {url}" for use, url in (("refresh", scheme.refresh_url), ("discovery", scheme.discovery_url)) if url
-    ]
+    others = {"refresh": scheme.refresh_url, "discovery": scheme.discovery_url, "sign-in": scheme.authorization_url}
+    urls += [f"{use} at {url}" for use, url in others.items() if url]
     return clip(
         ", ".join(filter(None, [scheme.declared or scheme.type, place, *urls, scheme.region, scheme.service])), 400
     )

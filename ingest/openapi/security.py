@@ -75,4 +75,12 @@ def _scheme(node: Node, base: str | None) -> SecurityScheme:
     flows = {_SWAGGER_FLOWS.get(flow, flow): node} if flow else mapping(node.get("flows"))
     token_urls = {name: found for name, item in flows.items() if (found := url(mapping(item).get("tokenUrl")))}
     refresh_url = next(filter(None, (url(mapping(item).get("refreshUrl")) for item in flows.values())), None)
-    return SecurityScheme("oauth2", description, token_urls=token_urls, refresh_url=refresh_url)
+    by_code = mapping(flows.get("authorizationCode"))
+    return SecurityScheme(
+        "oauth2",
+        description,
+        token_urls=token_urls,
+        refresh_url=refresh_url,
+        authorization_url=url(by_code.get("authorizationUrl")),
+        scopes=list(mapping(by_code.get("scopes"))),
+    )

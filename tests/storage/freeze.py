@@ -11,18 +11,26 @@ from pathlib import Path
 from app.core.access import digest
 from app.storage.migrate import known_revisions
 from tests.support.api import PET, PETS, Answer, Api, document, json_content
-from tests.support.server import Server, ok, scope
+from tests.support.people import App, Browser, Provider, public_site
+from tests.support.server import ok, scope
 from tests.support.steps import add_pets, bind_credential
 
 HOMES = Path(__file__).with_name("homes")
 AGENT_KEY = "tbk_frozen-agent"
+PERSONS_TOKEN = "sba_frozen-person"
 # What is dumped must not expire.
 SETTINGS = {
     "secret_key": "frozen-secret-key",
     "audit_days": 36_500,
     "stored_reply_seconds": 10**9,
     "file_seconds": 10**9,
+    "access_token_seconds": 10**9,
+    "approval_seconds": 10**9,
+    "oidc_recheck_seconds": 10**9,
+    "grant_days": 36_000,
 }
+# Nothing listens there, and nobody is due to be asked about.
+SIGN_IN = {"oidc_issuer": "http://127.0.0.1:9", "oidc_client_id": "bridge", "public_url": "http://127.0.0.1:9"}
 OWNERS = {
     "GET /owners": {
         "operationId": "listOwners",
@@ -49,12 +57,33 @@ def fill(admin, api):
     return agent.key_id
 
 
+def add_person(site, provider):
+    """Gives the token of a client whose person has an account, and a call that waits."""
+    report = ok(site.admin.upload(document({"GET /me": {}}), domain="shop", name="api", baseUrl=provider.url))
+    tool = site.admin.tools(report)["GET /me"]
+    site.admin.configure("shop", auth={"default": {"perUser": True}})
+    scopes = [scope("apis/shop/**"), scope("**", "call", effect="approve")]
+    ok(site.admin.call("/system/role/write", name="staff", match={"groups": "staff"}, scopes=scopes))
+    browser = Browser(site.url)
+    browser.sign_in(provider, provider.person(groups=["staff"]))
+    client = App(site.url).acting_for(browser)
+    ok(client.call("/system/account/set", domain="shop", value="own-token"))
+    assert client.call(tool).json()["reason"] == "approval_required"
+    return client.key
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        with Api() as api, Server(Path(folder, "home"), **SETTINGS) as server:
-            key_id = fill(server.admin, api)
+        with (
+            Api() as api,
+            Provider() as provider,
+            public_site(Path(folder, "home"), **SETTINGS, **provider.settings) as server,
+        ):
+            key_id, token = fill(server.admin, api), add_person(server, provider)
         with closing(sqlite3.connect(server.home / "specbridge.db")) as database:
             database.execute("UPDATE keys SET digest = ? WHERE id = ?", (digest(AGENT_KEY), key_id))
+            database.execute("UPDATE tokens SET digest = ? WHERE digest = ?", (digest(PERSONS_TOKEN), digest(token)))
+            database.execute("UPDATE people SET record = json_set(record, '$.issuer', ?)", (SIGN_IN["oidc_issuer"],))
             with (HOMES / f"{known_revisions()[-1]}.sql").open("x") as dump:
                 dump.writelines(f"{statement}\n" for statement in database.iterdump())
 

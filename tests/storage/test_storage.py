@@ -14,7 +14,7 @@ from app.settings import SetupError
 from app.storage import export_file, tables
 from app.storage.migrate import SCRIPTS, known_revisions, migrate
 from benchmarks.harness.samples import found
-from tests.storage.freeze import AGENT_KEY, HOMES, SETTINGS
+from tests.storage.freeze import AGENT_KEY, HOMES, PERSONS_TOKEN, SETTINGS, SIGN_IN
 from tests.support.api import PETS, document
 from tests.support.hosted import Hosted
 from tests.support.server import Client, Server, ok, refused
@@ -92,7 +92,7 @@ def check_catalog(server, api):
 def test_a_home_from_each_migration_opens_whole(tmp_path, database_url, revision, api):
     settings = settings_for(tmp_path, database_url)
     write_home(settings, revision, tmp_path / "frozen.db")
-    with Hosted(tmp_path, database_url=database_url, **SETTINGS) as server:
+    with Hosted(tmp_path, database_url=database_url, **SETTINGS, **SIGN_IN) as server:
         with transaction(settings) as connection:
             handle = connection.scalar(select(tables.replies.c.handle))
         assert "Rex" in str(Client(server.url, AGENT_KEY).catalog("response_slice", path=handle, jsonPath="2999"))
@@ -101,6 +101,10 @@ def test_a_home_from_each_migration_opens_whole(tmp_path, database_url, revision
         files = {file["name"]: agent.get(f"/~files/{file['path']}").text for file in ok(agent.get("/~files"))["items"]}
         assert files == ({"note.txt": "Feed Rex"} if revision >= "0004" else {})
         assert len(ok(agent.get(f"/~files/{handle}"))) == 3000
+        if revision >= "0005":
+            # The call gets as far as its approval only with the person's grant, role and account.
+            [waiting] = ok(server.admin.call("/system/approval/list", status="pending"))["items"]
+            assert Client(server.url, PERSONS_TOKEN).call(waiting["tool"]).json()["approval"]["id"] == waiting["id"]
         check_catalog(server, api)
 
 

@@ -49,7 +49,7 @@ def test_a_catalog_moves_from_sqlite_to_postgresql_and_back(tmp_path, postgres, 
         spec, original = ok(first.admin.get("/admin/specs/zoo")), export(first.admin)
     before = rows(original, tmp_path)
     assert CREDENTIAL.encode() not in original and not before["audit"]
-    assert all(before[table.name] for table in transfer.CARRIED)
+    assert all(before[table.name] for table in transfer.CARRIED[: transfer.CARRIED.index(tables.roles)])
 
     content = original
     for name, url, keys in (("second", postgres.new_database(), "two,one"), ("third", None, "two")):
@@ -78,7 +78,7 @@ def test_a_catalog_moves_from_sqlite_to_postgresql_and_back(tmp_path, postgres, 
 
 def test_every_table_is_either_carried_or_local():
     local = {"installation", "changes", "seeds", "replies", "audit", "leases", "cookie_jars", "vectors"}
-    local |= {"blobs", "chunks", "files"}
+    local |= {"blobs", "chunks", "files", "account_links", "approvals"}
     assert {table.name for table in transfer.CARRIED} | local == set(tables.metadata.tables)
 
 

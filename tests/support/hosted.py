@@ -19,7 +19,8 @@ PARTS = ("transport", "providers", "authenticators")
 class Hosted:
     """Used like `Server`. Besides settings, it takes what `create_app` does."""
 
-    def __init__(self, home, **options):
+    def __init__(self, home, port=0, **options):
+        self._port = port
         parts = {name: options.pop(name) for name in PARTS if name in options}
         self.home = Path(home)
         self.environment = environment(home, **options)
@@ -35,7 +36,7 @@ class Hosted:
     def __enter__(self):
         logging.getLogger().addHandler(self._handler)
         logging.getLogger("app").setLevel(logging.INFO)
-        listener = socket.create_server(("127.0.0.1", 0))
+        listener = socket.create_server(("127.0.0.1", self._port))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         config = uvicorn.Config(
             self.app, lifespan="on", ws="none", log_config=None, access_log=False, timeout_keep_alive=600

@@ -11,7 +11,6 @@ from app.runtime.authentication import header
 from app.settings import Settings
 from app.state.allowances import Allowances
 from app.web.gate import Gate
-from app.web.origins import Origins
 from tests.support.hosted import Hosted
 from tests.support.server import Client, ok, refused
 from tests.support.steps import add_pets, audit
@@ -38,7 +37,8 @@ def through_gate(kind, headers=(), **more):
     async def send(message):
         sent.append(message)
 
-    gate = Gate(app, [Badges()], Allowances(Settings(home="unused")), Origins(""))
+    settings = Settings(home="unused")
+    gate = Gate(app, [Badges()], Allowances(settings), settings)
     asyncio.run(gate({"type": kind, "path": "/livez", "headers": list(headers), **more}, None, send))
     return entered, sent
 

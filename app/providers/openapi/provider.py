@@ -1,8 +1,8 @@
 """Finds, lists and calls the endpoints at `apis/<domain>/<collection>/<tag>/<tool>`."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,7 +15,8 @@ from app.core.access import APIS
 from app.core.errors import BridgeError, not_found
 from app.core.packing import is_packed
 from app.core.principal import Principal
-from app.core.rules import Segments
+from app.core.rules import Rules, Segments
+from app.people.connecting import Connector
 from app.providers.openapi import nodes
 from app.providers.openapi.description import EndpointDescription
 from app.providers.openapi.following import following
@@ -31,8 +32,9 @@ from app.runtime.provider import Provider, RateLimit
 from app.schemas.examples.mock import mock_reply
 from app.settings import Settings
 from app.state.feedback import Tips
+from app.storage.accounts import Slot
 from app.storage.specs import Collection
-from app.upstream.client import Upstreams
+from app.upstream.client import Accounts, Upstreams
 from app.upstream.messages import MOCK_HEADER, NOTICE_HEADER, Preview, Reply, Request
 from app.upstream.net.addresses import origins_of
 from app.upstream.reading import Reading
@@ -44,6 +46,8 @@ from app.upstream.spliced import FileFacts, Spliced
 # A mock needs no server, but its request is still built, so that it refuses what a real call would.
 MOCK_SERVER = "https://mock.invalid"
 OTHER_TYPE = "A file is sent with its own type. For another, write `ref:<path>;type=application/octet-stream`."
+
+Used = TypeVar("Used")
 
 
 class Prepared(Struct):
@@ -57,7 +61,16 @@ class OpenApiProvider(Provider[EndpointTarget]):
     # The index follows its collections in the database instead, which scales to millions of tools.
     feeds_search = False
 
-    def __init__(self, settings: Settings, catalog: Catalog, upstreams: Upstreams, tips: Tips, opener: Opener) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        catalog: Catalog,
+        upstreams: Upstreams,
+        tips: Tips,
+        opener: Opener,
+        connector: Connector,
+    ) -> None:
+        self._connector = connector
         self._settings = settings
         self._catalog = catalog
         self._upstreams = upstreams
@@ -145,7 +158,7 @@ class OpenApiProvider(Provider[EndpointTarget]):
                 request.body.read = read
         if not (whole.route.base_url or whole.settings.mock):
             raise _no_server(tool.endpoint.collection)
-        if await self._shadows.reaches_forbidden(call.principal, tool.endpoint, base_url, request.url):
+        if await self._shadows.reaches_forbidden(_open_to(call.principal, tool), tool.endpoint, base_url, request.url):
             call.record.subject = "Its arguments spell the path of an endpoint that the caller may not use."
             raise not_found()
         return Prepared(whole, request, whole.route)
@@ -156,7 +169,9 @@ class OpenApiProvider(Provider[EndpointTarget]):
         path = request.url.partition("?")[0]
         if (request.method, path) != (first.method, first.url.partition("?")[0]):
             call.record.subject = f"{request.method} {path}"
-            if await self._shadows.forbids(call.principal, tool.endpoint, route.base_url or MOCK_SERVER, request):
+            if await self._shadows.forbids(
+                _open_to(call.principal, tool), tool.endpoint, route.base_url or MOCK_SERVER, request
+            ):
                 message = (
                     "The URL that the API gave is of an endpoint that is not open to this key. It was not followed."
                 )
@@ -164,7 +179,8 @@ class OpenApiProvider(Provider[EndpointTarget]):
         return Prepared(validated.tool, request, replace(route, only_reads=True))
 
     async def preview(self, call: Call, tool: EndpointTarget, validated: Prepared) -> Preview:
-        preview = await self._upstreams.dry_run(validated.request, validated.route, call.principal.id)
+        dry_run = partial(self._upstreams.dry_run, validated.request, validated.route, call.principal.holder)
+        preview = await self._with_accounts(call, tool, validated, dry_run)
         return replace(preview, mock=bool(validated.tool.settings.mock))
 
     def destination(self, tool: EndpointTarget, validated: Prepared) -> Destination:
@@ -188,11 +204,24 @@ class OpenApiProvider(Provider[EndpointTarget]):
         context, work = call.context, call.work
         in_thread, in_process = partial(work.in_thread, context), partial(work.in_process, context)
         reading = Reading(context.hold, in_thread, in_process, call.seconds, call.reader)
-        reply = await self._upstreams.send(validated.request, validated.route, call.principal.id, reading)
+        send = partial(self._upstreams.send, validated.request, validated.route, call.principal.holder, reading)
+        reply = await (self._with_accounts(call, tool, validated, send) if validated.route.per_user else send())
         call.record.upstream_status = reply.status
         if reply.status == 415 and isinstance(validated.request.body, Spliced):
             reply.notice = reply.headers[NOTICE_HEADER] = OTHER_TYPE
+        if reply.refused_account:
+            slot = Slot(call.principal.owner, tool.endpoint.collection.domain, reply.refused_account)
+            url = await self._connector.url_for(slot, context.address())
+            advice = f"The user can connect it again at {url}" if url else "Store it again with system/account/set."
+            reply.notice = reply.headers[NOTICE_HEADER] = f"Your own account was sent, and refused. {advice}"
         return reply
+
+    async def _with_accounts(
+        self, call: Call, tool: EndpointTarget, prepared: Prepared, use: Callable[[Accounts], Awaitable[Used]]
+    ) -> Used:
+        owner, domain = call.principal.owner, tool.endpoint.collection.domain
+        async with self._connector.offering_link(owner, domain, call.context.address()):
+            return await use(await self._connector.accounts_for(owner, domain, prepared.route, prepared.request.url))
 
     async def _build(
         self, call: Call, tool: Tool, base_url: str, arguments: dict[str, Any], files: dict[str, FileFacts]
@@ -211,6 +240,12 @@ class OpenApiProvider(Provider[EndpointTarget]):
                 return [node.collection]
         specs = [node.spec] if isinstance(node, SpecNode) else await visible.specs()
         return [collection for spec in specs for collection, _ in await visible.collections(spec)]
+
+
+def _open_to(principal: Principal, tool: EndpointTarget) -> tuple[Rules, ...]:
+    """The rules for what a call's URLs may reach. One that nobody approves must not reach what is held."""
+    rules = principal.tool_rules if tool.is_held_for(principal) else principal.unheld_rules
+    return rules("read"), rules("call")
 
 
 def _no_server(collection: Collection) -> BridgeError:

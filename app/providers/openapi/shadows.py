@@ -11,7 +11,6 @@ from yarl import URL
 
 from app.catalog.catalog import Catalog
 from app.catalog.view import Endpoint, rules_in
-from app.core.principal import Principal
 from app.core.rules import Rules, Segments
 from app.storage.specs import Collection, Spec
 from app.upstream.messages import Request
@@ -28,11 +27,11 @@ Routes = dict[tuple[str, int], set[Segments]]
 class Shadows:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._known: LRUCache[tuple[str, Rules, Rules], tuple[Spec, Routes]] = LRUCache(CACHED_LISTS)
+        self._known: LRUCache[tuple[str, tuple[Rules, ...]], tuple[Spec, Routes]] = LRUCache(CACHED_LISTS)
 
-    async def reaches_forbidden(self, principal: Principal, endpoint: Endpoint, base_url: str, url: str) -> bool:
-        """Whether a server could take this URL for another endpoint of the spec, which the principal may not call."""
-        if "{" not in endpoint.path or not (forbidden := await self._forbidden(principal, endpoint.collection)):
+    async def reaches_forbidden(self, open_to: tuple[Rules, ...], endpoint: Endpoint, base_url: str, url: str) -> bool:
+        """Whether a server could take this URL for another endpoint of the spec, which the rules keep closed."""
+        if "{" not in endpoint.path or not (forbidden := await self._forbidden(open_to, endpoint.collection)):
             return False
         path = url.partition("?")[0].removeprefix(base_url.partition("?")[0].rstrip("/"))
         own = _example(endpoint.path)
@@ -45,9 +44,9 @@ class Shadows:
             for pattern in forbidden.get((method, len(reading)), ())
         )
 
-    async def forbids(self, principal: Principal, endpoint: Endpoint, base_url: str, request: Request) -> bool:
-        """Whether a URL that the upstream named is of an endpoint of the spec that the principal may not call."""
-        forbidden = await self._forbidden(principal, endpoint.collection)
+    async def forbids(self, open_to: tuple[Rules, ...], endpoint: Endpoint, base_url: str, request: Request) -> bool:
+        """Whether a URL that the upstream named is of an endpoint of the spec that the rules keep closed."""
+        forbidden = await self._forbidden(open_to, endpoint.collection)
         url, base = request.url.partition("?")[0], base_url.partition("?")[0].rstrip("/")
         readings = _readings(url.removeprefix(base) if url.startswith(f"{base}/") else URL(url, encoded=True).raw_path)
         if not url.startswith(f"{base}/"):
@@ -57,21 +56,21 @@ class Shadows:
         if not hits:
             return False
         view = await self._catalog.view(endpoint.collection)
-        rules = [rules_in(endpoint.collection, principal.tool_rules(action)) for action in ("read", "call")]
+        rules = [rules_in(endpoint.collection, each) for each in open_to]
         paths = [e.path for e in view.endpoints if e.method == request.method and all(map(e.passes, rules))]
         return any(
             not any(_matches(_pattern(path), reading) and _matches(pattern, _example(path)) for path in paths)
             for pattern, reading in hits
         )
 
-    async def _forbidden(self, principal: Principal, collection: Collection) -> Routes:
+    async def _forbidden(self, open_to: tuple[Rules, ...], collection: Collection) -> Routes:
         spec = self._catalog.specs_by_id.get(collection.spec_id)
         if spec is None:
             return {}
-        asked = collection.id, principal.tool_rules("read"), principal.tool_rules("call")
+        asked = collection.id, open_to
         known = self._known.get(asked)
         if known is None or known[0] is not spec:
-            known = self._known[asked] = spec, await self._list_forbidden(spec, collection, asked[1:])
+            known = self._known[asked] = spec, await self._list_forbidden(spec, collection, open_to)
         return known[1]
 
     async def _list_forbidden(self, spec: Spec, own: Collection, rules: tuple[Rules, ...]) -> Routes:

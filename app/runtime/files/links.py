@@ -16,7 +16,7 @@ from app.core.principal import Principal
 from app.runtime.authentication import AsgiScope
 from app.runtime.context import RequestContext
 from app.settings import Settings
-from app.storage import files, keys, replies
+from app.storage import files, grants, keys, replies
 from app.storage.database import Database
 
 LINKED = re.compile("/~files/((?:file|reply)_[0-9a-f]{24})")
@@ -39,7 +39,7 @@ class Links:
 
     def to(self, context: RequestContext, path: str, link_key: str, expiry: datetime) -> str | None:
         """Makes a link that ends no later than its file. There is none where the service has no address."""
-        address = self._settings.public_url.rstrip("/") or (context.address and context.address())
+        address = context.address()
         expires = str(ceil(min(time() + self._settings.file_link_seconds, expiry.timestamp())))
         return f"{address}/~files/{path}?expires={expires}&signature={_signed(link_key, expires)}" if address else None
 
@@ -69,7 +69,7 @@ def owner_of(principal: Principal) -> str:
 def _signer_of(connection: Connection, path: str) -> tuple[str, str | None]:
     """Gives a file's owner and link key. A key that is disabled or has expired takes its links along."""
     found = files.find(connection, path) or replies.facts(connection, path)
-    key = keys.by_id(connection, found.key_id) if found else None
+    key = keys.by_id(connection, grants.holder_of(connection, found.key_id) or found.key_id) if found else None
     return (found.key_id, found.link_key) if found and (key is None or key.is_valid) else ("", None)
 
 

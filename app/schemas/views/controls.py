@@ -18,6 +18,7 @@ CONTROL_FIELDS: Schemas = {
     "~next": {"type": "string", "description": "Go on from a result's `next`, with the same other arguments."},
     "~timeout": {"type": "number", "description": "Seconds that this call may take."},
     "~save": {"type": "boolean", "description": "Store the reply as a file. Gives {fileRef}, with a url for a person."},
+    "~approval": {"type": "string", "description": "It needs approval: call without this, then repeat with the id."},
 }
 MOST_FIELDS = 200
 ALWAYS = ("~dry_run", "~select")

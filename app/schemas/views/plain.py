@@ -38,6 +38,7 @@ class Dialect(Struct, frozen=True):
     """What one client can take."""
 
     strict: bool = False
+    needs_approval: bool = False
     """One type in each place, and only what the strictest model APIs accept. Such a schema may offer less."""
     has_inspect: bool = True
     """Whether it can read the parts that were cut."""

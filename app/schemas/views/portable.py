@@ -30,6 +30,7 @@ def portable_schema(
 ) -> Portable:
     """`controls` are listed besides those that always are. The call is still checked against the whole schema."""
     keys = _keys(operation)
+    controls = [*controls, "~approval"] if dialect.needs_approval else controls
     limit = PORTABLE_BYTES - 400
     while True:
         cut = cut_arguments(Cutter(validating=True), operation, schemas, limit)

@@ -43,10 +43,22 @@ class Credential(Struct, frozen=True, kw_only=True):
     scopes: tuple[str, ...] = ()
     token_urls: Mapping[str, str] = {}
     """The document's, by flow. `refresh` and `discovery` are among them."""
+    authorization_url: str | None = None
+    """The document's."""
     scheme: SecurityScheme | None = None
 
     def secret_name(self, key_id: str) -> str | None:
         return self.binding.keys.get(key_id, self.binding.secret)
+
+    def is_bound_for(self, key_id: str) -> bool:
+        """An account always is, so that a caller who has none is told to connect one and gets no other."""
+        return self.binding.per_user or bool(self.secret_name(key_id))
+
+    @property
+    def token_servers(self) -> list[str]:
+        """The origins at which its tokens are fetched."""
+        own = self.binding.token_url or self.binding.issuer
+        return origins_of(*([own] if own else self.token_urls.values()))
 
     @property
     def refusal(self) -> ErrorBody | None:
@@ -112,6 +124,7 @@ def complete(
         origins=frozenset(origins_of(*binding.origins)),
         scopes=tuple(sorted(scopes) if binding.scopes is None else binding.scopes),
         token_urls={flow: locate(url) for flow, url in document_token_urls(scheme).items()},
+        authorization_url=locate(scheme.authorization_url) if scheme and scheme.authorization_url else None,
         scheme=scheme,
     )
 
@@ -162,7 +175,8 @@ def bound_alternatives(
     ]
     if DEFAULT_BINDING in settings.auth:
         alternatives.append({DEFAULT_BINDING: []})
-    return alternatives
+    # A person's own account comes before any shared one.
+    return sorted(alternatives, key=lambda names: not any(settings.auth[name].per_user for name in names))
 
 
 def unbound_origin(field: str, origin: str) -> str:

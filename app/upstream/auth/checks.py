@@ -9,8 +9,8 @@ from yarl import URL
 from app.core.errors import BridgeError, invalid
 from app.core.upstream_settings import DEFAULT_BINDING, UpstreamSettings
 from app.upstream.auth import aws, credentials
-from app.upstream.auth.bindings import Credential, complete, scheme_for
-from app.upstream.auth.grants import login_of
+from app.upstream.auth.bindings import OAUTH_TYPES, Credential, complete, scheme_for
+from app.upstream.auth.grants import client_in, login_of
 from app.upstream.auth.secrets import Secret, SecretReader, proxy_login, read_secret
 from app.upstream.net.outgoing import Outgoing
 from app.upstream.net.tls import client_context
@@ -47,7 +47,7 @@ def _check_secrets(settings: UpstreamSettings, outline: Outline, secrets: Secret
         binding = credential.binding
         for name in filter(None, [binding.secret, *binding.keys.values()]):
             with _refusing(f"auth.{credential.label}"):
-                _try_out(credential, read_secret(secrets, name))
+                (_try_client if binding.per_user else try_out)(credential, read_secret(secrets, name))
     if network := settings.network:
         with _refusing("network.proxySecret"):
             proxy_login(secrets, network)
@@ -56,7 +56,18 @@ def _check_secrets(settings: UpstreamSettings, outline: Outline, secrets: Secret
                 client_context(None, read_secret(secrets, network.client_certificate))
 
 
-def _try_out(credential: Credential, secret: Secret) -> None:
+def _try_client(credential: Credential, secret: Secret) -> None:
+    """A binding that becomes `perUser` may still name the token that everyone shared."""
+    if credential.type not in OAUTH_TYPES:
+        message = (
+            f"`auth.{credential.label}` takes each caller's own token, so it has no use for `secret`. "
+            "Set that to null. If it is an OAuth client, set `issuer`, or `authorizationUrl` and `tokenUrl`."
+        )
+        raise invalid(message, "bad_setting", field=f"auth.{credential.label}.secret")
+    client_in(secret)
+
+
+def try_out(credential: Credential, secret: Secret) -> None:
     """Takes the steps of a call, so that the two cannot disagree."""
     if credential.type == "awsSigV4":
         aws.keys_of(secret)

@@ -9,7 +9,7 @@ from yarl import URL
 
 from app.core.errors import BridgeError
 from app.upstream.auth.bindings import OAUTH_TYPES, Credential
-from app.upstream.auth.secrets import Secret, basic_token
+from app.upstream.auth.secrets import Secret, SecretReader, basic_token, read_secret
 from app.upstream.net.addresses import origin_of, origins_of, web_url
 from app.upstream.net.outgoing import Outgoing
 
@@ -25,6 +25,7 @@ _DOCUMENT_FLOWS = {
     "client_credentials": ("clientCredentials",),
     "password": ("password",),
     "refresh_token": ("refresh", "authorizationCode"),
+    "authorization_code": ("authorizationCode", "discovery"),
 }
 
 
@@ -37,12 +38,15 @@ class Grant(Struct, frozen=True):
     """The URL is that of an OpenID configuration, which names the token endpoint."""
     client_id: str
     client_secret: str
-    username: str
-    password: str
-    refresh_token: str
-    scopes: tuple[str, ...]
-    audience: str
-    resource: str
+    username: str = ""
+    password: str = ""
+    refresh_token: str = ""
+    scopes: tuple[str, ...] = ()
+    audience: str = ""
+    resource: str = ""
+    code: str = ""
+    code_verifier: str = ""
+    redirect_uri: str = ""
 
     def __repr__(self) -> str:
         return f"Grant({self.type!r})"
@@ -58,7 +62,7 @@ class Grant(Struct, frozen=True):
 
     @property
     def hidden(self) -> list[str]:
-        return [self.client_secret, self.password, self.refresh_token, self.basic_token]
+        return [self.client_secret, self.password, self.refresh_token, self.basic_token, self.code]
 
 
 def login_of(credential: Credential, secret: Secret) -> dict[str, str] | None:
@@ -68,7 +72,8 @@ def login_of(credential: Credential, secret: Secret) -> dict[str, str] | None:
     binding = credential.binding
     login = {field: secret.part(name) for field, name in _LOGIN_PARTS.items()}
     # Ready tokens have colons too, so a string is `id:secret` only where the binding itself speaks of OAuth.
-    if not secret.parts and ":" in secret.value and (binding.type or binding.token_url or binding.issuer):
+    speaks_of_oauth = (binding.type or binding.token_url or binding.issuer) and not binding.per_user
+    if not secret.parts and ":" in secret.value and speaks_of_oauth:
         login["client_id"], login["client_secret"] = secret.pair("clientId", "clientSecret")
     if login["refresh_token"] or login["username"] or login["client_id"]:
         return login
@@ -77,24 +82,37 @@ def login_of(credential: Credential, secret: Secret) -> dict[str, str] | None:
     return None
 
 
-def plan_grant(credential: Credential, secret: Secret) -> Grant | None:
+def client_in(secret: Secret) -> tuple[str, str]:
+    """Reads the OAuth client with which a binding's accounts are connected."""
+    return secret.pair("clientId", "clientSecret")
+
+
+def plan_grant(credential: Credential, secret: Secret, secrets: SecretReader) -> Grant | None:
     """How to get a token with this secret. None if the secret is used as it is."""
     login, binding = login_of(credential, secret), credential.binding
     if login is None:
         return None
+    if binding.per_user and binding.secret and login["refresh_token"] and not login["client_id"]:
+        login["client_id"], login["client_secret"] = client_in(read_secret(secrets, binding.secret))
     kind = "refresh_token" if login["refresh_token"] else "password" if login["username"] else "client_credentials"
-    url, discover = _endpoint(credential, kind)
+    url, discover = token_endpoint(credential, kind)
     # A refresh token has its scopes already, and one chain of rotations must serve every operation.
-    scopes = tuple(binding.scopes or ()) if kind == "refresh_token" else credential.scopes
+    own_scopes = () if binding.per_user else tuple(binding.scopes or ())
+    scopes = own_scopes if kind == "refresh_token" else credential.scopes
     target = {"audience": binding.audience or "", "resource": binding.resource or ""}
     return Grant(type=kind, url=url, discover=discover, scopes=scopes, **login, **target)
 
 
-def _endpoint(credential: Credential, kind: str) -> tuple[URL, bool]:
+def configuration_url(issuer: str) -> URL | None:
+    return web_url(issuer.removesuffix(_DISCOVERY_PATH).rstrip("/") + _DISCOVERY_PATH)
+
+
+def token_endpoint(credential: Credential, kind: str) -> tuple[URL, bool]:
+    """Gives a URL, and whether it is that of an OpenID configuration."""
     binding, urls = credential.binding, credential.token_urls
     if url := web_url(binding.token_url or ""):
         return url, False
-    if binding.issuer and (url := web_url(binding.issuer.removesuffix(_DISCOVERY_PATH).rstrip("/") + _DISCOVERY_PATH)):
+    if binding.issuer and (url := configuration_url(binding.issuer)):
         return url, True
     flow = next((flow for flow in (*_DOCUMENT_FLOWS[kind], *urls) if flow in urls), "")
     url = web_url(urls.get(flow, ""))
@@ -140,6 +158,7 @@ def token_request(url: URL, grant: Grant, client_auth: str, request_format: str)
     headers = CIMultiDict(Accept="application/json")
     fields = {"grant_type": grant.type, "scope": " ".join(grant.scopes), "refresh_token": grant.refresh_token}
     fields |= {"audience": grant.audience, "resource": grant.resource}
+    fields |= {"code": grant.code, "code_verifier": grant.code_verifier, "redirect_uri": grant.redirect_uri}
     if grant.type == "password":
         fields |= {"username": grant.username, "password": grant.password}
     if client_auth == "basic":

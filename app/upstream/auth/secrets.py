@@ -14,6 +14,9 @@ from app.upstream.auth.masking import SHORTEST_MASKED
 
 SecretReader = Callable[[str], str | None]
 
+ACCOUNT = "account:"
+"""What the name of a caller's own account starts with. No stored secret's name has a colon."""
+
 _BOM = "\ufeff"
 _AWS_NAMES = {f"aws{name}": name for name in ("accesskeyid", "secretaccesskey", "sessiontoken")}
 _PARTS = {*_AWS_NAMES.values(), "clientid", "clientsecret", "username", "password", "refreshtoken", "accesstoken"}
@@ -68,6 +71,9 @@ class Secret(Struct, frozen=True):
             )
 
     def unusable(self, wanted: str) -> BridgeError:
+        if self.name.startswith(ACCOUNT):
+            message = f"The account must hold {wanted}. Store it again with system/account/set."
+            return BridgeError("invalid_argument", message, reason="account_unusable", details={"wanted": wanted})
         return BridgeError(
             "unavailable",
             f"Nothing was sent: the secret `{self.name}` must hold {wanted}. "
@@ -88,6 +94,12 @@ def read_secret(secrets: SecretReader, name: str) -> Secret:
         )
     text = value.removeprefix(_BOM).strip()
     return Secret(name, value, _parts(text) if text.startswith("{") else {})
+
+
+def not_connected(scheme: str, why: str = "") -> BridgeError:
+    """Whoever knows the spec adds the link that connects one."""
+    message = why or "This API is called with each person's own account, and yours is not connected."
+    return BridgeError("permission_denied", message, reason="not_connected", details={"scheme": scheme})
 
 
 def proxy_login(secrets: SecretReader, network: Network | None) -> tuple[str, str] | None:

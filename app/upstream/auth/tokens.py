@@ -16,7 +16,7 @@ from app.upstream.auth.bindings import Credential
 from app.upstream.auth.grants import Grant, client_auth_styles, plan_grant, token_request
 from app.upstream.auth.masking import Mask
 from app.upstream.auth.rotations import Rotations
-from app.upstream.auth.secrets import Secret, fold
+from app.upstream.auth.secrets import Secret, SecretReader, fold, not_connected
 from app.upstream.error_replies import may_pass, one_line
 from app.upstream.net.addresses import origin_of, web_url
 from app.upstream.net.outgoing import Answer, Budget, Outgoing
@@ -37,7 +37,8 @@ class _Holding(Struct):
 
 
 class Tokens:
-    def __init__(self, settings: Settings, transport: Transport, rotations: Rotations) -> None:
+    def __init__(self, settings: Settings, transport: Transport, secrets: SecretReader, rotations: Rotations) -> None:
+        self._secrets = secrets
         self._settings = settings
         self._transport = transport
         self._rotations = rotations
@@ -49,7 +50,7 @@ class Tokens:
     ) -> tuple[str, Grant] | None:
         """A live token that is not among those `refused`, and its grant. None if the named secret is a token."""
         secret = self._rotations.newest(name)
-        grant = plan_grant(credential, secret)
+        grant = plan_grant(credential, secret, self._secrets)
         if grant is None:
             return None
         holding = self._holdings.get(grant)
@@ -84,9 +85,9 @@ class Tokens:
     async def _renew(self, holding: _Holding, grant: Grant, credential: Credential, name: str, route: Route) -> str:
         holding.expires_at = 0
         if not grant.refresh_token:
-            return _hold(holding, await self._fetch(grant, credential, route))
+            return _hold(holding, await self.fetch(grant, credential, route))
         async with self._rotations.turn(name, self._budget(route).deadline) as secret:
-            newest = plan_grant(credential, secret)
+            newest = plan_grant(credential, secret, self._secrets)
             if newest is None:
                 return secret.token()
             # Whoever had the turn before may have renewed it already.
@@ -95,35 +96,40 @@ class Tokens:
                 if stored.serves([holding.access_token]):
                     return stored.access_token
                 holding = self._holdings[newest] = stored
-            issued = await self._fetch(newest, credential, route)
+            issued = await self.fetch(newest, credential, route)
             token, rotated = _hold(holding, issued), issued.get("refresh_token")
-            if newest.refresh_token and rotated and isinstance(rotated, str) and rotated != newest.refresh_token:
+            rotated = rotated if rotated and isinstance(rotated, str) else newest.refresh_token
+            # There can be more accounts than holdings, so theirs is stored whether or not it has rotated.
+            if newest.refresh_token and (rotated != newest.refresh_token or credential.binding.per_user):
                 self._rotations.rotate(secret, _rotated_value(secret, rotated, holding, newest))
             return token
 
     def _budget(self, route: Route) -> Budget:
         return Budget.starting_now(self._settings, route.timeout, "tokens")
 
-    async def _fetch(self, grant: Grant, credential: Credential, route: Route) -> dict[str, Any]:
+    async def fetch(self, grant: Grant, credential: Credential, route: Route) -> dict[str, Any]:
+        """Asks a token server, and gives its whole answer."""
         budget = self._budget(route)
-        url = await self._discover(grant.url, route, budget) if grant.discover else grant.url
+        url = await self.discover(grant.url, route, "token_endpoint") if grant.discover else grant.url
         refusals = {}
         for style in client_auth_styles(grant, credential):
             request = token_request(url, grant, style, credential.binding.request_format)
             answer = refusals[style] = await self._exchange(request, route, budget)
-            issued = _json_object(answer)
+            issued = json_object(answer)
             if answer.status < 300 and issued.get("access_token") and isinstance(issued["access_token"], str):
                 return issued
             if answer.status not in (400, 401, 403) or issued.get("error") == "invalid_grant":
                 break
         raise _refusal(url, refusals, grant, credential)
 
-    async def _discover(self, url: URL, route: Route, budget: Budget) -> URL:
-        answer = await self._exchange(Outgoing("GET", url, CIMultiDict(Accept="application/json")), route, budget)
-        endpoint = web_url(str(_json_object(answer).get("token_endpoint")))
+    async def discover(self, url: URL, route: Route, name: str) -> URL:
+        """Finds an endpoint in an OpenID configuration."""
+        request = Outgoing("GET", url, CIMultiDict(Accept="application/json"))
+        answer = await self._exchange(request, route, self._budget(route))
+        endpoint = web_url(str(json_object(answer).get(name)))
         if endpoint is None or (url.scheme, endpoint.scheme) == ("https", "http"):
             status = answer.status
-            message = f"No token: the OpenID configuration at {origin_of(url)} ({status}) has no usable token_endpoint."
+            message = f"No token: the OpenID configuration at {origin_of(url)} ({status}) has no usable {name}."
             raise BridgeError(
                 "unavailable",
                 f"{message} Check the binding's `issuer`.",
@@ -153,6 +159,22 @@ def _hold(holding: _Holding, issued: dict[str, Any]) -> str:
     return holding.access_token
 
 
+def account_value(issued: dict[str, Any], grant: Grant) -> str:
+    """Turns a token server's answer into what an account holds."""
+    holding, refresh_token = _Holding(), issued.get("refresh_token")
+    value: dict[str, Any] = {"accessToken": _hold(holding, issued)}
+    if isinstance(refresh_token, str) and refresh_token:
+        value |= {"refreshToken": refresh_token, "issuedFor": grant.purpose}
+    if "refreshToken" in value or "expires_in" in issued:
+        value["expiresAt"] = holding.expires_at
+    return msgspec.json.encode(value).decode()
+
+
+def has_run_out(secret: Secret) -> bool:
+    """Whether it is a token that has expired, and that nothing renews."""
+    return "refreshtoken" not in secret.parts and 0 < _seconds(secret.parts.get("expiresat"), 0) < time.time()
+
+
 def _stored_holding(grant: Grant, secret: Secret) -> _Holding:
     access_token = secret.parts.get("accesstoken", "")
     if not access_token or secret.parts.get("issuedfor", grant.purpose) != grant.purpose:
@@ -177,15 +199,21 @@ def _refusal(url: URL, answers: dict[str, Answer], grant: Grant, credential: Cre
     """Quotes the answer to each way of sending the client's secret, since either may name the real cause."""
     quotes: dict[str, str] = {}
     for style, answer in answers.items():
-        status, issued = answer.status, _json_object(answer)
+        status, issued = answer.status, json_object(answer)
         # Only the standard error fields are quoted: the rest may hold tokens that no mask knows.
         cause = ": ".join(str(issued[field]) for field in ("error", "error_description") if issued.get(field))
         quotes.setdefault(f"{status} ({one_line(Mask(grant.hidden).in_text(cause)) or 'no access_token'})", style)
     said = [quote if len(quotes) == 1 else f"{quote} to `clientAuth: {style}`" for quote, style in quotes.items()]
     message = f"No token for the credential `{credential.label}`: {origin_of(url)} answered {', and '.join(said)}."
-    details = {"field": f"auth.{credential.label}", "origin": origin_of(url), "status": status}
+    details = {"field": f"auth.{credential.label}", "origin": origin_of(url), "status": status, "answer": said[-1]}
     if may_pass(status):
         return BridgeError("unavailable", message, reason="token_refused", details=details, retryable=True)
+    # Servers name an ended refresh token in many ways, but agree on the name for a fault of the client.
+    is_clients_fault = all(json_object(answer).get("error") == "invalid_client" for answer in answers.values())
+    if credential.binding.per_user and grant.refresh_token and status in (200, 400, 401) and not is_clients_fault:
+        return not_connected(
+            credential.label, f"Your account is no longer connected: {origin_of(url)} answered {said[-1]}."
+        )
     return BridgeError(
         "permission_denied",
         f"{message} An admin can check its secret, `tokenUrl` and `scopes`.",
@@ -194,7 +222,7 @@ def _refusal(url: URL, answers: dict[str, Answer], grant: Grant, credential: Cre
     )
 
 
-def _json_object(answer: Answer) -> dict[str, Any]:
+def json_object(answer: Answer) -> dict[str, Any]:
     try:
         return msgspec.json.decode(answer.content, type=dict[str, Any])
     except (msgspec.DecodeError, RecursionError, UnicodeError):

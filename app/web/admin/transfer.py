@@ -23,7 +23,6 @@ from app.state.change_feed import ChangeFeed
 from app.state.vault import Cipher, Vault
 from app.storage import export_file, transfer
 from app.storage.database import Database
-from app.storage.secrets import StoredSecret
 from app.storage.transfer import Imported
 from app.web.admin.shared import Connection, audited, documented
 from app.web.admin.upload import BYTES
@@ -34,6 +33,7 @@ from ingest.rows import MEGABYTE
 BINARY = "application/octet-stream"
 # No pattern can spell `*`, so only one that covers every domain matches the first.
 EVERYTHING = (f"{APIS}/*", "system/sk", "system/secret")
+HELD_IN_SYSTEM = ("sk", "secret", "role", "person")
 
 
 async def admin_of_everything(connection: Connection, _: BaseRouteHandler) -> None:
@@ -42,7 +42,7 @@ async def admin_of_everything(connection: Connection, _: BaseRouteHandler) -> No
     rules = principal.node_rules("admin")
     # A deny on any part of what an export holds is in the way.
     below = [rules.below((APIS,), depth) for depth in range(1, 5)]
-    below += [rules.below(("system", node), depth) for node in ("sk", "secret") for depth in range(4)]
+    below += [rules.below(("system", node), depth) for node in HELD_IN_SYSTEM for depth in range(4)]
     if not granted or any(each.deny for each in below):
         raise not_found()
 
@@ -99,11 +99,11 @@ async def _receive(request: AnyRequest, path: Path, limit: int) -> None:
             raise export_file.damaged() from None
 
 
-def _reencrypt(cipher: Cipher, secret: StoredSecret) -> str:
-    value = cipher.decrypt(secret.ciphertext)
+def _reencrypt(cipher: Cipher, what: str, ciphertext: str) -> str:
+    value = cipher.decrypt(ciphertext)
     if value is None:
         raise invalid(
-            f"Nothing was imported: the secret {secret.name!r} is encrypted under a key that this installation lacks. "
+            f"Nothing was imported: the {what} is encrypted under a key that this installation lacks. "
             "Restart it with SPECBRIDGE_SECRET_KEY set to `<its own key>,<the exporter's key>`, then import again. "
             f"A generated key is in the file {home.SECRET_KEY} in that service's home."
         )
