@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from app.cli.output import command, counted
-from app.core.errors import ErrorBody
+from app.core.errors import ApprovalLink, ErrorBody
 
 Details = Mapping[str, Any]
 
@@ -30,7 +30,7 @@ def on_error(error: ErrorBody, spec: str = "SPEC") -> Advice:
     if error.upstream and "credentialSent" in error.details:
         body = msgspec.json.encode(error.upstream.body).decode(errors="replace")
         message = f"The API answered {error.upstream.status}: {body[:QUOTED_LENGTH]}"
-    return _advice(message, error.reason, error.details, spec)
+    return _on_people(error) or _advice(message, error.reason, error.details, spec)
 
 
 def on_problem(problem: Mapping[str, Any], spec: str = "SPEC") -> Advice:
@@ -53,6 +53,29 @@ def _advice(message: str, reason: str, details: Details, spec: str) -> Advice:
         or _on_documents(message, reason, details, spec)
         or Advice(message)
     )
+
+
+def _on_people(error: ErrorBody) -> Advice | None:
+    match error.reason, error.details, error.approval:
+        case "approval_required", {"status": "approved"}, ApprovalLink(id=name):
+            return Advice(
+                f"This is approved, and was not sent yet. Repeat it with `specbridge call --approval {name}`."
+            )
+        case "approval_required", _, ApprovalLink(id=name, url=url):
+            ways = f"{f'at {url} or ' if url else ''}with `{command('approval', 'approve', name)}`"
+            then = f"Then repeat it with `specbridge call --approval {name}`."
+            return Advice(f"Nothing was sent: this waits for approval.\nIt can be approved {ways}.\n{then}")
+        case "approval_expired" | "approval_mismatch" | "approval_unknown", _, _:
+            return Advice(error.message.replace("`~approval`", "--approval"))
+        case "not_connected", {"domain": domain, "scheme": scheme}, _:
+            where = f" Connect it at {error.details['url']} or store a token." if "url" in error.details else ""
+            store = command("account", "set", domain, *(("--scheme", scheme) if scheme != "default" else ()))
+            return Advice(f"Nothing was sent: `{domain}` is called with your own account.{where}", (store,))
+        case "unknown_scheme", {"schemes": schemes}, _:
+            return Advice(f"Say which kind of account, with --scheme: {', '.join(schemes)}.")
+        case "not_per_user", _, _:
+            return Advice("That API takes no personal accounts. An admin can run `specbridge set SPEC --per-user`.")
+    return None
 
 
 def _on_servers(reason: str, details: Details, spec: str) -> Advice | None:

@@ -1,4 +1,4 @@
-"""Turns `--secret-as` and `--prefix` into a patch of the `auth` setting."""
+"""Turns `--secret-as`, `--prefix` and `--per-user` into a patch of the `auth` setting."""
 
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any
@@ -8,7 +8,8 @@ import typer
 from app.core.errors import invalid
 
 WAYS = "bearer, basic, digest, header:NAME, query:NAME or cookie:NAME"
-TOKEN_TYPES = ("bearer", "oauth2", "openIdConnect")
+OAUTH_TYPES = ("oauth2", "openIdConnect")
+TOKEN_TYPES = ("bearer", *OAUTH_TYPES)
 
 SecretAs = Annotated[
     str | None,
@@ -23,7 +24,9 @@ KeepCookies = Annotated[
 ]
 
 
-def auth_patch(secret: str, way: str | None, prefix: str | None, scheme_types: Mapping[str, str]) -> dict[str, Any]:
+def auth_patch(
+    secret: str | None, way: str | None, prefix: str | None, scheme_types: Mapping[str, str]
+) -> dict[str, Any]:
     """Binds a secret. That is the admin's word that it may go where calls go now, so earlier origins are cleared."""
     fresh = dict.fromkeys(("origins", "tokenOrigins")) | {"secret": secret}
     if prefix is not None:
@@ -38,6 +41,24 @@ def auth_patch(secret: str, way: str | None, prefix: str | None, scheme_types: M
         case ["header" | "query" | "cookie" as location, name] if name:
             return {"default": fresh | {"type": "apiKey", "in": location, "name": name}}
     raise invalid(f"--secret-as is {_choices(scheme_types)}.")
+
+
+def per_user_patch(
+    client: str | None, way: str | None, prefix: str | None, scheme_types: Mapping[str, str], oauth: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Has each caller's own account sent. With the secret of an OAuth `client`, they can sign in at the API."""
+    if client and not way:
+        flows = [name for name, kind in scheme_types.items() if kind in OAUTH_TYPES]
+        way = flows[0] if len(flows) == 1 else None if flows else "bearer"
+        if way is None:
+            raise invalid(f"The document has several OAuth schemes. Choose with --secret-as: {', '.join(flows)}.")
+    [(name, binding)] = auth_patch(client, way, prefix, scheme_types).items()
+    if client and scheme_types.get(name) not in OAUTH_TYPES:
+        if not ("issuer" in oauth or {"authorizationUrl", "tokenUrl"} <= oauth.keys()):
+            ways = "Give --issuer, or --authorization-url and --token-url. Without --secret, each pastes a token."
+            raise invalid(f"The document does not say where people sign in. {ways}")
+        binding["type"] = "oauth2"
+    return {name: binding | {"perUser": True, "keys": None, "authorizationUrl": None, **oauth}}
 
 
 def prefix_patch(prefix: str, way: str | None, bound: Collection[str]) -> dict[str, Any]:

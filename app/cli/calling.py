@@ -36,6 +36,7 @@ def call(
     after: Annotated[str | None, typer.Option("--next", metavar="NEXT", help="Go on from a result's `next`.")] = None,
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="The time that the call may take.")] = None,
     output: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the reply's body here, or to -.")] = None,
+    approval: Annotated[str | None, typer.Option(metavar="ID", help="Make a held call that was approved.")] = None,
     yes: Yes = False,
 ) -> None:
     """Call a tool, and print its reply as JSON.
@@ -53,10 +54,12 @@ def call(
     if output and (dry_run or select or follow):
         raise invalid("--output writes the reply as it is. With --dry-run, --select or --follow, redirect with > FILE.")
     given |= {f"~{name}": value for name, value in chosen.items()}
+    if approval:
+        given["~approval"] = approval
     if follow:
         given.setdefault("~stream", True)
     client = connect(context)
-    if is_interactive() and not (yes or dry_run):
+    if is_interactive() and not (yes or dry_run or approval):
         tool = _tool_on(client.get(f"{route}/~help"), path)
         if tool.get("confirm") and tool.get("mock"):
             # Nobody was asked, so it must not become a real call if mock mode is turned off meanwhile.

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from socket import socket
-from typing import IO, Any
+from typing import IO, Any, Protocol
 from urllib.parse import quote, urlencode, urlsplit
 
 import msgspec
 from msgspec import Raw, Struct
 
 from app.cli.failures import Unreachable
-from app.core.errors import BridgeError, Code, UpstreamAnswer
+from app.core.errors import ApprovalLink, BridgeError, Code, UpstreamAnswer
 
 JSON = "application/json"
 BYTES = "application/octet-stream"
@@ -48,6 +48,15 @@ class Refusal(Struct):
     reason: str | None = None
     details: dict[str, Any] = {}
     upstream: RawAnswer | None = None
+    approval: ApprovalLink | None = None
+
+
+class TokenSource(Protocol):
+    """A login, whose token changes."""
+
+    def token(self) -> str: ...
+
+    def ended(self, why: str) -> BridgeError: ...
 
 
 class Client(Struct, frozen=True):
@@ -57,6 +66,8 @@ class Client(Struct, frozen=True):
     key: str
     key_source: str
     """Where the key came from, for the message if it is refused."""
+    login: TokenSource | None = None
+    """In place of a key."""
 
     def get(self, path: str, query: Query | None = None) -> Any:
         return self.json("GET", path, query=query)
@@ -144,7 +155,8 @@ class Client(Struct, frozen=True):
         parts = urlsplit(self.url)
         given = {name: value for name, value in (query or {}).items() if value is not None and value is not False}
         target = parts.path + quote(path, safe="/~") + (f"?{urlencode(given)}" if given else "")
-        sent = {"Authorization": f"Bearer {self.key}", "Accept": JSON, "Content-Type": JSON, **(headers or {})}
+        key = self.login.token() if self.login else self.key
+        sent = {"Authorization": f"Bearer {key}", "Accept": JSON, "Content-Type": JSON, **(headers or {})}
         kind = HTTPSConnection if parts.scheme == "https" else HTTPConnection
         with closing(kind(parts.netloc, timeout=CONNECT_SECONDS)) as connection:
             with self._reaching():
@@ -176,6 +188,8 @@ class Client(Struct, frozen=True):
         except (msgspec.DecodeError, UnicodeError):
             return self._foreign(f"HTTP {status}", content)
         message = refusal.message
+        if status == 401 and self.login:
+            return self.login.ended(message)
         if status == 401:
             message = (
                 f"The service at {self.url} refused the key in {self.key_source}: it is unknown, expired or disabled. "
@@ -192,6 +206,7 @@ class Client(Struct, frozen=True):
             retryable=refusal.retryable,
             status=status,
             upstream=upstream,
+            approval=refusal.approval,
         )
 
     def _decode(self, content: bytes) -> Any:

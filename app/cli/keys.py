@@ -12,12 +12,10 @@ from app.cli.failures import if_not_found
 from app.cli.inputs import moment, tree_path
 from app.cli.invocation import Yes, confirm, connect, show
 from app.cli.output import local_time, note, print_json, say, styled, table
+from app.cli.scopes import Allowed, Denied, Held, ReadOnly, Specs, scopes_from, spec_paths, worded
 from app.core.errors import BridgeError, invalid
 
 commands = typer.Typer(name="key", help="Create and manage callers' keys.", no_args_is_help=True)
-
-USE = ["read", "call"]
-EVERY_ACTION = ["read", "write", "call", "register", "admin"]
 
 KeyId = Annotated[str, typer.Argument(metavar="ID", help="As `specbridge key ls` shows it.")]
 
@@ -26,43 +24,38 @@ KeyId = Annotated[str, typer.Argument(metavar="ID", help="As `specbridge key ls`
 def create(
     context: typer.Context,
     owner: Annotated[str, typer.Argument(help="Who it is for, as the audit will show it.")] = "agent",
-    spec: Annotated[
-        list[str] | None, typer.Option(help="May read and call this spec, or SPEC/COLLECTION. By default, every spec.")
-    ] = None,
-    read_only: Annotated[bool, typer.Option("--read-only", help="Only tools that change nothing.")] = False,
-    scope: Annotated[
-        list[str] | None, typer.Option(metavar="PATTERN:ACTIONS", help="A full scope, like 'apis/shop/**:read,call'.")
-    ] = None,
-    deny: Annotated[
-        list[str] | None, typer.Option(metavar="PATTERN[:ACTIONS]", help="Refuse this, whatever else is allowed.")
-    ] = None,
+    spec: Specs = None,
+    read_only: ReadOnly = False,
+    scope: Allowed = None,
+    deny: Denied = None,
+    approve: Held = None,
     expires: Annotated[str | None, typer.Option(metavar="WHEN", help="A span such as 30d, or a date.")] = None,
     rate_limit: Annotated[str | None, typer.Option(metavar="RATE", help="Such as 60/minute.")] = None,
     description: Annotated[str | None, typer.Option(help="What it is for.")] = None,
 ) -> None:
     """Create a key, and print an MCP configuration that uses it. --spec, --scope and --deny can be repeated."""
-    paths = [f"apis/{name.strip('/').removeprefix('apis/')}" for name in spec or ()]
-    allowed = [{"pattern": f"{path}/**", "actions": USE} for path in paths] + [_scope(s, None) for s in scope or ()]
-    narrowing = {"effects": ["read"]} if read_only else {}
-    scopes = [each | narrowing for each in allowed or [{"pattern": "apis/**", "actions": USE}]]
-    scopes += [_scope(text, EVERY_ACTION) | {"effect": "deny"} for text in deny or ()]
+    scopes = scopes_from(spec, read_only, scope, deny, approve)
     fields = {"owner": owner, "scopes": scopes, "description": description, "rateLimit": rate_limit}
     client = connect(context)
     issued = client.post("/system/sk/write", fields | {"expiresAt": expires and moment(expires, ago=False)})
-    server = {"type": "http", "url": f"{client.url}/~mcp", "headers": {"Authorization": f"Bearer {issued['secret']}"}}
-    show(context, issued | {"mcp": {"mcpServers": {"specbridge": server}}}, lambda made: _print_new(made, client.url))
-    for path in paths:
+    _show_new(context, issued, client.url)
+    for path in spec_paths(spec):
         try:
             client.get(f"/{path}/~tree", {"depth": 1})
         except BridgeError:
             note(f"There is nothing at {path} yet. `specbridge ls` lists the specs.")
 
 
-def _scope(text: str, usual_actions: list[str] | None) -> dict[str, Any]:
-    pattern, _, actions = text.partition(":")
-    if not (actions or usual_actions):
-        raise invalid(f"A scope is PATTERN:ACTIONS, like '{pattern}:read,call'. Actions: {', '.join(EVERY_ACTION)}.")
-    return {"pattern": pattern, "actions": [name.strip() for name in actions.split(",")] if actions else usual_actions}
+@commands.command()
+def rotate(context: typer.Context, key_id: KeyId, yes: Yes = False) -> None:
+    """Give a key a new secret, and keep all else. The old one stops at once, as do clients that connected with it."""
+    confirm(f"Replace the secret of the key of {_ask(context, 'get', key_id)['owner']}?", yes)
+    _show_new(context, _ask(context, "rotate", key_id), connect(context).url)
+
+
+def _show_new(context: typer.Context, issued: dict[str, Any], url: str) -> None:
+    server = {"type": "http", "url": f"{url}/~mcp", "headers": {"Authorization": f"Bearer {issued['secret']}"}}
+    show(context, issued | {"mcp": {"mcpServers": {"specbridge": server}}}, lambda made: _print_new(made, url))
 
 
 def _print_new(issued: dict[str, Any], url: str) -> None:
@@ -92,7 +85,7 @@ def ls(
     """List the keys."""
 
     def print_keys(keys: list[dict[str, Any]]) -> None:
-        rows = [(key["id"], key["owner"], _state(key), "; ".join(map(_worded, key["scopes"]))) for key in keys]
+        rows = [(key["id"], key["owner"], _state(key), "; ".join(map(worded, key["scopes"]))) for key in keys]
         table(rows, ("ID", "OWNER", "STATE", "SCOPES"))
 
     show(context, connect(context).items("/system/sk/list", {"spec": spec}), print_keys)
@@ -132,17 +125,20 @@ def set_key(
 def whoami(
     context: typer.Context, path: Annotated[str, typer.Argument(help="A spec or a tool to ask about.")] = ""
 ) -> None:
-    """Show which key is in use, and what it may administer and call."""
+    """Show which key or login is in use, and what it may administer and call."""
 
     def print_access(access: dict[str, Any]) -> None:
         rows = [
             ("Id", access["id"]),
             ("Owner", access["owner"]),
+            *((name.title(), access[name]) for name in ("person", "client") if name in access),
+            ("From", client.key_source),
             ("Admin routes", ", ".join(access["admin"]) or "none"),
         ]
         table(rows + [("May call", tool) for tool in access["tools"]])
 
-    show(context, connect(context).get("/~access", {"path": tree_path(path)}), print_access)
+    client = connect(context)
+    show(context, client.get("/~access", {"path": tree_path(path)}), print_access)
 
 
 @commands.command()
@@ -172,7 +168,7 @@ def _ask(context: typer.Context, tool: str, key_id: str, **more: Any) -> Any:
 
 def _print_key(key: dict[str, Any]) -> None:
     rows = [("Id", key["id"]), ("Owner", key["owner"]), ("State", _state(key))]
-    rows += [("Scope", _worded(scope)) for scope in key["scopes"]]
+    rows += [("Scope", worded(scope)) for scope in key["scopes"]]
     rows += [(label, key[name]) for label, name in (("Rate", "rateLimit"), ("About", "description")) if name in key]
     table([*rows, ("Created", local_time(key["createdAt"]))])
 
@@ -184,8 +180,3 @@ def _state(key: dict[str, Any]) -> str:
         return "active"
     is_past = datetime.fromisoformat(key["expiresAt"]) <= datetime.now(UTC)
     return f"{'expired' if is_past else 'active until'} {local_time(key['expiresAt'])}"
-
-
-def _worded(scope: dict[str, Any]) -> str:
-    effects = f" (only {', '.join(scope['effects'])} tools)" if "effects" in scope else ""
-    return f"{'deny ' * (scope.get('effect') == 'deny')}{scope['pattern']}:{','.join(scope['actions'])}{effects}"

@@ -6,7 +6,22 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from app.cli import browsing, calling, files, keys, operating, running, scripts, secrets, specs, uploading
+from app.cli import (
+    accounts,
+    approvals,
+    browsing,
+    calling,
+    files,
+    keys,
+    operating,
+    people,
+    running,
+    scripts,
+    secrets,
+    signing_in,
+    specs,
+    uploading,
+)
 from app.cli.advice import on_error
 from app.cli.failures import explained, print_error
 from app.cli.invocation import Common, common
@@ -23,6 +38,8 @@ cli = typer.Typer(
     epilog="To start: `specbridge serve`, then in another terminal `specbridge upload FILE`.",
 )
 for module in (running, uploading, browsing, calling, scripts, files, specs, keys, secrets, operating):
+    cli.add_typer(module.commands)
+for module in (signing_in, people, accounts, approvals):
     cli.add_typer(module.commands)
 
 

@@ -17,7 +17,7 @@ commands = typer.Typer()
 def audit(
     context: typer.Context,
     path: Annotated[str | None, typer.Argument(help="Only calls to tools below this path.")] = None,
-    key: Annotated[str | None, typer.Option(metavar="ID", help="Only this key's.")] = None,
+    key: Annotated[str | None, typer.Option(metavar="ID", help="Only this key's or person's.")] = None,
     outcome: Annotated[str | None, typer.Option(help="ok, dry_run, mock, or an error code.")] = None,
     since: Annotated[str | None, typer.Option(metavar="WHEN", help="A span such as 2h, or a date.")] = None,
     request: Annotated[str | None, typer.Option(metavar="ID", help="Only the request with this id.")] = None,
@@ -52,11 +52,12 @@ def _print_records(records: list[dict[str, Any]]) -> None:
     rows = [
         (
             local_time(record["at"]),
-            record["owner"],
+            record.get("person", record["owner"]) + (f" through {record['client']}" if "client" in record else ""),
             record["entrance"],
             f"{record['outcome']} {record.get('upstreamStatus', '')}",
             f"{record['durationMs']:.0f}",
-            f"{record['tool']} {record.get('subject', '')}",
+            f"{record['tool']} {record.get('subject', '')}"
+            + (f" approved by {record['approvedBy']}" if "approvedBy" in record else ""),
         )
         for record in records
     ]

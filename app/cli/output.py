@@ -91,6 +91,14 @@ def table(
         say(Styled((indent + "  ".join([*padded, last])).rstrip()))
 
 
+def table_or(nothing: str, rows: Sequence[Sequence[object]], heading: Sequence[str]) -> None:
+    """Prints a table or, if it has no rows, a sentence."""
+    if rows:
+        table(rows, heading)
+    else:
+        say(nothing)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -95,6 +95,8 @@ class Link:
         self._pool = pool
         self._calls: dict[Id, Call] = {}
         self._agreed_version: str | None = None
+        self._session: str | None = None
+        """The service keeps nothing, so this id is how it knows that the client can open links."""
         self._writing = Lock()
 
     def receive(self, line: bytes) -> None:
@@ -145,6 +147,7 @@ class Link:
         failure, headers = None, self._headers(message)
         try:
             with self._client.open("POST", self._route, content, self._query, headers, call.connected) as response:
+                self._session = response.getheader("Mcp-Session-Id", self._session)
                 is_stream = "event-stream" in response.getheader("Content-Type", "")
                 answer = self._after_progress(response) if is_stream else b"".join(self._client.chunks(response))
         except ForeignReply as reply:
@@ -167,6 +170,7 @@ class Link:
         params = message.params or Params()
         mirrored = {
             "MCP-Protocol-Version": (params.meta and params.meta.version) or self._agreed_version,
+            "Mcp-Session-Id": self._session,
             "Mcp-Method": message.method,
             "Mcp-Name": params.name or params.uri,
         }

@@ -29,12 +29,13 @@ def store(context: typer.Context, name: Name) -> None:
         _print_outcome(f"Stored {name}.", result)
         suggest(command("set", "SPEC", "--secret", name))
 
-    show(context, client.post("/system/secret/set", {"name": name, "value": _read_value(name)}), print_stored)
+    value = read_value(f"Value of {name}")
+    show(context, client.post("/system/secret/set", {"name": name, "value": value}), print_stored)
 
 
-def _read_value(name: str) -> str:
+def read_value(prompt: str) -> str:
     if sys.stdin.isatty():
-        return str(typer.prompt(f"Value of {one_line(name)} (hidden)", hide_input=True, err=True))
+        return str(typer.prompt(f"{one_line(prompt)} (hidden)", hide_input=True, err=True))
     try:
         value = sys.stdin.buffer.read().decode("utf-8-sig").rstrip("\r\n")
     except UnicodeDecodeError:

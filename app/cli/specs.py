@@ -3,11 +3,12 @@
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
+from urllib.parse import quote
 
 import typer
 
 from app.cli.advice import commands_for, on_problem
-from app.cli.bindings import KeepCookies, Prefix, SecretAs, auth_patch, prefix_patch
+from app.cli.bindings import KeepCookies, Prefix, SecretAs, auth_patch, per_user_patch, prefix_patch
 from app.cli.inputs import json_object
 from app.cli.invocation import Yes, confirm, connect, show
 from app.cli.output import command, counted, local_time, note, print_json, say, suggest, table
@@ -34,21 +35,40 @@ def configure(
     secret_as: SecretAs = None,
     prefix: Prefix = None,
     keep_cookies: KeepCookies = None,
+    per_user: Annotated[
+        bool | None,
+        typer.Option("--per-user/--shared", help="Send each caller's own account. --secret then is an OAuth client."),
+    ] = None,
+    issuer: Annotated[str | None, typer.Option(metavar="URL", help="For --per-user: the API's OpenID issuer.")] = None,
+    authorization_url: Annotated[str | None, typer.Option(metavar="URL", help="Or where people sign in.")] = None,
+    token_url: Annotated[str | None, typer.Option(metavar="URL", help="And where tokens come from.")] = None,
+    scopes: Annotated[str | None, typer.Option(metavar="'A B'", help="For --per-user: the scopes to ask for.")] = None,
 ) -> None:
     """Show or change a spec's or a collection's settings."""
     changes: dict[str, Any] = json_object(patch)
-    if secret_as and not secret and prefix is None:
+    oauth = {"issuer": issuer, "authorizationUrl": authorization_url, "tokenUrl": token_url}
+    given = oauth | {"scopes": None if scopes is None else scopes.replace(",", " ").split()}
+    sign_in = {name: value for name, value in given.items() if value is not None}
+    if secret_as and not (secret or per_user) and prefix is None:
         raise invalid("--secret-as needs --secret, the name of a stored secret.")
-    if (secret or prefix is not None) and "auth" in changes:
+    if per_user is False and not secret:
+        raise invalid("--shared needs --secret, the name of the stored secret that all calls then send.")
+    if sign_in and not (per_user and secret):
+        raise invalid("--issuer, --authorization-url, --token-url and --scopes need --per-user and --secret.")
+    if (secret or per_user or prefix is not None) and "auth" in changes:
         raise invalid("Give either --secret and --prefix, or `auth` in the patch.")
     client = connect(context)
     found = find_target(client, target)
     switches = {"mock": mock, "disabled": disabled, "keepCookies": keep_cookies}
     changes |= {name: value for name, value in switches.items() if value is not None}
-    if secret:
+    if secret or per_user:
         schemes = [collection["document"]["securitySchemes"] for collection in found.collections]
         types = {name: scheme["type"] for each in schemes for name, scheme in each.items()}
-        changes["auth"] = auth_patch(secret, secret_as, prefix, types)
+        if per_user:
+            changes["auth"] = per_user_patch(secret, secret_as, prefix, types, sign_in)
+        else:
+            shared = {} if per_user is None else {"perUser": None, "authorizationUrl": None}
+            changes["auth"] = {name: b | shared for name, b in auth_patch(secret, secret_as, prefix, types).items()}
     elif prefix is not None:
         changes["auth"] = prefix_patch(prefix, secret_as, found.info["settings"].get("auth", {}))
     if base_url is not None:
@@ -56,6 +76,9 @@ def configure(
         _lift_base_url(client, found, base_url or None)
     info = client.json("PATCH", found.route, changes) if changes else found.info
     show(context, info, lambda _: _print_settings(info, found.domain))
+    if per_user and secret:
+        address = client.get("/~oauth/options")["address"]
+        note(f"At the API, give that OAuth client the redirect URI {address}/~oauth/connected/{quote(found.domain)}")
 
 
 def _lift_base_url(client: "Client", target: Target, base_url: str | None) -> None:

@@ -62,7 +62,7 @@ def python_with(*modules):
 
 
 @contextmanager
-def gitea(folder):
+def gitea(folder, is_admin=False):
     port, settings, binary = free_port(), folder / "app.ini", Path(program("gitea", INSTALLED))
     settings.write_text(GITEA_SETTINGS.format(port=port))
     # Gitea refuses to run as root, and another user may not reach the folder that it is installed in.
@@ -76,7 +76,15 @@ def gitea(folder):
     options = {"user": user, "cwd": folder, "env": variables}
     with running([*command, "web"], port, **options):
         account = ["--username", GITEA_USER, "--password", TOKEN, "--email", "agent@example.com"]
-        creation = [*command, "admin", "user", "create", *account, "--must-change-password=false"]
+        creation = [
+            *command,
+            "admin",
+            "user",
+            "create",
+            *account,
+            *["--admin"] * is_admin,
+            "--must-change-password=false",
+        ]
         subprocess.run(creation, check=True, capture_output=True, **options)
         with Real(port, b"") as client:
             wanted = {"name": "jobs", "scopes": ["all"]}

@@ -70,7 +70,8 @@ def _handler_for(api):
                 headers["Content-Length"] = len(pieces[0])
             self.send_response(answer.status)
             for name, value in (headers | (answer.headers or {})).items():
-                self.send_header(name, value)
+                for each in value if isinstance(value, list) else [value]:
+                    self.send_header(name, each)
             with suppress(ConnectionError):  # The service may have given up.
                 self.end_headers()
                 for piece in pieces:

@@ -2,7 +2,7 @@
 
 import { NotFound } from "./core/api.js";
 import { startRouter } from "./core/router.js";
-import { openSession, savedKey } from "./core/session.js";
+import { openSession, resumeSession } from "./core/session.js";
 import { openSections } from "./pages/sections.js";
 import { signInPage } from "./pages/sign-in.js";
 import { shell } from "./parts/shell.js";
@@ -21,24 +21,21 @@ async function pageFor(route) {
   return content;
 }
 
-async function signIn(key) {
-  await openSession(key);
+function showConsole() {
   const { frame, main, onRoute } = shell(openSections());
   app.replaceChildren(frame);
   startRouter(main, pageFor, onRoute);
 }
 
-function askForKey(error) {
-  app.replaceChildren(signInPage(signIn, error));
-  app.querySelector("input").focus();
+function askToSignIn(error) {
+  app.replaceChildren(signInPage((key) => openSession(key).then(showConsole), error));
+  app.querySelector("button, input").focus();
 }
 
 applyTheme();
 if (!JSON.rawJSON) {
   const needs = "The console keeps large numbers exact, which this browser cannot do. Update it, or use another.";
   app.replaceChildren(empty("This browser is too old", needs));
-} else if (savedKey()) {
-  signIn(savedKey()).catch(askForKey);
 } else {
-  askForKey();
+  resumeSession().then((isSignedIn) => (isSignedIn ? showConsole() : askToSignIn()), askToSignIn);
 }

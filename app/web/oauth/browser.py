@@ -52,9 +52,11 @@ async def sign_in(request: AnyRequest) -> ASGIApp:
     if not service.settings.oidc_issuer:
         raise not_found()
     try:
-        return redirect(await service.identity.start_url(flow, address + SIGNED_IN), [_cookies(request).of_flow(flow)])
+        url = await service.identity.start_url(flow, address + SIGNED_IN)
     except BridgeError as error:
         return notice(address, error.status, "You cannot sign in now", str(error))
+    # Someone who has just signed out may want to be someone else, so the provider must ask.
+    return redirect(url + "&prompt=login" * ("again" in request.query_params), [_cookies(request).of_flow(flow)])
 
 
 @get(SIGNED_IN, include_in_schema=False)

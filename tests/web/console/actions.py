@@ -11,6 +11,11 @@ def follow(within, name):
     within.get_by_role("link", name=name).click()
 
 
+def choose(page, item):
+    press(page, "Your menu")
+    page.locator(".menu").get_by_text(item).click()
+
+
 def agree(page, verb):
     press(page.get_by_role("dialog"), verb)
 

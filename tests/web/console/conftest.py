@@ -1,5 +1,6 @@
 import os
 import re
+from contextlib import ExitStack
 from functools import cache
 
 import pytest
@@ -58,8 +59,13 @@ def browser(request, launch):
 
 
 @pytest.fixture
-def page(browser, server):
-    """Fails its test on a script error, a CSP violation, an alert, or a request that leaves this machine."""
+def page(new_page, server):
+    return new_page()
+
+
+@pytest.fixture
+def new_page(browser):
+    """Each has its own cookies. A script error, a CSP violation, an alert or a request to elsewhere fails the test."""
     faults = []
 
     def block(route):
@@ -75,15 +81,20 @@ def page(browser, server):
             faults.append(f"alert {dialog.message}")
         dialog.accept()
 
-    is_chromium = browser.browser_type.name == "chromium"
-    with browser.new_context(permissions=["clipboard-read", "clipboard-write"] if is_chromium else []) as context:
+    def open_page():
+        is_chromium = browser.browser_type.name == "chromium"
+        permissions = ["clipboard-read", "clipboard-write"] if is_chromium else []
+        context = contexts.enter_context(browser.new_context(permissions=permissions))
         context.route(re.compile(r"^(?!http://127\.0\.0\.1:)"), block)
         context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         page.on("console", note)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("dialog", answer)
-        yield page
+        return page
+
+    with ExitStack() as contexts:
+        yield open_page
     assert faults == []
 
 

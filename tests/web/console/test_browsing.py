@@ -161,11 +161,11 @@ def test_search_says_why_it_goes_by_words_alone(page, tmp_path):
         expect(page.locator(".notice")).to_contain_text("Set SPECBRIDGE_EMBEDDINGS to")
 
 
-def test_results_tell_collections_apart_and_a_phone_has_sign_out_beside_search(page, visit, admin, domain):
+def test_results_tell_collections_apart_and_a_phone_has_the_menu_beside_search(page, visit, admin, domain):
     for name in ("old", "new"):
         ok(admin.upload(document({"GET /kites": {"tags": ["toys"]}}), domain=domain, name=name))
     page.set_viewport_size({"width": 375, "height": 700})
     visit(f"/search?q=kites&spec={domain}")
     assert sorted(page.locator(".row .aside").all_inner_texts()) == [f"{domain} / new / toys", f"{domain} / old / toys"]
-    search, leave = (page.get_by_label(label).bounding_box() for label in ("Search endpoints", "Sign out"))
-    assert abs(search["y"] - leave["y"]) < search["height"] / 2
+    search, menu = (page.get_by_label(label).bounding_box() for label in ("Search endpoints", "Your menu"))
+    assert abs(search["y"] - menu["y"]) < search["height"] / 2

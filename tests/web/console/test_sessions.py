@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests.support.api import PETS, Answer, Api, document
 from tests.support.server import ADMIN_KEY, ok, refused, scope
-from tests.web.console.actions import copied, follow, heading, press
+from tests.web.console.actions import choose, copied, follow, heading, press
 
 
 def sign_in(page, key=ADMIN_KEY):
@@ -30,7 +30,7 @@ def test_a_wrong_key_is_explained_and_a_right_one_lasts_until_sign_out(page, ser
     sign_in(page)
     expect(heading(page)).to_have_text("APIs")
     page.reload()
-    press(page, "Sign out")
+    choose(page, "Sign out")
     expect(heading(page)).to_have_text("Sign in")
     assert page.evaluate("sessionStorage.length + localStorage.length") == 0
 
@@ -40,7 +40,7 @@ def test_back_after_signing_out_does_not_bring_a_working_console_out_of_the_cach
     page.evaluate("addEventListener('pageshow', (e) => sessionStorage.wasCached = e.persisted, { capture: true })")
     page.goto(f"{server.url}/livez")
     page.goto(f"{server.url}/ui")
-    press(page, "Sign out")
+    choose(page, "Sign out")
     expect(heading(page)).to_have_text("Sign in")
     page.evaluate("history.go(-2)")
     page.wait_for_url("**/ui#/keys")

@@ -2,7 +2,7 @@
 // The service's own sentences name fields of the admin API. A reason that is not listed here keeps its sentence.
 
 import { href, readAddress } from "./address.js";
-import { count } from "./format.js";
+import { count, lastSegment } from "./format.js";
 import { me } from "./session.js";
 
 /** Each gives the text and perhaps the spec's tab that mends it, or nothing if these details are not its case. */
@@ -111,14 +111,26 @@ const ADVICE = {
     `${count(omitted, "more problem")} cannot be listed here. \`specbridge validate\` lists them all.`,
   ],
   not_as_expected: (details) => [whatChanged(details)],
+  approval_required: ({ status }) => [
+    status === "approved"
+      ? "This was approved, and has not been sent yet."
+      : "Nothing was sent: this waits for someone else's approval. Once it has that, do it again.",
+  ],
+  approval_expired: () => ["That approval has expired, and nothing was sent. Send the call anew to ask again."],
+  approval_mismatch: () => ["The request is no longer the one that was approved. Send the call anew to ask again."],
+  not_connected: ({ domain }) => [`Nothing was sent: \`${domain}\` is called with your own account.`],
 };
 
 const TABS = { settings: "Open Settings", credentials: "Open Credentials" };
 const MOST_LISTED = 8;
 
 /** `{ text, link }`, where a link is `[label, address]`. `path` is the spec or collection; by default the page's. */
-export function advise({ message, reason, details = {} }, path = pathInView()) {
+export function advise({ message, reason, details = {}, approval }, path = pathInView()) {
   const [text, tab] = (Object.hasOwn(ADVICE, reason) && ADVICE[reason](details, message)) || [message];
+  if (approval) return { text, link: ["Open the approval", href(`approvals/${approval.id}`)] };
+  if (reason === "not_connected") {
+    return { text, link: ["Connect it", href(details.url ? `connect/${lastSegment(details.url)}` : "accounts")] };
+  }
   const canFollow = tab && path && me.admin.length > 0 && tab !== readAddress().query.tab;
   return { text, link: canFollow ? [TABS[tab], href(path, { tab })] : null };
 }

@@ -6,24 +6,24 @@ import { parse } from "./json.js";
 export const JSON_TYPE = "application/json";
 const SYSTEM_PAGE = 200;
 
-let key = () => "";
+let key = () => null;
 let onRefused = () => {};
 
 /** A refusal by the service. Act on its `reason` and `details`, never on its message. */
 export class Refusal extends Error {
-  constructor({ message, reason, details = {} }) {
+  constructor({ message, reason, details = {}, approval }) {
     super(message);
-    Object.assign(this, { reason, details });
+    Object.assign(this, { reason, details, approval });
   }
 }
 
 export class NotFound extends Refusal {
   constructor() {
-    super({ message: "It does not exist, or this key may not use it." });
+    super({ message: "It does not exist, or you may not use it." });
   }
 }
 
-/** `currentKey()` is asked before each request, so that none can follow a sign-out. */
+/** `currentKey()` is asked before each request, so that none can follow a sign-out. Null means the cookie. */
 export function useKey(currentKey, whenRefused) {
   key = currentKey;
   onRefused = whenRefused;
@@ -34,7 +34,8 @@ const newRequestId = () => `console-${crypto.getRandomValues(new BigUint64Array(
 
 /** The response, whatever its status. A body is a form, a file, or a value to send as JSON. */
 export async function send(method, path, { body, query, headers: more, accept = JSON_TYPE, signal } = {}) {
-  const headers = { authorization: `Bearer ${key()}`, accept, "x-request-id": newRequestId(), ...more };
+  const proof = key() === null ? { "x-specbridge-session": "1" } : { authorization: `Bearer ${key()}` };
+  const headers = { ...proof, accept, "x-request-id": newRequestId(), ...more };
   if (body && !(body instanceof FormData || body instanceof Blob)) {
     headers["content-type"] = JSON_TYPE;
     body = JSON.stringify(body);
@@ -62,6 +63,10 @@ export async function demand(method, path, options) {
   const response = await send(method, path, options);
   if (response.ok) return response;
   const error = await errorIn(response);
+  // The user has asked again for the very thing that was approved meanwhile.
+  if (error.approval && error.details?.status === "approved" && !options.body["~approval"]) {
+    return demand(method, path, { ...options, body: { ...options.body, "~approval": error.approval.id } });
+  }
   throw error.reason === "absent_or_hidden" ? new NotFound() : new Refusal(error);
 }
 

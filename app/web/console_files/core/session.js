@@ -1,25 +1,62 @@
-// The key that is signed in, kept for this tab only, and what the service says that it may do.
+// Who is signed in, and what the service says that they may do. A key is kept for this tab only; a person has a cookie.
 
 import { SERVICE } from "./address.js";
-import { get, useKey } from "./api.js";
+import { get, post, useKey } from "./api.js";
 import { dropDrafts } from "./memory.js";
 
 // Two services can share an origin, each under its own prefix.
 const STORED_KEY = `specbridge.key ${SERVICE}`;
+const RETURN_TO = `specbridge.return ${SERVICE}`;
+const HAS_LEFT = `specbridge.left ${SERVICE}`;
 
-/** `{ id, owner, admin, tools }`, as `/~access` gave it at sign-in. */
+/** `{ id, owner, person, admin, tools }`, as `/~access` gave it at sign-in. */
 export const me = { admin: [], tools: [] };
+export const myName = () => me.person ?? me.owner;
 
-/** Whether this key may call a system tool, such as `sk/write`. */
+/** The service's public `address` and, if it has an identity provider, its `signInUrl`. */
+export const service = {};
+
+/** Whether whoever is signed in may call a system tool, such as `sk/write`. */
 export const can = (tool) => me.tools.includes(`system/${tool}`);
 
-/** What this key may do at a path: `call` its tool, and `read`, `write` or `destructive` as its spec's admin. */
+/** What they may do at a path: `call` its tool, and `read`, `write` or `destructive` as its spec's admin. */
 export async function rightsAt(path) {
   const { admin, tools } = await get("/~access", { path });
   return { call: tools.length > 0, ...Object.fromEntries(admin.map((effect) => [effect, true])) };
 }
 
-export const savedKey = () => sessionStorage.getItem(STORED_KEY);
+const savedKey = () => sessionStorage.getItem(STORED_KEY);
+let shownKey;
+
+class NoSession extends Error {}
+
+/** Takes up this tab's key or this browser's session. False if there is neither. */
+export async function resumeSession() {
+  Object.assign(service, await get("/~oauth/options"));
+  if (savedKey()) return openSession(savedKey()).then(() => true);
+  if (!service.signInUrl) return false;
+  useKey(
+    () => null,
+    () => {
+      throw new NoSession();
+    },
+  );
+  try {
+    Object.assign(me, await get("/~access"));
+  } catch (error) {
+    if (error instanceof NoSession) return false;
+    throw error;
+  }
+  // The identity provider's way back always ends at the first page.
+  if (!location.hash && sessionStorage.getItem(RETURN_TO)) history.replaceState(null, "", sessionStorage[RETURN_TO]);
+  for (const name of [RETURN_TO, HAS_LEFT]) sessionStorage.removeItem(name);
+  useKey(() => null, restart);
+  // Another tab can sign out, or sign in as someone else, and this one would then act as them under the old name.
+  const check = async () => (await get("/~access").catch(() => me)).id !== me.id && restart();
+  addEventListener("focus", check);
+  addEventListener("pageshow", ({ persisted }) => persisted && check());
+  return true;
+}
 
 export async function openSession(key) {
   if (!/^[ -~]+$/.test(key)) throw new Error("That is not a key. Copy it again, with nothing around it.");
@@ -31,16 +68,34 @@ export async function openSession(key) {
     },
   );
   Object.assign(me, await get("/~access"));
-  sessionStorage.setItem(STORED_KEY, key);
+  replaceKey(key);
   // A key that stops working is tried once more on load, where the sign-in page explains the refusal.
-  useKey(savedKey, restart);
+  useKey(() => savedKey() ?? "", restart);
   // Back can bring this page out of the browser's cache, with all that it showed, after a sign-out elsewhere.
-  addEventListener("pageshow", () => savedKey() !== key && restart());
+  addEventListener("pageshow", () => savedKey() !== shownKey && restart());
 }
 
-export function signOut() {
+/** Goes on with the same key's new secret. */
+export function replaceKey(key) {
+  sessionStorage.setItem(STORED_KEY, (shownKey = key));
+}
+
+/** After a sign-out, the provider is told to ask who it is. It would otherwise send the same person straight back. */
+export function leaveForProvider() {
   sessionStorage.removeItem(STORED_KEY);
-  history.replaceState(null, "", location.pathname);
+  sessionStorage.setItem(RETURN_TO, location.hash);
+  location.assign(service.signInUrl + (sessionStorage.getItem(HAS_LEFT) ? "?again=1" : ""));
+}
+
+/** With `stay`, whoever signs in next comes to the same page. */
+export async function signOut({ stay = false } = {}) {
+  sessionStorage.removeItem(STORED_KEY);
+  if (service.signInUrl) {
+    // Also after a key, since a session behind it would take over.
+    useKey(() => null, restart);
+    if ((await post("/~oauth/sign-out")).ok) sessionStorage.setItem(HAS_LEFT, "1");
+  }
+  if (!stay) history.replaceState(null, "", location.pathname);
   restart();
 }
 

@@ -1,7 +1,7 @@
 // Creates or changes a key, and shows the MCP configuration that uses a new one.
 
 import { SERVICE } from "../core/address.js";
-import { catalog, post } from "../core/api.js";
+import { post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { isSame, pretty } from "../core/json.js";
 import { codeBlock, copy, jsonBlock } from "../parts/code.js";
@@ -9,7 +9,7 @@ import { button, field, input, moreOptions, select, switcher, toast } from "../p
 import { openDialog } from "../parts/dialogs.js";
 import { formDialog } from "../parts/forms.js";
 import { notice, withCode } from "../parts/widgets.js";
-import { scopeFor, scopesEditor } from "./scopes.js";
+import { accessField, scopeFor } from "./scopes.js";
 
 const DAY_MS = 86_400_000;
 const TRANSPORTS = { http: "HTTP", stdio: "stdio" };
@@ -21,8 +21,6 @@ const LIFETIMES = [
   ["365", "In a year"],
   ["chosen", "At a time…"],
 ];
-const SCOPES =
-  "A pattern is `apis/<spec>/<collection>/<tag>/<tool>`. `*` is one segment, `**` any number. A deny wins.";
 
 export async function newKeyDialog(domain, onCreated) {
   const { content, read } = await keyFields({ scopes: [{ ...scopeFor(domain), effects: ["read"] }] });
@@ -50,7 +48,6 @@ export async function editKeyDialog(key, onSaved) {
 }
 
 async function keyFields(key) {
-  const { specs } = await catalog("spec_list");
   const owner = input({
     name: "owner",
     value: key.owner,
@@ -63,12 +60,11 @@ async function keyFields(key) {
   const description = input({ name: "description", value: key.description });
   const rateLimit = input({ name: "rateLimit", value: key.rateLimit, placeholder: "None" });
   const expiry = expiryEditor(key.expiresAt);
-  const domains = specs.map((spec) => spec.domain);
-  const scopes = scopesEditor(key.scopes, domains);
+  const scopes = await accessField(key.scopes);
   return {
     content: [
       field("Name", owner, "Who will hold it. Its calls are recorded under this name."),
-      h("fieldset.field", {}, h("legend", {}, "Access"), scopes.element, h("p.hint", {}, withCode(SCOPES))),
+      scopes.element,
       expiry.element,
       moreOptions(
         Boolean(key.description || key.rateLimit),
@@ -104,7 +100,7 @@ function expiryEditor(stored) {
   return { element: h("div.pair", {}, field("Expires", lifetime), timeField), read };
 }
 
-function showKey(secret) {
+export function showKey(secret) {
   const outlet = h("div.stack.tight", {});
   let configuration;
   function show(transport) {

@@ -3,13 +3,13 @@
 import { href } from "../core/address.js";
 import { adminPath, get, listAll, optional, post } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { can, me, rightsAt } from "../core/session.js";
+import { can, me, replaceKey, rightsAt } from "../core/session.js";
 import { button, toast } from "../parts/controls.js";
 import { confirmed } from "../parts/dialogs.js";
 import { icon } from "../parts/icons.js";
 import { table } from "../parts/lists.js";
 import { badge, pageHead, when } from "../parts/widgets.js";
-import { editKeyDialog, newKeyDialog } from "./dialog.js";
+import { editKeyDialog, newKeyDialog, showKey } from "./dialog.js";
 import { scopeLine, specNamedBy } from "./scopes.js";
 
 const ADMIN_KEY_ID = "admin";
@@ -60,6 +60,15 @@ function actions(key, route) {
     await post("/system/sk/update", { id, patch: { disabled: !disabled } });
     await route.reload();
   }
+  async function rotate() {
+    const effect =
+      "It gets a new secret and keeps all else. The old one stops at once, as do clients connected with it.";
+    if (!(await confirmed(`Rotate ${owner}?`, "Rotate", effect))) return;
+    const { secret } = await post("/system/sk/rotate", { id });
+    // At once, since a refusal of the old secret would reload the page and lose the new one.
+    if (own) replaceKey(secret);
+    showKey(secret);
+  }
   async function revoke() {
     const effect = `Whoever holds \`${id}\` loses access at once, for good.`;
     if (!(await confirmed(`Revoke ${owner}?`, "Revoke", effect, own))) return;
@@ -72,6 +81,7 @@ function actions(key, route) {
     can("audit/list") && h("a.button.small", { href: href("activity", { key: id }) }, "Calls"),
     id !== ADMIN_KEY_ID && [
       can("sk/update") && [button("Edit", () => editKeyDialog(key, route.reload), "small"), toggler],
+      can("sk/rotate") && button("Rotate", rotate, "small"),
       can("sk/delete") && button("Revoke", revoke, "small danger"),
     ],
   ];

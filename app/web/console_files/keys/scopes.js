@@ -1,14 +1,19 @@
-// A key's scopes: as lines to read, and as rows to edit.
+// The scopes of a key or a role: as lines to read, and as rows to edit.
 
+import { catalog } from "../core/api.js";
 import { h, newId } from "../core/dom.js";
-import { button, iconButton, input, select } from "../parts/controls.js";
-import { icon } from "../parts/icons.js";
-import { badge } from "../parts/widgets.js";
+import { iconButton, input, select } from "../parts/controls.js";
+import { rowsEditor } from "../parts/forms.js";
+import { badge, withCode } from "../parts/widgets.js";
 
+const SCOPES =
+  "A pattern is `apis/<spec>/<collection>/<tag>/<tool>`. `*` is one segment, `**` any number. A deny wins. " +
+  "Hold allows nothing: it makes each call that it matches wait for approval.";
 const ACTIONS = { read: "See", call: "Call", admin: "Administer" };
 const RULINGS = [
   ["", "Allow"],
   ["deny", "Deny"],
+  ["approve", "Hold"],
 ];
 const EFFECTS = {
   "": "Any effect",
@@ -22,7 +27,7 @@ export const scopeFor = (domain) => ({ pattern: `apis/${domain ? `${domain}/` : 
 
 /** The spec that a scope allows by name, if any. */
 export const specNamedBy = ({ pattern, effect }) =>
-  effect === "deny" ? undefined : pattern.toLowerCase().match(/^\/*(?:apis|\*\*?)\/([^/*]+)/)?.[1];
+  (effect ?? "allow") !== "allow" ? undefined : pattern.toLowerCase().match(/^\/*(?:apis|\*\*?)\/([^/*]+)/)?.[1];
 
 /** `absent` are domains that no spec has. */
 export function scopeLine(scope, absent = []) {
@@ -32,6 +37,7 @@ export function scopeLine(scope, absent = []) {
     "p.details",
     {},
     effect === "deny" && badge("deny", "bad"),
+    effect === "approve" && badge("needs approval", "warn"),
     h("code", {}, pattern),
     actions.join(", "),
     narrowed && badge(narrowed, "info"),
@@ -39,36 +45,23 @@ export function scopeLine(scope, absent = []) {
   );
 }
 
-/** `{ element, read }`. `domains` are offered as patterns. */
-export function scopesEditor(scopes, domains) {
-  const patterns = ["", ...domains].map((domain) => h("option", { value: scopeFor(domain).pattern }));
+/** `{ element, read }`. The specs are offered as patterns. */
+export async function accessField(scopes) {
+  const { specs } = await catalog("spec_list");
+  const patterns = [{}, ...specs].map(({ domain }) => h("option", { value: scopeFor(domain).pattern }));
   const offered = h("datalist", { id: newId() }, patterns);
-  const rows = h("div.stack.tight", {});
-  const readers = new Set();
-  let made = 0;
-
-  function add(scope) {
-    const { element, read } = scopeRow(scope, `Scope ${++made}`, offered.id, () => {
-      readers.delete(read);
-      element.remove();
-      adder.focus();
-    });
-    readers.add(read);
-    rows.append(element);
-    return element;
-  }
-  const addBlank = () =>
-    add({ ...scopeFor(""), pattern: "" })
-      .querySelector("input")
-      .focus();
-  const adder = button([icon("plus"), "Add a scope"], addBlank, "small adder");
-  scopes.forEach(add);
-  return { element: h("div.stack.tight", {}, rows, adder, offered), read: () => [...readers].map((read) => read()) };
+  const row = (scope, label, remove) => scopeRow(scope, label, offered.id, remove);
+  const { element, read } = rowsEditor("Scope", scopes, { ...scopeFor(""), pattern: "" }, row);
+  const hint = h("p.hint", {}, withCode(SCOPES));
+  return { element: h("fieldset.field", {}, h("legend", {}, "Access"), element, offered, hint), read };
 }
 
 function scopeRow(scope, label, list, remove) {
   const effects = scope.effects?.join() ?? "";
-  const ruling = select(RULINGS, { "aria-label": "Allow or deny", value: scope.effect === "deny" ? "deny" : "" });
+  const ruling = select(RULINGS, {
+    "aria-label": "Allow, deny or hold",
+    value: scope.effect === "allow" ? "" : (scope.effect ?? ""),
+  });
   const pattern = input({
     "aria-label": "Pattern",
     class: "mono",

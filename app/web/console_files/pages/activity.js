@@ -6,6 +6,7 @@ import { h } from "../core/dom.js";
 import { duration, number } from "../core/format.js";
 import { PERIODS, callCharts } from "../parts/chart.js";
 import { button, querySelect } from "../parts/controls.js";
+import { claimed } from "../parts/exact.js";
 import { asTable, paged } from "../parts/lists.js";
 import { badge, card, empty, figures, pageHead, when } from "../parts/widgets.js";
 
@@ -41,8 +42,9 @@ export async function activityPage(route) {
   };
   const summary = await post("/system/audit/summary", { ...filter, periods: PERIODS });
   const revoked = new Set(summary.keys.filter((each) => each.revoked).map(({ id }) => id));
+  const names = new Map(summary.keys.map(({ id, owner }) => [id, owner]));
   const records = await paged(
-    asTable(["When", "Tool", "Key", "Outcome", "Latency"], (record) => cells(record, revoked)),
+    asTable(["When", "Tool", "Who", "Outcome", "Latency"], (record) => cells(record, revoked, names)),
     (cursor) => post("/system/audit/list", { ...filter, until: summary.until, opts: { limit: PAGE, cursor } }),
   );
   const noun = kind ? "Request" : "Call";
@@ -104,8 +106,8 @@ function pickers(route, { outcomes, specs, keys }) {
     ),
     picker(
       "key",
-      "Key",
-      [["", "Any key"]],
+      "Key or person",
+      [["", "Anyone"]],
       keys.map(({ id, owner, calls, revoked }) => counted(id, `${owner} · ${id}${revoked ? " · revoked" : ""}`, calls)),
     ),
   ];
@@ -113,7 +115,8 @@ function pickers(route, { outcomes, specs, keys }) {
 
 const outcomeOf = (name) => OUTCOMES[name] ?? [name, "bad"];
 
-function cells({ at, tool, subject, keyId, owner, entrance, outcome, reason, upstreamStatus, durationMs }, revoked) {
+function cells(record, revoked, names) {
+  const { at, tool, subject, keyId, owner, person, client, entrance, outcome, reason, approvedBy } = record;
   return [
     when(at),
     [
@@ -121,10 +124,15 @@ function cells({ at, tool, subject, keyId, owner, entrance, outcome, reason, ups
       subject && h("p.hint", {}, subject),
     ],
     [
-      h("p.details", {}, h("span.name", {}, owner), revoked.has(keyId) && badge("Revoked", "warn")),
+      h("p.details", {}, h("span.name", {}, claimed(person ?? owner)), revoked.has(keyId) && badge("Revoked", "warn")),
+      client && h("p.hint", {}, "through ", claimed(client)),
       h("p.hint.mono", {}, [keyId, entrance].filter(Boolean).join(" · ")),
     ],
-    [h("p.details", {}, badge(...outcomeOf(outcome)), upstreamStatus), h("p.hint", {}, reason)],
-    h("span.unbroken", {}, duration(durationMs)),
+    [
+      h("p.details", {}, badge(...outcomeOf(outcome)), record.upstreamStatus),
+      h("p.hint", {}, reason),
+      approvedBy && h("p.hint", {}, `Approved by ${names.get(approvedBy) ?? approvedBy}`),
+    ],
+    h("span.unbroken", {}, duration(record.durationMs)),
   ];
 }

@@ -16,7 +16,7 @@ export async function catalogPage(route) {
   if (!specs.length) {
     const next = me.admin.includes("write")
       ? "Add an OpenAPI, Swagger or Postman document, and each of its operations becomes a tool for your agents."
-      : "This key cannot see any API. Ask an admin for a key with a wider scope.";
+      : "You cannot see any API. Ask an admin for wider access.";
     return [pageHead({ title: "APIs" }), empty("No APIs yet", next, upload)];
   }
   return [

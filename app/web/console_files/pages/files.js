@@ -36,7 +36,7 @@ export async function filesPage(route) {
   return [
     pageHead({
       title: "Files",
-      details: "What this key has stored, or saved from a reply.",
+      details: "What you have stored, or saved from a reply.",
       actions: button([icon("upload"), "Store a file"], () => askForFile(route), "primary"),
     }),
     items.length ? table(["Name", "Size", "Expires", ""], items, cells) : empty("No files", `Store one here. ${USE}`),

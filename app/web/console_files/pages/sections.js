@@ -1,7 +1,14 @@
-// Every page, by the first segment of its address. Those with a label are in the top bar.
+// Every page, by the first segment of its address. Those with a label are in the top bar, and those with `inMenu` in
+// its menu. One that `isFocused` is shown without the bar.
 
 import { can, me } from "../core/session.js";
 import { keysPage } from "../keys/page.js";
+import { accountsPage } from "../people/accounts.js";
+import { approvalsPage } from "../people/approvals.js";
+import { clientsPage } from "../people/clients.js";
+import { connectPage } from "../people/connect.js";
+import { consentPage } from "../people/consent.js";
+import { managesPeople, peoplePage } from "../people/roles.js";
 import { specPage } from "../spec/page.js";
 import { toolPage } from "../tool/page.js";
 import { uploadPage } from "../upload/page.js";
@@ -18,10 +25,16 @@ const SECTIONS = [
   { name: "search", page: searchPage },
   { name: "upload", page: uploadPage, isOpen: () => me.admin.includes("write") },
   { name: "keys", label: "Keys", page: keysPage, isOpen: () => can("sk/list") },
+  { name: "people", label: "People", page: peoplePage, isOpen: managesPeople },
   { name: "secrets", label: "Secrets", page: secretsPage, isOpen: () => can("secret/list") },
   { name: "files", label: "Files", page: filesPage },
   { name: "activity", label: "Activity", page: activityPage, isOpen: () => can("audit/list") && can("audit/summary") },
+  { name: "approvals", page: approvalsPage },
+  { name: "accounts", inMenu: "My accounts", page: accountsPage },
+  { name: "clients", inMenu: "Connected clients", page: clientsPage },
+  { name: "consent", isFocused: true, page: consentPage },
+  { name: "connect", isFocused: true, page: connectPage },
 ];
 
-/** Those that the key which is signed in may use. */
+/** Those that whoever is signed in may use. */
 export const openSections = () => SECTIONS.filter(({ isOpen }) => isOpen?.() ?? true);

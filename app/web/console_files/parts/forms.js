@@ -4,6 +4,7 @@ import { fill, h } from "../core/dom.js";
 import { draft, dropDraft, markUnsaved } from "../core/memory.js";
 import { button, submit, whileBusy } from "./controls.js";
 import { openDialog } from "./dialogs.js";
+import { icon } from "./icons.js";
 import { errorNotice } from "./widgets.js";
 
 /** Shows what `work` throws below its fields. Give a control the `name` of its field in the API. */
@@ -40,6 +41,28 @@ export function formDialog(title, verb, work, ...content) {
   const dialog = openDialog(title, form(finish, content, h("div.actions.end", {}, cancel, submit(verb))));
   dialog.addEventListener("input", () => dialog.classList.add("stays"));
   return dialog;
+}
+
+/** Rows that can be added and removed. `row(item, label, remove)` gives `{ element, read }`, as this does. */
+export function rowsEditor(noun, items, blank, row) {
+  const rows = h("div.stack.tight", {});
+  const readers = new Set();
+  let made = 0;
+
+  function add(item) {
+    const { element, read } = row(item, `${noun} ${++made}`, () => {
+      readers.delete(read);
+      element.remove();
+      adder.focus();
+    });
+    readers.add(read);
+    rows.append(element);
+    return element;
+  }
+  const addBlank = () => add(blank).querySelector("input").focus();
+  const adder = button([icon("plus"), `Add a ${noun.toLowerCase()}`], addBlank, "small adder");
+  items.forEach(add);
+  return { element: h("div.stack.tight", {}, rows, adder), read: () => [...readers].map((read) => read()) };
 }
 
 /**

@@ -1,9 +1,11 @@
 // What surrounds every page: navigation, the search box and their keys.
 
 import { href } from "../core/address.js";
-import { h } from "../core/dom.js";
-import { me, signOut } from "../core/session.js";
-import { iconButton } from "./controls.js";
+import { h, newId } from "../core/dom.js";
+import { me, myName, signOut } from "../core/session.js";
+import { inboxLink } from "../people/waiting.js";
+import { button, iconButton } from "./controls.js";
+import { claimed } from "./exact.js";
 import { icon } from "./icons.js";
 import { listenToKeys } from "./keyboard.js";
 import { toggleTheme } from "./theme.js";
@@ -20,36 +22,44 @@ export function shell(sections) {
     .map(({ name, label }) => h("a", { href: href(name), "data-section": name }, label));
   listenToKeys(main, search);
 
-  const frame = h(
-    "div",
+  const top = h(
+    "header.top",
     {},
-    h("button.button.skip", { onclick: () => main.focus() }, "Skip to content"),
     h(
-      "header.top",
+      "div.top-inner",
       {},
-      h(
-        "div.top-inner",
-        {},
-        h("a.brand", { href: href("") }, brand()),
-        h("nav", { "aria-label": "Main" }, links),
-        search.form,
-        h(
-          "div.top-actions",
-          {},
-          iconButton("theme", "Switch between light and dark", toggleTheme),
-          Object.assign(iconButton("leave", "Sign out", signOut), { title: `Sign out ${me.owner}` }),
-        ),
-      ),
+      h("a.brand", { href: href("") }, brand()),
+      h("nav", { "aria-label": "Main" }, links),
+      search.form,
+      h("div.top-actions", {}, inboxLink(), menu(sections)),
     ),
-    main,
   );
+  const frame = h("div", {}, h("button.button.skip", { onclick: () => main.focus() }, "Skip to content"), top, main);
 
   function onRoute(route) {
     const [section = "apis"] = route.path;
     for (const link of links) link.ariaCurrent = link.dataset.section === section ? "page" : null;
+    top.hidden = sections.some(({ name, isFocused }) => isFocused && name === section);
     search.follow(route);
   }
   return { frame, main, onRoute };
+}
+
+function menu(sections) {
+  const items = h(
+    "div.menu",
+    { id: newId(), popover: "auto", onclick: ({ target }) => target.closest("a, button") && items.hidePopover() },
+    h("div", {}, h("p.name", {}, claimed(myName())), h("p.hint.mono", {}, me.id)),
+    sections.filter(({ inMenu }) => inMenu).map(({ name, inMenu }) => h("a.button", { href: href(name) }, inMenu)),
+    button("Switch between light and dark", toggleTheme),
+    button("Sign out", signOut),
+  );
+  const opener = iconButton("person", "Your menu", () => {
+    const { bottom, right } = opener.getBoundingClientRect();
+    items.style.inset = `${bottom + 6}px ${document.documentElement.clientWidth - right}px auto auto`;
+  });
+  opener.setAttribute("popovertarget", items.id);
+  return [opener, items];
 }
 
 function searchBox(main) {

@@ -25,7 +25,7 @@ export async function endpointsTab({ spec, collection, route }) {
   const tag = route.path[3];
   const directory = await optional(help(`/${collection.path}`));
   if (!directory)
-    return empty("Its endpoints are hidden", "It is disabled, or this key may administer it but not read it.");
+    return empty("Its endpoints are hidden", "It is disabled, or you may administer it but not read it.");
   const [all, node] = await Promise.all([loadEndpoints(collection.id), tag && help(`/${collection.path}/${tag}`)]);
   if (!all.length) return empty("No endpoints", "This document describes no operations.");
 

@@ -2,15 +2,16 @@
 
 import { advise } from "../core/advice.js";
 import { fill, h } from "../core/dom.js";
-import { field, input, secretInput, select, toast } from "../parts/controls.js";
+import { service } from "../core/session.js";
+import { codeBlock } from "../parts/code.js";
+import { field, input, select, toast } from "../parts/controls.js";
 import { formDialog } from "../parts/forms.js";
 import { markdown } from "../parts/markdown.js";
 import { notice, withCode } from "../parts/widgets.js";
-import { GRANTS, TYPES, fetchesTokens, typeOf } from "./credential-types.js";
+import { GRANTS, SIGN_IN_CLIENT, TYPES, fetchesTokens, partInput, secretFrom, typeOf } from "./credential-types.js";
 
 const NEW_VALUE = "";
 const LONGEST_NAME = 190;
-const SHOWN_PARTS = ["username", "clientId", "accessKeyId"];
 const PLACES = [
   ["header", "A header"],
   ["query", "The query"],
@@ -20,6 +21,7 @@ const FIELDS = {
   in: ["Sent in"],
   name: ["Sent as", "The name of the header, query parameter or cookie."],
   prefix: ["Prefix", "A word that goes before the value, such as `Token`."],
+  authorizationUrl: ["Authorization URL", "Where people sign in. Needed if neither the document nor an issuer says."],
   tokenUrl: ["Token URL", "Needed if the document names none, or a wrong one."],
   issuer: ["Issuer", "In place of a token URL: the address below which `/.well-known/openid-configuration` is."],
   scopes: ["Scopes", "With spaces between them. By default, those that each operation lists."],
@@ -27,6 +29,8 @@ const FIELDS = {
   region: ["Region"],
   service: ["Service"],
 };
+
+const ACCOUNT_SCOPES = "With spaces between them. By default, all that the document declares.";
 
 const labelled = (kinds) => Object.entries(kinds).map(([name, { label }]) => [name, label]);
 
@@ -40,23 +44,38 @@ export function credentialDialog(credential, secrets, readAgain) {
   const sources = [[NEW_VALUE, "Enter a new one"], ...stored.map((each) => [each, `The stored ${each}`])];
   const source = select(sources, { value: binding?.secret ?? NEW_VALUE, name: "secret" });
   const always = input({ type: "checkbox", checked: binding?.always });
+  const perUser = input({ type: "checkbox", checked: binding?.perUser });
+  const signsIn = input({ type: "checkbox", checked: !binding?.perUser || Boolean(binding.secret) });
+  const sourceField = field("Secret", source);
   const settings = settingControls(scheme, binding);
   // Each part has one control, so that a changed type or grant loses nothing that was typed.
   const parts = {};
-  const part = (part) => (parts[part] ??= SHOWN_PARTS.includes(part) ? input() : secretInput());
+  const part = (part) => (parts[part] ??= partInput(part));
   const [fields, reach] = [h("div.stack", {}), h("div", {})];
 
-  const isNew = () => source.value === NEW_VALUE;
-  const shape = () => (fetchesTokens(type.value) ? GRANTS[grant.value] : TYPES[type.value]);
+  const hasFlow = () => perUser.checked && fetchesTokens(type.value) && signsIn.checked;
+  const hasSecret = () => !perUser.checked || hasFlow();
+  const isNew = () => hasSecret() && source.value === NEW_VALUE;
+  const shape = () =>
+    hasFlow() ? SIGN_IN_CLIENT : fetchesTokens(type.value) ? GRANTS[grant.value] : TYPES[type.value];
+  const fieldNames = () => TYPES[type.value].fields.filter((each) => each !== "authorizationUrl" || hasFlow());
+  const signsInField = field("Let them sign in at the API", signsIn, "Otherwise each pastes a token.");
 
   function showFields() {
     const { parts: labels, optional = {} } = shape();
     const partField = ([each, label]) =>
       field(label, Object.assign(part(each), { required: !optional[each] }), optional[each] && "Optional.");
+    const hint = (each) => (each === "scopes" && hasFlow() ? ACCOUNT_SCOPES : FIELDS[each][1]);
+    signsInField.hidden = !(perUser.checked && fetchesTokens(type.value));
+    sourceField.hidden = !(hasSecret() && stored.length);
     fill(
       fields,
-      isNew() && [fetchesTokens(type.value) && field("Grant", grant), Object.entries(labels).map(partField)],
-      TYPES[type.value].fields.map((each) => field(FIELDS[each][0], settings[each], FIELDS[each][1])),
+      hasFlow() && redirectUri(credential.spec.domain),
+      isNew() && [
+        fetchesTokens(type.value) && !hasFlow() && field("Grant", grant),
+        Object.entries(labels).map(partField),
+      ],
+      fieldNames().map((each) => field(FIELDS[each][0], settings[each], hint(each))),
     );
     showReach();
   }
@@ -64,11 +83,12 @@ export function credentialDialog(credential, secrets, readAgain) {
   /** Null for what the document already says, so that a later version of it can still change that. */
   function chosenBinding() {
     const chosen = Object.fromEntries(Object.keys(FIELDS).map((each) => [each, null]));
-    for (const each of TYPES[type.value].fields) chosen[each] = settings[each].value.trim() || null;
+    for (const each of fieldNames()) chosen[each] = settings[each].value.trim() || null;
     if (chosen.in === (scheme?.location ?? "header")) chosen.in = null;
     // These two can be set to be empty, which an empty field would undo.
     if (!chosen.prefix && binding?.prefix === "") chosen.prefix = "";
     chosen.scopes = chosen.scopes?.split(/[\s,]+/) ?? (binding?.scopes?.length === 0 ? [] : null);
+    Object.assign(chosen, perUser.checked ? { perUser: true, keys: null } : { perUser: null });
     const isImplied = !binding?.type && type.value === typeOf(scheme, chosen);
     return { ...chosen, type: isImplied ? null : type.value, always: always.checked || null };
   }
@@ -89,16 +109,10 @@ export function credentialDialog(credential, secrets, readAgain) {
     fill(reach, notice(origins.length ? "info" : "warn", h("p", {}, withCode(text))));
   }
 
-  function secretValue() {
-    const entered = Object.keys(shape().parts).map((each) => [each, part(each).value]);
-    const given = entered.filter(([each, value]) => value || each === "password");
-    return given[0][0] === "value" ? given[0][1] : Object.fromEntries(given);
-  }
-
   async function save() {
-    const secret = isNew() ? nameForNewValue(credential, secrets) : source.value;
+    const secret = isNew() ? nameForNewValue(credential, secrets) : hasSecret() ? source.value : null;
     const patch = { auth: { [name]: { ...chosenBinding(), secret } } };
-    if (isNew()) patch["~secrets"] = { [secret]: secretValue() };
+    if (isNew()) patch["~secrets"] = { [secret]: secretFrom(shape().parts, (each) => part(each).value) };
     const { origins, tokenServers } = destinations();
     try {
       await level.change(patch, { auth: { [name]: binding ?? null } }, [...origins, ...tokenServers]);
@@ -114,7 +128,11 @@ export function credentialDialog(credential, secrets, readAgain) {
     await route.reload();
   }
 
-  for (const choice of [type, grant, source]) choice.addEventListener("change", showFields);
+  // A shared credential is no OAuth client for people, nor the other way round.
+  perUser.addEventListener("change", () => {
+    source.value = (perUser.checked === Boolean(binding?.perUser) && binding?.secret) || NEW_VALUE;
+  });
+  for (const choice of [type, grant, source, perUser, signsIn]) choice.addEventListener("change", showFields);
   fields.addEventListener("input", showReach);
   showFields();
   formDialog(
@@ -123,7 +141,9 @@ export function credentialDialog(credential, secrets, readAgain) {
     save,
     scheme?.description && markdown(scheme.description),
     field("Type", type),
-    stored.length > 0 && field("Secret", source),
+    field("Each caller uses their own account", perUser, "Nothing shared is sent. They connect it under My accounts."),
+    signsInField,
+    sourceField,
     fields,
     field("Send it with every call", always, "Also where the document does not ask for it."),
     reach,
@@ -131,12 +151,21 @@ export function credentialDialog(credential, secrets, readAgain) {
   fields.querySelector("input[required]")?.focus();
 }
 
+const redirectUri = (domain) =>
+  h(
+    "div.field",
+    {},
+    h("p", {}, "Register an OAuth client at the API, with this redirect URI:"),
+    codeBlock(`${service.address}/~oauth/connected/${encodeURIComponent(domain)}`, "Redirect URI"),
+  );
+
 function settingControls(scheme = {}, binding = {}) {
   const text = (name, more) => input({ name, value: binding[name], ...more });
   return {
     in: select(PLACES, { name: "in", value: binding.in ?? scheme.location ?? "header" }),
     name: text("name", { placeholder: scheme.name }),
     prefix: text("prefix"),
+    authorizationUrl: text("authorizationUrl", { type: "url", placeholder: scheme.authorizationUrl }),
     tokenUrl: text("tokenUrl", { type: "url", placeholder: Object.values(scheme.tokenUrls ?? {})[0] }),
     issuer: text("issuer", { type: "url" }),
     scopes: text("scopes", { value: binding.scopes?.join(" ") }),

@@ -12,7 +12,7 @@ import { inForce } from "./level.js";
 
 const MOST_COLLECTIONS = 5;
 const IN_MOCK_MODE = "Mock mode is on, so no call would reach the API. Turn it off under Settings to test this.";
-const NO_PROBE = "This key can make no read that sends this credential and needs no argument. Try a tool on its page.";
+const NO_PROBE = "You can make no read that sends this credential and needs no argument. Try a tool on its page.";
 const DOUBT = " The document does not say that this call needs a credential, so it may pass with a wrong one too.";
 
 export async function testDialog({ spec, name, users }) {

@@ -1,8 +1,11 @@
 // The kinds of credential, and what each asks for.
 
+import { input, secretInput } from "../parts/controls.js";
+
+const SHOWN_PARTS = ["username", "clientId", "accessKeyId"];
 const LOGIN = { username: "User name", password: "Password" };
 const CLIENT = { clientId: "Client ID", clientSecret: "Client secret" };
-const OAUTH_FIELDS = ["tokenUrl", "issuer", "scopes", "audience"];
+const OAUTH_FIELDS = ["authorizationUrl", "tokenUrl", "issuer", "scopes", "audience"];
 
 /** `parts` make the secret, and those in `optional` may be empty. A part named `value` is the whole secret. */
 export const GRANTS = {
@@ -11,6 +14,9 @@ export const GRANTS = {
   password: { label: "User name and password", parts: { ...LOGIN, ...CLIENT }, optional: CLIENT },
   token: { label: "A ready token", parts: { value: "Token" } },
 };
+
+/** The OAuth client with which people connect their own accounts. */
+export const SIGN_IN_CLIENT = { parts: CLIENT, optional: { clientSecret: true } };
 
 /** `fields` are those of the binding. A type without `parts` takes them from its grant. */
 export const TYPES = {
@@ -35,8 +41,17 @@ export function typeOf(scheme, binding = {}) {
   if (binding.tokenUrl || binding.issuer) return "oauth2";
   if (Object.hasOwn(TYPES, scheme?.type)) return scheme.type;
   if (scheme?.declared === "awsSigV4" && !binding.prefix) return "awsSigV4";
-  if (scheme && !binding.secret && !binding.keys) return undefined;
+  if (scheme && !binding.secret && !binding.keys && !binding.perUser) return undefined;
   return binding.name ? "apiKey" : "bearer";
 }
 
 export const fetchesTokens = (type) => !TYPES[type].parts;
+
+export const partInput = (part) => (SHOWN_PARTS.includes(part) ? input() : secretInput());
+
+/** The secret that these parts make, with `valueOf(part)` for each. */
+export function secretFrom(parts, valueOf) {
+  const entered = Object.keys(parts).map((part) => [part, valueOf(part)]);
+  const given = entered.filter(([part, value]) => value || part === "password");
+  return given[0][0] === "value" ? given[0][1] : Object.fromEntries(given);
+}

@@ -30,7 +30,7 @@ export function credentialsTab(view) {
     card(
       `Credentials of ${level.name}`,
       h("p.hint", {}, "Specbridge adds them to each call. They are stored encrypted, and nobody can read them back."),
-      !mayChange && notice("info", "This key may not change credentials."),
+      !mayChange && notice("info", "You may not change credentials."),
       list(distinct([...schemesOf(level).keys(), ...bound, DEFAULT]), row),
     ),
     problems.length > 0 && card("Warnings", problemList(problems)),
@@ -94,6 +94,7 @@ function credentialRow(credential, mayChange) {
         {},
         h("span.name", {}, name),
         binding ? badge("Set", "good") : inherited ? badge("From the spec", "info") : badge("Not set"),
+        used?.perUser && badge("Each caller's own", "info"),
       ),
       h(
         "p.hint",

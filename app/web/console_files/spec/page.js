@@ -5,11 +5,11 @@ import { NotFound, adminPath, catalog, get, help, optional } from "../core/api.j
 import { h } from "../core/dom.js";
 import { count, lastSegment, number, sum } from "../core/format.js";
 import { can, me, rightsAt } from "../core/session.js";
-import { newKeyDialog } from "../keys/dialog.js";
 import { button } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { problemCount } from "../parts/report.js";
 import { badge, mockBadge, pageHead } from "../parts/widgets.js";
+import { agentDialog } from "../people/clients.js";
 import { collectionsTab, endpointsTab } from "./browse.js";
 import { credentialsTab } from "./credentials.js";
 import { documentTab } from "./document.js";
@@ -86,7 +86,7 @@ function heading({ domain, settings, collections }, collection, rights) {
     actions: [
       can("audit/list") && h("a.button", { href: href("activity", { spec: domain }) }, "Calls"),
       rights.write && h("a.button", { href: upload }, icon("upload"), collection ? "New version" : "Add a document"),
-      can("sk/write") && button("Connect an agent", () => newKeyDialog(domain), "primary"),
+      button("Connect an agent", () => agentDialog(domain), "primary"),
     ],
   });
 }

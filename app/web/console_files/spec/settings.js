@@ -65,7 +65,7 @@ export function settingsTab(view) {
       ),
     card(
       `Settings of ${level.name}`,
-      !rights.write && notice("info", "This key may not change settings."),
+      !rights.write && notice("info", "You may not change settings."),
       h("fieldset", { disabled: !rights.write }, settingsForm(spec, level, route)),
     ),
     destinationsCard(view, level),

@@ -35,7 +35,7 @@ export async function toolPage(route) {
   };
   const panel = rights.call
     ? tryPanel(tool, await destinationOf(toolPath))
-    : card("Try it", h("p.hint", {}, "This key may read this tool, and may not call it."));
+    : card("Try it", h("p.hint", {}, "You may read this tool, and may not call it."));
   function goToPanel() {
     panel.scrollIntoView();
     panel.querySelector("button").focus({ preventScroll: true });

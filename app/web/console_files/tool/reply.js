@@ -11,13 +11,13 @@ import { icon } from "../parts/icons.js";
 import { badge, errorNotice, facts, mockBadge, notice } from "../parts/widgets.js";
 
 const PASSED_HEADERS = ["link", "location", "etag", "retry-after"];
-const NOT_CALLABLE = "This key may not call this tool, or the tool has just been removed.";
+const NOT_CALLABLE = "You may not call this tool, or the tool has just been removed.";
 /** Where a type's extension is not the last word of its name. */
 const EXTENSIONS = { "octet-stream": "bin", jpeg: "jpg", mpeg: "mp3", gzip: "gz", msword: "doc", "ms-excel": "xls" };
 const OFFICE_EXTENSIONS = { document: "docx", sheet: "xlsx", presentation: "pptx" };
 
-/** `sent` are the arguments, and `readMore(next)` goes on from a result that is not the whole. */
-export async function replyView(tool, response, milliseconds, isDryRun, sent = {}, readMore) {
+/** `sent` are the arguments, and `repeat(fields)` sends them again with these control fields. */
+export async function replyView(tool, response, milliseconds, isDryRun, sent = {}, repeat) {
   const { headers, ok } = response;
   const text = ok && (await response.text());
   const value = ok ? parse(text) : await errorIn(response);
@@ -46,14 +46,21 @@ export async function replyView(tool, response, milliseconds, isDryRun, sent = {
       h(
         "div.actions",
         {},
-        button("Go on from here", () => readMore(next), "small"),
+        button("Go on from here", () => repeat({ "~next": next }), "small"),
       ),
     ok
       ? file
         ? storedFile(file)
         : bodyView(value, tool)
       : [errorNotice({ ...value, message }), value.upstream && bodyView(value.upstream.body, tool)],
+    !ok && repeat && h("div.actions", {}, retryButton(value, repeat)),
   ];
+}
+
+/** For a call that waits for something which is done on another page. */
+function retryButton({ reason, approval }, repeat) {
+  if (approval) return button("Send with the approval", () => repeat({ "~approval": approval.id }), "small");
+  return reason === "not_connected" && button("Send again", () => repeat({}), "small");
 }
 
 const isBinary = (body) => Object.keys(body ?? {}).join() === "contentType,base64" && typeof body.base64 === "string";
@@ -62,12 +69,17 @@ const isBinary = (body) => Object.keys(body ?? {}).join() === "contentType,base6
 const bytesIn = (body, json) =>
   isBinary(body) ? base64Size(body.base64) : new Blob([typeof body === "string" ? body : json]).size;
 
-function dryRunView({ method, url, headers, body, mock }) {
+/** A dry run's request. With `whole`, a body that is not text is given in base64. */
+export function requestText({ method, url, headers = {}, body }, { whole = false } = {}) {
   const head = [`${method} ${url}`, ...Object.entries(headers).map(([name, value]) => `${name}: ${value}`)];
-  const shown = isBinary(body) ? `(${size(bytesIn(body))} that are not text)` : body;
+  const shown = isBinary(body) && !whole ? `(${size(bytesIn(body))} that are not text)` : body;
   const tail = body === undefined ? [] : ["", typeof shown === "string" ? shown : pretty(shown)];
-  const fate = `${mock ? "Without mock mode, this" : "This"} request would go out. Nothing was sent.`;
-  return [h("p.details", {}, badge("Dry run", "info"), fate), codeBlock([...head, ...tail].join("\n"), "Request")];
+  return [...head, ...tail].join("\n");
+}
+
+function dryRunView(request) {
+  const fate = `${request.mock ? "Without mock mode, this" : "This"} request would go out. Nothing was sent.`;
+  return [h("p.details", {}, badge("Dry run", "info"), fate), codeBlock(requestText(request), "Request")];
 }
 
 function bodyView(body, { name }) {

@@ -109,8 +109,8 @@ function newPanel() {
         outlet.ariaBusy = "false";
         await showStream(outlet, response, stopper);
       } else {
-        const readMore = (next) => exchange({ ...body, "~next": next }, outlet);
-        fill(outlet, await replyView(tool, response, performance.now() - started, outlet === dryRun, body, readMore));
+        const repeat = (fields) => exchange({ ...body, "~approval": undefined, ...fields }, outlet, isLive);
+        fill(outlet, await replyView(tool, response, performance.now() - started, outlet === dryRun, body, repeat));
       }
     } catch (error) {
       const mayHaveActed = outlet === result && tool.effect !== "read" && !destination.mock;
