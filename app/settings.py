@@ -40,6 +40,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     public_url: str = ""
     allow_hosts: str = ""
     allow_origins: str = ""
+    remote_hosts: str = ""
     redis_url: str = ""
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
@@ -94,6 +95,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     file_seconds: Seconds = 86_400
     file_link_seconds: Seconds = 3600
     file_transfer_seconds: Seconds = 3600
+
+    max_mounts: Count = 2000
+    max_mount_tools: Count = 5000
+    mount_refresh_seconds: Seconds = 300
 
     inline_reply_bytes: Count = 32 * 1024
     stored_reply_seconds: Seconds = 3600

@@ -35,6 +35,8 @@ async def chores(service: Service, schedule: Schedule, collector: Collector | No
         asyncio.create_task(_repeat(1, service.webhook.tell_news)),
         asyncio.create_task(_repeat(3, return_freed_memory)),
         asyncio.create_task(_repeat(1, schedule.start_those_due)),
+        asyncio.create_task(_repeat(1, service.registry.keep_up)),
+        asyncio.create_task(_repeat(3, service.registry.tidy)),
         asyncio.create_task(_repeat(60, lambda: _remove_expired(service.database, service.settings.audit_days))),
         asyncio.create_task(_repeat(1, lambda: service.blobs.remove_expired(wait=10))),
     ]

@@ -5,16 +5,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
+from sqlalchemy import Connection
 
+from app.catalog.mounted import entries_of
 from app.catalog.view import Endpoint, View
 from app.core.errors import BridgeError
 from app.search.entries import Entry, Group, Hit
 from app.search.index import SearchIndex
 from app.state.change_feed import ChangeFeed
-from app.storage import changes, contents, specs
+from app.storage import changes, contents, mounts, specs
 from app.storage.database import Database
 
 LOOKS_PER_BATCH = 5
+INDEXED: tuple[changes.Kind, ...] = ("collection", "mount")
 
 
 def hit_of(endpoint: Endpoint) -> Hit:
@@ -39,10 +42,22 @@ class StoredEntries:
         self._database = database
 
     def changed_since(self, sequence: int) -> tuple[int, list[str]]:
+        """To the index, a mount is a collection whose id is its path after a slash."""
         with self._database.transaction(writing=False) as connection:
-            return changes.latest(connection, "collection"), changes.since(connection, sequence)[1]["collection"]
+            changed = changes.since(connection, sequence)[1]
+            return _latest(connection), [*changed["collection"], *(f"/{path}" for path in changed["mount"])]
 
     def entries(self, collection_id: str) -> list[Entry]:
+        return (
+            self._of_mount(collection_id[1:]) if collection_id.startswith("/") else self._of_collection(collection_id)
+        )
+
+    def _of_mount(self, path: str) -> list[Entry]:
+        with self._database.transaction(writing=False) as connection:
+            stored, tools = mounts.load(connection, [path]).get(path), mounts.for_search(connection, path)
+        return entries_of(stored.mount, tools) if stored else []
+
+    def _of_collection(self, collection_id: str) -> list[Entry]:
         with self._database.transaction(writing=False) as connection:
             collection = specs.load_collection(connection, collection_id)
             if collection is None or collection.settings.disabled:
@@ -83,7 +98,8 @@ class Indexer:
         self._needed_at_last_look = -1
         self._looks = 0
         self._turn = asyncio.Lock()
-        feed.listen("collection", self._note_change)
+        for kind in INDEXED:
+            feed.listen(kind, self._note_change)
 
     async def open(self) -> None:
         """Checks the index before any change, which would hide that it is ahead of a restored database."""
@@ -125,4 +141,8 @@ class Indexer:
         self._index.close()
 
     async def _note_change(self, _: list[str] | None) -> None:
-        self._needed = await self._database.read(changes.latest, "collection")
+        self._needed = await self._database.read(_latest)
+
+
+def _latest(connection: Connection) -> int:
+    return max(changes.latest(connection, kind) for kind in INDEXED)

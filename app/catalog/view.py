@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from app.catalog.overrides import override_of
 from app.core.access import APIS
+from app.core.mount_records import ToolHead
 from app.core.prose import headline
 from app.core.rules import Rules
 from app.core.spec_settings import Virtualize
@@ -86,7 +87,7 @@ class View:
                 name=name,
                 original_name=row.name,
             )
-            for row, name in zip(rows, _shown_names(rows, virtualize), strict=True)
+            for row, name in zip(rows, shown_names(rows, virtualize), strict=True)
         ]
         return cls(collection, endpoints, [row for row in listing.endpoints if row.name in hidden])
 
@@ -133,7 +134,7 @@ def rules_in(collection: Collection, rules: Rules) -> Rules:
     return rules.below((APIS, collection.domain, collection.slug), 2)
 
 
-def _shown_names(rows: list[StoredEndpoint], virtualize: Virtualize) -> Iterator[str]:
+def shown_names(rows: Sequence[StoredEndpoint | ToolHead], virtualize: Virtualize) -> Iterator[str]:
     """A rename never takes a path from another tool: it gets a suffix instead."""
     prefix = (virtualize.prefix or "").lower()
     taken = {(row.node, row.name) for row in rows if row.name not in virtualize.rename}

@@ -22,6 +22,7 @@ class Principal:
         scopes: Sequence[Scope],
         *,
         rate_limit: str | None = None,
+        register_paths: Sequence[str] | None = None,
         person: str | None = None,
         grant: Grant | None = None,
     ) -> None:
@@ -33,6 +34,8 @@ class Principal:
         """Accounts belong to it."""
         self.scopes = scopes
         self.rate_limit = rate_limit
+        self.register_paths = register_paths
+        """If it has any, it registers only at or below them."""
         self.person = person
         """The name of someone who signed in."""
         self.grant = grant
@@ -43,7 +46,9 @@ class Principal:
 
     @classmethod
     def of_key(cls, key: KeyRecord, grant: Grant | None = None) -> "Principal":
-        return cls(key.id, key.owner, key.scopes, rate_limit=key.rate_limit, grant=grant)
+        return cls(
+            key.id, key.owner, key.scopes, rate_limit=key.rate_limit, register_paths=key.register_paths, grant=grant
+        )
 
     @property
     def is_session(self) -> bool:
@@ -85,8 +90,8 @@ class Principal:
             named = (s for s in self.scopes if ("call" if action == "own" else action) in s.actions)
             return rules_of((scope for scope in named if scope.effect in effects), for_tools=use != "nodes")
 
-        # An admin route cannot wait for an approval, so a scope that would hold it refuses it.
-        refuses_held = (use == "unheld" and action != "own") or (use == "nodes" and action == "admin")
+        # An admin route or `~register` cannot wait for an approval, so a scope that would hold it refuses it.
+        refuses_held = (use == "unheld" and action != "own") or (use == "nodes" and action in ("admin", "register"))
         allow = [Rule()] if action == "own" else scoped(None, "allow")
         return Rules.of(
             _narrowed(allow, self.narrowing, action) if self.narrowing else allow,

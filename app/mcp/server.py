@@ -54,7 +54,7 @@ def create_server(
                 else:
                     result = await call()
         except BridgeError as error:
-            return results.failure(error)
+            return results.failure(error, message.protocol_version)
         if not isinstance(result, Result):
             return result
         return results.success(result, offers.builtins(client), message.protocol_version)
@@ -133,7 +133,7 @@ class Tools:
     async def _entry(self, client: Client, name: str, path: str, dialect: Dialect) -> types.Tool | None:
         """Describes a tool, unless it has gone since its name was listed."""
         try:
-            tool = await self._mounts.find(client.context.principal, path.split("/"))
+            tool = await self._mounts.find(client.context.principal, path.split("/"), for_list=True)
             if not isinstance(tool, Target):
                 return None
             description = await self._mounts.describe(tool)

@@ -1,8 +1,9 @@
 """Connects a caller's own account to a binding, by a pasted token or an authorization-code flow."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
+from typing import Protocol
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from app.catalog.catalog import Catalog
 from app.catalog.visible import VisibleCatalog
 from app.core.access import digest
 from app.core.errors import BridgeError, invalid
+from app.core.mount_records import ACCOUNT_SCHEME, tree_path
 from app.core.principal import Principal
 from app.core.wire import now
 from app.people.accounts import Accounts
@@ -23,7 +25,7 @@ from app.storage.database import Database
 from app.storage.specs import Spec
 from app.upstream.auth.bindings import OAUTH_TYPES, Credential
 from app.upstream.auth.checks import try_out
-from app.upstream.auth.grants import Grant, client_in, token_endpoint
+from app.upstream.auth.grants import Grant, client_of, token_endpoint
 from app.upstream.auth.secrets import ACCOUNT, read_secret
 from app.upstream.auth.tokens import account_value, has_run_out
 from app.upstream.client import Upstreams
@@ -38,10 +40,11 @@ class Terms(Struct):
     route: Route
     origins: list[str]
     """Everywhere that an account goes, over all the collections that have the binding."""
+    issuer: str | None = None
 
     @property
     def has_flow(self) -> bool:
-        return self.credential.type in OAUTH_TYPES and bool(self.credential.binding.secret)
+        return self.credential.type in OAUTH_TYPES and bool(self.credential.binding.secret or self.credential.client_id)
 
     @property
     def scopes(self) -> list[str]:
@@ -49,6 +52,14 @@ class Terms(Struct):
         if binding.scopes is not None:
             return binding.scopes
         return (scheme.scopes or ["openid"] * bool(scheme.discovery_url)) if scheme else []
+
+
+class Taker(Protocol):
+    """A mount that is called with an account."""
+
+    async def takes_account_of(self, principal: Principal) -> bool: ...
+
+    async def terms(self, redirect_uri: str | None = None) -> Terms: ...
 
 
 class Connector:
@@ -60,6 +71,8 @@ class Connector:
         self._catalog = catalog
         self._upstreams = upstreams
         self._accounts = stored
+        self.mounts: Mapping[str, Taker] = {}
+        """By path. The registry keeps it up to date."""
 
     async def accounts_for(self, owner: str, domain: str, route: Route, url: str) -> dict[str, str]:
         """Names the owner's accounts that a call to this URL may carry, by binding."""
@@ -119,10 +132,18 @@ class Connector:
             for spec in list(self._catalog.specs.values())
             for scheme in _schemes(spec)
             if await visible.shows_any([spec])
+        ] + [
+            Slot(principal.owner, path, ACCOUNT_SCHEME)
+            for path, mount in self.mounts.items()
+            if await mount.takes_account_of(principal)
         ]
 
     async def slot(self, principal: Principal, domain: str, scheme: str | None) -> Slot:
-        spec = await VisibleCatalog(self._catalog, principal).spec(self._catalog.specs.get(domain.lower()))
+        mount, namesake = self.mounts.get(tree_path(domain)), self._catalog.specs.get(domain.lower())
+        is_meant = scheme == ACCOUNT_SCHEME or not (scheme or (namesake and _schemes(namesake)))
+        if mount and is_meant and await mount.takes_account_of(principal):
+            return Slot(principal.owner, tree_path(domain), ACCOUNT_SCHEME)
+        spec = await VisibleCatalog(self._catalog, principal).spec(namesake)
         schemes = _schemes(spec)
         if not schemes:
             raise _takes_none(spec.domain)
@@ -131,6 +152,8 @@ class Connector:
         return Slot(principal.owner, spec.domain, scheme or schemes[0])
 
     async def terms(self, slot: Slot) -> Terms:
+        if mount := self._mount_of(slot):
+            return await mount.terms()
         spec, planned = self._catalog.specs.get(slot.domain), []
         for collection in spec.collections.values() if spec else ():
             settings, source = collection.settings, collection.source_url
@@ -165,11 +188,17 @@ class Connector:
 
     async def start(self, link: Link, terms: Terms, flow: Flow, address: str) -> str:
         """Gives the URL at which the person signs in to the API."""
+        way_back = redirect_uri(address, link.slot.domain)
+        if mount := self._mount_of(link.slot):
+            terms = await mount.terms(way_back)
+        return await self.start_flow(link, terms, flow, way_back)
+
+    async def start_flow(self, link: Link, terms: Terms, flow: Flow, way_back: str) -> str:
         if not terms.has_flow:
             raise invalid("This API has no sign-in set up. Paste a token instead.", "no_flow")
         endpoint, binding = await self.authorization_endpoint(terms), terms.credential.binding
         asked = {"scope": " ".join(terms.scopes), "audience": binding.audience, "resource": binding.resource}
-        url = flow.start_url(endpoint, self._client(terms)[0], redirect_uri(address, link.slot.domain), **asked)
+        url = flow.start_url(endpoint, self._client(terms)[0], way_back, **asked)
         await self._database.write(accounts.start_link, link.id, digest(flow.state))
         return url
 
@@ -178,7 +207,11 @@ class Connector:
         # Each API has its own way back, so that one cannot have another's code sent to it.
         if link is None or link.slot.domain != domain:
             raise invalid("This link has expired or was used. Ask for a new one.", "link_gone")
-        terms = await self.terms(link.slot)
+        await self.redeem(link.slot, await self.terms(link.slot), flow, code, redirect_uri(address, domain))
+        return link.slot
+
+    async def redeem(self, slot: Slot, terms: Terms, flow: Flow, code: str, way_back: str) -> None:
+        """Turns a flow's code into an account."""
         binding = terms.credential.binding
         grant = Grant(
             "authorization_code",
@@ -188,14 +221,16 @@ class Connector:
             resource=binding.resource or "",
             code=code,
             code_verifier=flow.verifier,
-            redirect_uri=redirect_uri(address, domain),
+            redirect_uri=way_back,
         )
         issued = await self._upstreams.tokens.fetch(grant, terms.credential, terms.route)
-        await self._accounts.set(link.slot, terms.origins, account_value(issued, grant))
-        return link.slot
+        await self._accounts.set(slot, terms.origins, account_value(issued, grant))
+
+    def _mount_of(self, slot: Slot) -> Taker | None:
+        return self.mounts.get(slot.domain) if slot.scheme == ACCOUNT_SCHEME else None
 
     def _client(self, terms: Terms) -> tuple[str, str]:
-        return client_in(read_secret(self._accounts.secret, terms.credential.binding.secret or ""))
+        return client_of(terms.credential, self._accounts.secret)
 
 
 def link_url(address: str, link: Link) -> str:

@@ -1,9 +1,25 @@
-"""Mounts the providers that every service has."""
+"""Mounts the providers that every service has, and then those that have been registered."""
+
+from functools import partial
+from typing import Any
 
 from app.providers.builtins import BuiltinProvider
+from app.providers.declared.provider import DeclaredProvider, new_toolbox
+from app.providers.http.provider import HttpProvider
+from app.providers.mcp.provider import McpProvider
 from app.providers.openapi.provider import OpenApiProvider
+from app.providers.plugin.provider import ContextExport, ToolsExport
+from app.providers.remote.provider import RemoteProvider
 from app.runtime.service import Service
 from app.tools.modules import MODULES
+
+KINDS: dict[str, type[DeclaredProvider[Any]]] = {
+    "http": HttpProvider,
+    "mcp": McpProvider,
+    "remote": RemoteProvider,
+    "tool": ToolsExport,
+    "context": ContextExport,
+}
 
 
 async def mount_standard(service: Service) -> None:
@@ -15,3 +31,5 @@ async def mount_standard(service: Service) -> None:
     parts = {type(part): part for part in vars(service).values()}
     for module in MODULES.values():
         await service.mounts.mount(BuiltinProvider(module, parts))
+    toolbox = new_toolbox()
+    await service.registry.open({name: partial(kind, service, toolbox) for name, kind in KINDS.items()})

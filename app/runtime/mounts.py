@@ -1,36 +1,56 @@
 """The tree: a table of providers by path. Every entrance reads through it, so none can show more than another."""
 
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from typing import Any
+
+from cachetools import LRUCache
 
 from app.catalog.indexer import Indexer
 from app.core.access import Scope
 from app.core.errors import BridgeError, not_found
+from app.core.mount_records import ROUTES, is_within
 from app.core.principal import Principal
 from app.core.rules import ANY, MAX_DEPTH, Segments
 from app.runtime.descriptions import Description
 from app.runtime.places import Node, Place, Target
 from app.runtime.provider import Provider
 from app.search.entries import Entry, Hit
+from app.state.notes import Notes
+from app.storage import mounts
+from app.storage.database import Database
 from ingest.rows import Keywords
 
 ROOT = Node(path="", description="Specbridge: every endpoint of the uploaded APIs, as a tool.")
 DIRECTORIES = {"system": "Keys, secrets, audit and status."}
 """The descriptions of directories that exist only because something is mounted below them."""
+CACHED_IDS = 20_000
 SEES_ALL = Principal("", "", [Scope(pattern="**", actions=["read"])])
 
 
 class Mounts:
-    def __init__(self, indexer: Indexer) -> None:
+    def __init__(self, indexer: Indexer, database: Database, notes: Notes) -> None:
         self._indexer = indexer
+        self._database = database
+        self._notes = notes
+        self._fixed: dict[Segments, Provider[Any]] = {}
+        """Those that the process mounts itself."""
+        self._registered: list[Provider[Any]] = []
         self._providers: dict[Segments, Provider[Any]] = {}
+        self._directories: Mapping[str, str] = {}
+        """The descriptions of the directories that were registered."""
+        self._names_below: dict[Segments, list[str]] = {}
         self._paths_by_id: dict[Segments, dict[str, str]] = {}
+        self._mounts_by_id: LRUCache[str, str] = LRUCache(CACHED_IDS)
         self._mountings = 0
 
     @property
     def generation(self) -> int:
         """Rises whenever any tool may have changed."""
-        return self._mountings + sum(provider.generation for provider in self._providers.values())
+        return self._mountings + sum(provider.generation for provider in self._fixed.values())
+
+    @property
+    def other_trees(self) -> list[Provider[Any]]:
+        return [provider for provider in self._providers.values() if provider.is_another_tree]
 
     async def mount(self, provider: Provider[Any]) -> None:
         """Adds a provider, and makes its tools searchable. Mounting it again reads its tools again."""
@@ -41,8 +61,17 @@ class Mounts:
             tools = [tool async for tool in provider.tools_below(SEES_ALL, root)]
             self._indexer.feed(provider.path, [_entry(root, tool, await provider.describe(tool)) for tool in tools])
             self._paths_by_id[at] = {tool.id: tool.path for tool in tools}
-        self._providers = dict(sorted((self._providers | {at: provider}).items()))
-        self._mountings += 1
+        self._fixed[at] = provider
+        self._arrange()
+
+    def set_registered(self, providers: Iterable[Provider[Any]], directories: Mapping[str, str]) -> None:
+        """Replaces what the registry has mounted."""
+        self._registered, self._directories = list(providers), directories
+        self._arrange()
+
+    def is_fixed(self, path: str) -> bool:
+        """Whether the process has mounted something of its own at, above or below a path."""
+        return any(is_within(path, each.path) or is_within(each.path, path) for each in self._fixed.values())
 
     def provider_of(self, place: Place) -> Provider[Any]:
         provider, _ = self._mounted_over(tuple(place.path.split("/")))
@@ -50,17 +79,21 @@ class Mounts:
             raise not_found()
         return provider
 
-    async def find(self, principal: Principal, segments: Sequence[str]) -> Place:
+    async def find(self, principal: Principal, segments: Sequence[str], *, for_list: bool = False) -> Place:
         """Returns what is at a path. What the principal may not see gets the same `not_found` as what is absent."""
         if not segments:
             return ROOT
         provider, rest = self._mounted_over(tuple(segments))
         if provider is None:
-            directory = _directory("/".join(segments))
-            if await self.children(principal, directory):
+            path = "/".join(segments)
+            described = self._directories.get(path) or DIRECTORIES.get(path) or f"What is mounted below {path}."
+            directory = Node(path=path, description=described)
+            if path in self._directories and principal.may("read", path):
+                return directory
+            async for _ in self._mounted_children(principal, tuple(segments)):
                 return directory
         else:
-            place: Place | None = await provider.find(principal, rest)
+            place: Place | None = await (provider.listed_tool if for_list else provider.find)(principal, rest)
             if isinstance(place, Target) and place.is_visible_to(principal):
                 return place
             if isinstance(place, Node) and await provider.shows(principal, place):
@@ -69,41 +102,59 @@ class Mounts:
 
     async def by_id(self, tool_id: str) -> Target:
         """Finds a tool whoever asks, so that the audit can name it. The caller must then check access."""
-        for at, provider in self._providers.items():
+        if tool := await self._in_mount(self._mounts_by_id.get(tool_id), tool_id):
+            return tool
+        for at, provider in self._fixed.items():
             if path := self._paths_by_id.get(at, {}).get(tool_id):
-                tool = await provider.find(SEES_ALL, tuple(path.split("/"))[len(at) :])
+                found = await provider.find(SEES_ALL, tuple(path.split("/"))[len(at) :])
             else:
-                tool = await provider.by_id(tool_id)
-            if isinstance(tool, Target):
-                return tool
+                found = await provider.by_id(tool_id)
+            if isinstance(found, Target):
+                return found
+        mount = await self._database.read(mounts.mount_of, tool_id) if self._registered else None
+        if mount and (tool := await self._in_mount(mount, tool_id)):
+            self._mounts_by_id[tool_id] = mount
+            return tool
         raise not_found()
 
     async def describe(self, target: Target) -> Description:
-        return await self.provider_of(target).describe(target)
+        description = await self.provider_of(target).describe(target)
+        description.note = self._notes.added_to(description.note, target.path)
+        return description
+
+    def note_of(self, node: Node) -> str | None:
+        return self._notes.added_to(node.note, node.path)
+
+    def capabilities(self, place: Place) -> Sequence[str] | None:
+        provider = self.provider_over(place)
+        return provider.capabilities if provider and provider.path == place.path else None
+
+    async def refresh(self, principal: Principal, segments: Sequence[str]) -> None:
+        """Has the mount over a path read its tools again, if the principal can see that mount."""
+        provider, _ = self._mounted_over(tuple(segments))
+        if (
+            provider
+            and isinstance(top := await provider.find(principal, ()), Node)
+            and await provider.shows(principal, top)
+        ):
+            await provider.refresh(principal)
+
+    def provider_over(self, place: Place) -> Provider[Any] | None:
+        """None for a directory above the mounts."""
+        return self._mounted_over(_segments(place))[0]
 
     async def children(self, principal: Principal, node: Node) -> list[Node]:
-        at = _segments(node)
-        if provider := self._mounted_over(at)[0]:
+        if provider := self.provider_over(node):
             return [
                 child for child in await provider.children(principal, node) if await provider.shows(principal, child)
             ]
-        found = []
-        for name in dict.fromkeys(path[len(at)] for path, _ in self._mounted_below(at)):
-            mounted = self._providers.get((*at, name))
-            if mounted and not mounted.is_listed_for(principal):
-                continue
-            try:
-                child = await self.find(principal, (*at, name))
-            except BridgeError as error:
-                if error.body.code != "not_found":
-                    raise
-            else:
-                found.append(child)
-        return [child for child in found if isinstance(child, Node)]
+        return [child async for child in self._mounted_children(principal, _segments(node))]
 
     async def has_children(self, principal: Principal, node: Node) -> bool:
         provider, _ = self._mounted_over(_segments(node))
-        return provider is None or await provider.has_children(principal, node)
+        if provider is None:
+            return not node.path or _segments(node) in self._names_below
+        return await provider.has_children(principal, node)
 
     async def tools(self, principal: Principal, node: Node) -> list[Target]:
         provider, _ = self._mounted_over(_segments(node))
@@ -128,10 +179,42 @@ class Mounts:
 
     async def families(self, principal: Principal) -> AsyncIterator[str]:
         """Yields the APIs in which the principal may call an external tool."""
+        seen = set()
         for provider in self._providers.values():
             if provider.is_external:
                 async for family in provider.families(principal):
-                    yield family
+                    if family not in seen:
+                        seen.add(family)
+                        yield family
+
+    def _arrange(self) -> None:
+        registered = {tuple(each.path.split("/")): each for each in self._registered if not self.is_fixed(each.path)}
+        self._providers = dict(sorted((self._fixed | registered).items()))
+        names: dict[Segments, set[str]] = {}
+        for at in [*self._providers, *(tuple(path.split("/")) for path in self._directories)]:
+            for length, name in enumerate(at):
+                names.setdefault(at[:length], set()).add(name)
+        self._names_below = {at: sorted(each) for at, each in names.items()}
+        self._mountings += 1
+
+    async def _in_mount(self, path: str | None, tool_id: str) -> Target | None:
+        provider = self._providers.get(tuple(path.split("/"))) if path else None
+        return await provider.by_id(tool_id) if provider else None
+
+    async def _mounted_children(self, principal: Principal, at: Segments) -> AsyncIterator[Node]:
+        """Yields what the principal sees in a directory above the mounts."""
+        for name in self._names_below.get(at, ()):
+            mounted = self._providers.get((*at, name))
+            if mounted and not mounted.is_listed_for(principal):
+                continue
+            try:
+                child = await self.find(principal, (*at, name))
+            except BridgeError as error:
+                if error.body.code != "not_found":
+                    raise
+            else:
+                if isinstance(child, Node):
+                    yield child
 
     def _mounted_over(self, segments: Segments) -> tuple[Provider[Any] | None, Segments]:
         """The provider at or above a path, and the rest of the path."""
@@ -146,17 +229,13 @@ class Mounts:
     def _check_free(self, at: Segments, provider: Provider[Any]) -> None:
         if any(not name or name != name.lower() or name.startswith("~") or ANY in name for name in at):
             raise ValueError(f"Cannot mount at {provider.path!r}: a path is lower-case names between slashes.")
-        is_taken = self._mounted_over(at)[0] not in (None, provider) or any(self._mounted_below(at))
-        if is_taken or at[0] in ("admin", "ui", ".well-known", "healthz", "livez", "readyz", "metrics"):
+        is_taken = self._fixed.get(at) is not provider and self.is_fixed(provider.path)
+        if is_taken or at[0] in ROUTES:
             raise ValueError(f"Cannot mount at {provider.path!r}: something else is at, above or below that path.")
 
 
 def _segments(place: Place) -> Segments:
     return tuple(place.path.split("/")) if place.path else ()
-
-
-def _directory(path: str) -> Node:
-    return Node(path=path, description=DIRECTORIES.get(path, f"What is mounted below {path}."))
 
 
 def _entry(root: Node, tool: Target, description: Description) -> Entry:

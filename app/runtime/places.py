@@ -6,15 +6,14 @@ from itertools import product
 from msgspec import Struct
 
 from app.core.access import Action
+from app.core.mount_records import DIRECTORY
 from app.core.principal import Need, Principal
 from app.core.rules import Rules
 from ingest.model import Effect
 
-DIRECTORY = "directory"
-
 
 class Node(Struct, kw_only=True):
-    """A `directory` has nodes below it. Any other kind has tools."""
+    """A `directory` or a `remote` has nodes below it. Any other kind has tools."""
 
     path: str
     """Without a slash at either end. The root's is empty."""
@@ -24,12 +23,18 @@ class Node(Struct, kw_only=True):
     """The whole text, where `description` is only its opening."""
     note: str | None = None
     """The admin's instructions."""
+    warning: str | None = None
+    """Says that what it shows may be out of date."""
     shows_schemas: bool = False
     """Whether its help gives every tool's arguments without being asked, as a node of a few small tools can."""
 
     @property
     def lasting_path(self) -> str:
         return self.path
+
+    @property
+    def holds_nodes(self) -> bool:
+        return self.kind in (DIRECTORY, "remote")
 
 
 class Target(Struct, kw_only=True, gc=False):

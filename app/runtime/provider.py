@@ -17,8 +17,9 @@ from app.runtime.call import Call
 from app.runtime.controls import Destination
 from app.runtime.descriptions import Description
 from app.runtime.jobs.job import Step
-from app.runtime.places import DIRECTORY, Node, Target
+from app.runtime.places import Node, Target
 from app.schemas.check.plain import check_plain
+from app.search.tree_search import Asked, Found
 
 Tool = TypeVar("Tool", bound=Target)
 
@@ -37,6 +38,13 @@ class Provider(ABC, Generic[Tool]):
     over MCP, and have their arguments audited on request."""
     feeds_search = True
     """Whether the mount table is to list its tools for the search index."""
+    is_another_tree = False
+    """Whether its nodes are read from another gateway, which `~search` asks and `~tree` does not wait long for."""
+
+    @property
+    def capabilities(self) -> Sequence[str] | None:
+        """What `~describe` says of it. None if there is nothing to say."""
+        return None
 
     @property
     def generation(self) -> int:
@@ -85,11 +93,23 @@ class Provider(ABC, Generic[Tool]):
     async def call(self, call: Call, tool: Tool, validated: Any) -> Any:
         """Returns a `Reply` if the answer has a status, and else any value that encodes as JSON."""
 
+    async def refresh(self, principal: Principal) -> None:
+        """Reads its tools from their source again, for `~help?refresh=1`."""
+        return
+
+    async def search(self, principal: Principal, asked: Asked) -> Found:
+        """Gives its best hits for `~search`, in order, if it `is_another_tree`."""
+        return Found([])
+
     # The rest works from the above. A provider with many tools overrides it to be quicker.
 
     async def by_id(self, tool_id: str) -> Tool | None:
         """Finds a tool that the mount table was not told of, since it does not feed search."""
         return None
+
+    async def listed_tool(self, principal: Principal, segments: Segments) -> Node | Tool | None:
+        """Finds a tool that `tools_below` gave, for a list. Unlike a call, that can do with what was last known."""
+        return await self.find(principal, segments)
 
     async def shows(self, principal: Principal, node: Node) -> bool:
         """Whether the principal can see anything at or below a node."""
@@ -99,7 +119,7 @@ class Provider(ABC, Generic[Tool]):
         return False
 
     async def has_children(self, principal: Principal, node: Node) -> bool:
-        return node.kind == DIRECTORY and bool(await self.children(principal, node))
+        return node.holds_nodes and bool(await self.children(principal, node))
 
     async def families(self, principal: Principal) -> AsyncIterator[str]:
         """Yields, once each, the APIs in which the principal may call a tool."""

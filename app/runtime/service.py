@@ -13,6 +13,7 @@ from app.people.connecting import Connector
 from app.people.directory import Directory
 from app.people.grants import Grants
 from app.people.identity import IdentityProvider
+from app.people.sharing import SharedAccounts
 from app.people.webhook import Webhook
 from app.runtime.approvals import Approvals
 from app.runtime.arguments import Decoder
@@ -24,6 +25,9 @@ from app.runtime.jobs.bookmarks import Bookmarks
 from app.runtime.jobs.runner import Jobs
 from app.runtime.mounts import Mounts
 from app.runtime.pipeline import Pipeline
+from app.runtime.registry.listings import Listings
+from app.runtime.registry.plugins import Plugins
+from app.runtime.registry.registry import Registry
 from app.runtime.script_workers import ScriptWorkers
 from app.runtime.shaping import Shaper
 from app.runtime.stored_replies import StoredReplies
@@ -33,8 +37,10 @@ from app.state.audit import AuditLog
 from app.state.blobs import Blobs
 from app.state.change_feed import ChangeFeed
 from app.state.cookie_jars import CookieJars
+from app.state.federation import Federation
 from app.state.feedback import Tips
 from app.state.keyring import Keyring
+from app.state.notes import Notes
 from app.state.rate_limits import RateLimiter
 from app.state.vault import Cipher, Vault
 from app.storage.database import Database, database_url
@@ -84,7 +90,13 @@ class Service:
         self.files = StoredFiles(settings, self.database, self.blobs, self.links)
         self.stored_replies = StoredReplies(settings, self.database, self.work, self.files, self.links)
         self.opener = Opener(settings, self.files, self.stored_replies)
-        self.mounts = Mounts(self.indexer)
+        self.notes = Notes(self.database, self.feed)
+        self.mounts = Mounts(self.indexer, self.database, self.notes)
+        self.federation = Federation(settings, self.database, self.feed)
+        self.plugins = Plugins(self.database, self.feed, self.vault, self.upstreams)
+        self.listings = Listings(settings, self.database, self.feed)
+        self.registry = Registry(settings, self.database, self.feed, self.mounts, self.listings, self.connector)
+        self.shared_accounts = SharedAccounts(self.database, self.vault, self.connector)
         shaper = self.shaper = Shaper(self.stored_replies, settings.inline_reply_bytes)
         jobs = Jobs(settings, Bookmarks(settings, self.database))
         self.limiter = RateLimiter(settings.redis_url)
@@ -100,6 +112,7 @@ class Service:
 
     async def __aexit__(self, *_: object) -> None:
         await self.directory.close()
+        await self.registry.close()
         await self.upstreams.close()
         await self.limiter.close()
         self.ingest_jobs.close()

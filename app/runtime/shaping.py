@@ -17,8 +17,9 @@ from app.runtime.places import Target
 from app.runtime.stored_replies import StoredReplies
 from app.state.audit import CANCELLED, note_failure
 from app.upstream.decoding import classify
-from app.upstream.error_replies import failure, upstream_answer
+from app.upstream.error_replies import failure, one_line, upstream_answer
 from app.upstream.messages import MOCK_HEADER, NOTICE_HEADER, Reply
+from app.upstream.pieces import json_in_text
 from ingest.common import media
 
 Form = Literal["bare", "wrapped", "any_status"]
@@ -74,6 +75,15 @@ class Invocation(Output):
     keys: list[str] | None = None
 
 
+class ToolFailure(BridgeError):
+    """A tool ran, and said that it failed."""
+
+    def __init__(self, reply: Reply, said: str) -> None:
+        message = f"The tool failed: {one_line(said) or 'it did not say why.'}"
+        super().__init__("invalid_argument", message, reason="tool_error", upstream=upstream_answer(reply))
+        self.blocks = reply.blocks
+
+
 class Shaper:
     def __init__(self, stored: StoredReplies, inline_bytes: int) -> None:
         self._stored = stored
@@ -94,15 +104,21 @@ class Shaper:
                 raise error
             note_failure(call.record, error)
         elif selection:
+            if reply.blocks and reply.json.startswith((b'"{', b'"[')):
+                reply = replace(
+                    reply, json=await call.work.by_size(call.context, len(reply.json), json_in_text, reply.json)
+                )
             selected = await self._selected(call, reply, selection)
             if selected.matched:
-                reply = replace(reply, json=selected.json, binary_type=None)
+                reply = replace(reply, json=selected.json, binary_type=None, blocks=None)
             # A selection that is meant for a job's final reply must not hide that the job is still running.
             elif not (reply.status == 202 and NEXT_HEADER in reply.headers):
                 return await self._unmatched(call, target, reply, selected, form)
         call.reply = reply
         if form == "bare":
             return Result(Raw(reply.json), passed_headers(reply), reply)
+        if form == "wrapped" and reply.blocks and reply.blocks.content:
+            return Result(reply.blocks, reply=reply)
         return Result(await self.wrapped(call, reply), reply=reply)
 
     async def _selected(self, call: Call, reply: Reply, selection: Selection) -> Selected:

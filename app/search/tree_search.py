@@ -1,7 +1,8 @@
 """`POST /~search`: terms match as parts of words, and tools are ordered by how many of them match."""
 
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections import Counter
 from collections.abc import Mapping
-from contextlib import suppress
 from hashlib import blake2b
 from itertools import takewhile
 from typing import Annotated, Any, Literal
@@ -9,7 +10,8 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, json
 from tantivy import Occur, Query
 
-from app.core.errors import invalid
+from app.core.errors import BridgeError, invalid
+from app.core.mount_records import is_within, tree_path
 from app.core.rules import ANY, ANY_NUMBER, Rule, Rules
 from app.search.documents import ORDINAL_BITS, SCHEMA, TREE_FIELDS, Card, fact
 from app.search.filters import Scope, starts_with, visible
@@ -19,7 +21,13 @@ from app.search.syntax import MAX_CHARACTERS
 from app.search.text import trigrams
 from ingest.model import Effect
 
-_MAX_LIMIT = 200
+MAX_LIMIT = 200
+# Other trees are asked for all their hits up to a page's end, since nothing is kept between pages.
+MOST_FEDERATED = 1000
+FEDERATED = "search:federated"
+TIME_HEADER = "x-tb-search-remaining-ms"
+BUDGET_HEADER = "x-tb-search-source-budget"
+_TOKEN_PREFIX = "fsc1_"
 _MAX_TERMS = 64
 _TERM_SCORE = 1000
 """More than the field qualities of all terms add up to, so a score tells how many terms matched."""
@@ -34,8 +42,7 @@ class TreeOptions(Struct, rename="camel", forbid_unknown_fields=True, frozen=Tru
     min_coverage: Annotated[float, Meta(gt=0, le=1)] | None = None
     effects: Annotated[list[Literal["read", "write", "destructive", "unknown"]], Meta(min_length=1)] | None = None
     path_prefix: str | None = None
-    federation: Literal["local", "recursive"] = "local"
-    """Both mean the same here, where no other tree is mounted."""
+    federation: Literal["local", "recursive"] = "recursive"
 
 
 class TreeQuery(Struct, forbid_unknown_fields=True):
@@ -59,33 +66,121 @@ class TreeTool(Struct, rename="camel", omit_defaults=True):
     output_schema: dict[str, Any] | None = None
 
 
-class TreeItem(Struct):
+class Source(Struct):
+    path: str
+    """The mount of the tree that gave a hit."""
+
+
+class SourceStatus(Source):
+    status: str
+
+
+class TreeItem(Struct, omit_defaults=True):
     path: str
     """The tool's node."""
     relevance: Relevance
     tool: TreeTool
+    source: Source | None = None
 
 
 class TreePage(Struct, omit_defaults=True):
     items: list[TreeItem]
     cursor: str | None = None
+    partial: bool = False
+    sources: list[SourceStatus] | None = None
+    snapshot: str | None = None
+
+
+class Asked(Struct, frozen=True):
+    """What another tree is asked for."""
+
+    query: TreeQuery
+    terms: int
+    count: int
+    deadline: float
+    sources: int
+    """How many trees it may draw on, itself included."""
+
+    def is_met_by(self, item: TreeItem) -> bool:
+        options, prefix = self.query.opts, tree_path(self.query.opts.path_prefix or "")
+        has_effect = not options.effects or item.tool.effect in options.effects
+        return has_effect and is_within(item.path, prefix) and item.relevance.coverage >= _least_coverage(options)
+
+
+class Found(Struct):
+    items: list[TreeItem]
+    is_partial: bool = False
+
+
+class TreeSearching:
+    """One request. Its cursors hold an offset and a digest, so any replica can go on from one."""
+
+    def __init__(self, snapshot: Snapshot, request: TreeQuery, rules: Rules) -> None:
+        options = request.opts
+        if options.mode == "semantic":
+            raise invalid("Semantic search is not offered. Leave `mode` out, or set it to `keyword`.")
+        self._snapshot, self._request, self._rules = snapshot, request, rules
+        self._terms = _terms(request.query)
+        self._search = _fingerprint(snapshot, self._terms, options, rules)
+        self._start, self._limit = _offset(options.cursor), min(options.limit, MAX_LIMIT)
+
+    @property
+    def snapshot_token(self) -> str:
+        """Tells a gateway that has mounted this one whether its earlier pages still hold."""
+        return self._token(0)
+
+    def check_snapshot(self) -> None:
+        if self._request.opts.cursor != self.snapshot_token:
+            raise _stale()
+
+    def leaders(self, feedback: Mapping[str, str], from_first: bool = False) -> list[TreeItem]:
+        """Gives the hits of the page that is asked for, and one more. `from_first` adds those before it.
+
+        `feedback` has the titles of each node's best entries, in lower case. Votes change it too often to index it.
+        """
+        snapshot, options, end = self._snapshot, self._request.opts, self._start + self._limit + 1
+        is_ours = self._start < MOST_FEDERATED if from_first else options.cursor == self._token(self._start)
+        if options.cursor is not None and not (is_ours and self._start):
+            raise _stale()
+        scope = visible(snapshot, self._rules) + _narrowed(snapshot, options)
+        matches = _in_tree_order(snapshot, snapshot.leaders(scope.apply(_query(self._terms, options, feedback)), end))
+        wanted = matches[0 if from_first else self._start : end]
+        return [_item(snapshot.card(match), _matched(match), len(self._terms)) for match in wanted]
+
+    def page(self, following: list[TreeItem], before: list[TreeItem] | None = None) -> TreePage:
+        """A page has only hits that match as many terms as its first."""
+        items = list(takewhile(lambda item: item.relevance == following[0].relevance, following[: self._limit]))
+        cursor = self._token(self._start + len(items), None if before is None else before + items)
+        return TreePage(items, cursor if len(following) > len(items) else None)
+
+    def asked(self, deadline: float, sources: int) -> Asked:
+        return Asked(self._request, len(self._terms), self._start + self._limit + 1, deadline, sources)
+
+    def merged_page(self, lists: list[list[TreeItem]]) -> TreePage:
+        """Makes the page from several trees' hits. Among those that match as many terms, the trees take turns."""
+        placed = []
+        for items in lists:
+            turns = Counter[int]()
+            for item in items:
+                turns[matched := item.relevance.matched_term_count] += 1
+                placed.append((-matched, turns[matched], item))
+        merged = [item for *_, item in sorted(placed, key=lambda each: each[:2])][:MOST_FEDERATED]
+        before = merged[: self._start]
+        # The other trees do not say when they change, so a cursor vouches for the hits before it.
+        if self._start and self._request.opts.cursor != self._token(self._start, before):
+            raise _stale()
+        return self.page(merged[self._start :], before)
+
+    def _token(self, offset: int, before: list[TreeItem] | None = None) -> str:
+        facts = json.encode([offset, before and [(item.path, item.tool.name) for item in before]])
+        digest = blake2b(facts + self._search, digest_size=20).digest()
+        return _TOKEN_PREFIX + urlsafe_b64encode(offset.to_bytes(4) + digest).decode()
 
 
 def search_tree(index: SearchIndex, request: TreeQuery, rules: Rules, feedback: Mapping[str, str]) -> TreePage:
-    """`feedback` has the titles of each node's best entries, in lower case. Votes change it too often to index it."""
-    options = request.opts
-    if options.mode == "semantic":
-        raise invalid("Semantic search is not offered. Leave `mode` out, or set it to `keyword`.")
-    terms = _terms(request.query)
-    snapshot = index.snapshot()
-    search = _fingerprint(snapshot, terms, options, rules)
-    start = _offset(options.cursor, search)
-    limit = min(options.limit, _MAX_LIMIT)
-    query = (visible(snapshot, rules) + _narrowed(snapshot, options)).apply(_query(terms, options, feedback))
-    following = _in_tree_order(snapshot, snapshot.leaders(query, start + limit + 1))[start:]
-    page = list(takewhile(lambda match: _matched(match) == _matched(following[0]), following[:limit]))
-    items = [_item(snapshot.card(match), _matched(match), len(terms)) for match in page]
-    return TreePage(items, _cursor(start + len(page), search) if len(following) > len(page) else None)
+    """Searches this tree alone."""
+    searching = TreeSearching(index.snapshot(), request, rules)
+    return searching.page(searching.leaders(feedback))
 
 
 def _terms(query: str) -> list[str]:
@@ -98,9 +193,13 @@ def _terms(query: str) -> list[str]:
 
 
 def _query(terms: list[str], options: TreeOptions, feedback: Mapping[str, str]) -> Query:
-    coverage = 1 if options.matching == "all" else options.min_coverage or 0
+    coverage = _least_coverage(options)
     needed = next(count for count in range(1, len(terms) + 1) if count / len(terms) >= coverage)
     return Query.boolean_query([(Occur.Should, _in_best_field(term, feedback)) for term in terms], needed)
+
+
+def _least_coverage(options: TreeOptions) -> float:
+    return 1 if options.matching == "all" else options.min_coverage or 0
 
 
 def _in_best_field(term: str, feedback: Mapping[str, str]) -> Query:
@@ -150,14 +249,12 @@ def _fingerprint(snapshot: Snapshot, terms: list[str], options: TreeOptions, rul
     return json.encode([snapshot.marker, terms, filters, rules], order="deterministic")
 
 
-def _cursor(offset: int, search: bytes) -> str:
-    return f"{offset:08x}{blake2b(b'%d %b' % (offset, search), digest_size=12).hexdigest()}"
+def _offset(cursor: str | None) -> int:
+    try:
+        return int.from_bytes(urlsafe_b64decode((cursor or "").removeprefix(_TOKEN_PREFIX)[:32])[:4])
+    except ValueError:
+        raise _stale() from None
 
 
-def _offset(cursor: str | None, search: bytes) -> int:
-    if cursor is None:
-        return 0
-    with suppress(ValueError):
-        if cursor == _cursor(offset := int(cursor[:8], 16), search) and offset > 0:
-            return offset
-    raise invalid("This cursor is of another search, or the catalog has changed. Search again without it.")
+def _stale() -> BridgeError:
+    return invalid("This cursor is of another search, or the catalog has changed. Search again without it.")

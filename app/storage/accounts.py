@@ -8,7 +8,8 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
-from app.core.access import digest
+from app.core.access import APIS, digest
+from app.core.mount_records import ACCOUNT_SCHEME
 from app.core.wire import now
 from app.storage import changes
 from app.storage.tables import account_links, accounts
@@ -24,6 +25,11 @@ class Slot(Struct, frozen=True):
     @property
     def id(self) -> str:
         return digest(f"{self.owner}\0{self.domain}\0{self.scheme}")[:32]
+
+    @property
+    def path(self) -> str:
+        """Where in the tree it is used."""
+        return self.domain if self.scheme == ACCOUNT_SCHEME else f"{APIS}/{self.domain}"
 
 
 class Account(Struct):
@@ -76,6 +82,16 @@ def remove(connection: Connection, account_id: str) -> None:
 def remove_all_of(connection: Connection, owner: str) -> None:
     for account in of_owner(connection, owner):
         remove(connection, account.slot.id)
+
+
+def remove_all_with(connection: Connection, domain: str, scheme: str) -> None:
+    """Also ends the flows that would connect one."""
+    for account in _accounts(connection, (accounts.c.domain == domain) & (accounts.c.scheme == scheme)):
+        remove(connection, account.slot.id)
+    slot = account_links.c.record
+    connection.execute(
+        delete(account_links).where(slot["domain"].as_string() == domain, slot["scheme"].as_string() == scheme)
+    )
 
 
 def link_for(connection: Connection, slot: Slot, after: datetime) -> Link | None:

@@ -7,7 +7,19 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from app.storage.tables import changes, installation
 
-Kind = Literal["collection", "keys", "secrets", "feedback", "people", "account"]
+Kind = Literal[
+    "collection",
+    "keys",
+    "secrets",
+    "feedback",
+    "people",
+    "account",
+    "mount",
+    "mount_health",
+    "notes",
+    "remote_hosts",
+    "plugins",
+]
 
 
 def begin(connection: Connection) -> None:

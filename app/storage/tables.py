@@ -279,6 +279,57 @@ approvals = Table(
     Column("notify_at", Instant, index=True),
 )
 
+mounts = Table(
+    "mounts",
+    metadata,
+    Column("path", Text, primary_key=True),
+    required("kind", Text),
+    required("record", JSON),
+    required("health", JSON),
+    required("digest", Text),
+    # When its tools are to be listed next.
+    Column("due_at", Instant, index=True),
+)
+
+# Each mount's last good list.
+mount_tools = Table(
+    "mount_tools",
+    metadata,
+    Column("id", Text, primary_key=True),
+    required("mount", Text, ForeignKey("mounts.path", ondelete="CASCADE"), index=True),
+    required("position", Integer),
+    required("node", Text),
+    required("name", Text),
+    required("summary", Text),
+    required("effect", Text),
+    required("description", Text),
+    required("parameters", Text),
+    required("detail", LargeBinary),
+)
+
+notes = Table(
+    "notes",
+    metadata,
+    Column("path", Text, primary_key=True),
+    required("text", Text),
+    required("updated_at", Instant),
+    required("updated_by", Text),
+)
+
+remote_hosts = Table(
+    "remote_hosts",
+    metadata,
+    Column("host", Text, primary_key=True),
+    required("updated_at", Instant),
+)
+
+plugins = Table(
+    "plugins",
+    metadata,
+    Column("id", Text, primary_key=True),
+    required("record", JSON),
+)
+
 feedback = Table(
     "feedback",
     metadata,

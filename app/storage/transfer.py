@@ -8,8 +8,21 @@ from sqlalchemy import Connection, Table, bindparam, delete, exc, func, insert, 
 
 from app.core.access import ADMIN_KEY_ID
 from app.core.errors import BridgeError
+from app.core.mount_records import DIRECTORY, parents
 from app.core.wire import Output
-from app.storage import changes, ciphertexts, contents, export_file, grants, keys, people, specs, tables
+from app.storage import (
+    changes,
+    ciphertexts,
+    contents,
+    export_file,
+    grants,
+    keys,
+    mounts,
+    people,
+    plugins,
+    specs,
+    tables,
+)
 from app.storage.database import Database
 
 # Each after the tables that it refers to.
@@ -31,9 +44,24 @@ CARRIED = (
     tables.clients,
     tables.grants,
     tables.tokens,
+    tables.mounts,
+    tables.mount_tools,
+    tables.notes,
+    tables.remote_hosts,
+    tables.plugins,
 )
 # What an import has of these takes the place of what has the same name.
-REPLACED = (tables.collections, tables.keys, tables.secrets, tables.feedback, tables.roles)
+REPLACED = (
+    tables.collections,
+    tables.keys,
+    tables.secrets,
+    tables.feedback,
+    tables.roles,
+    tables.mounts,
+    tables.notes,
+    tables.remote_hosts,
+    tables.plugins,
+)
 # These hold tokens that rotate, so the installation's own are the newer.
 KEPT = (tables.people, tables.accounts, tables.clients, tables.grants)
 # One of their rows can be as large as an upload.
@@ -61,6 +89,9 @@ class Imported(Output):
     people: int = 0
     accounts: int = 0
     grants: int = 0
+    mounts: int = 0
+    notes: int = 0
+    plugins: int = 0
 
 
 def export_to(database: Database, path: Path) -> None:
@@ -85,6 +116,7 @@ def _import(connection: Connection, file: Connection, reencrypt: Callable[[str, 
     collections = [collection for spec in arriving.values() for collection in spec.collections.values()]
     _check_readable(file, collections)
     _refuse_taken_paths(specs.load(connection), collections)
+    _refuse_nested_mounts(mounts.kinds(connection) | mounts.kinds(file))
     _refuse_admin_secret(connection, file)
     _merge_specs(connection, file)
     for table in REPLACED:
@@ -97,8 +129,10 @@ def _import(connection: Connection, file: Connection, reencrypt: Callable[[str, 
     for spec_id in arriving:
         # Its settings also reach the collections that the export lacks.
         changes.mark(connection, "collection", *specs.collection_ids(connection, spec_id))
-    for kind in ("keys", "secrets", "feedback", "people", "account"):
+    for kind in ("keys", "secrets", "feedback", "people", "account", "notes", "remote_hosts", "plugins"):
         changes.mark(connection, kind)
+    for path in mounts.kinds(file):
+        changes.mark(connection, "mount", path)
     counts = (select(func.count()).select_from(tables.metadata.tables[name]) for name in Imported.__struct_fields__)
     return Imported(*(file.execute(count).scalar_one() for count in counts))
 
@@ -106,6 +140,8 @@ def _import(connection: Connection, file: Connection, reencrypt: Callable[[str, 
 def _check_readable(file: Connection, collections: list[specs.Collection]) -> None:
     """One row that cannot be decoded would stop the key list or the search index for everyone."""
     keys.every(file)
+    mounts.load(file)
+    plugins.every(file)
     people.every_role(file)
     people.every(file)
     grants.of_clients(file, None)
@@ -122,6 +158,13 @@ def _refuse_taken_paths(present: dict[str, specs.Spec], arriving: list[specs.Col
                 f"Nothing was imported: /{collection.path} is {holder.name!r} here and {collection.name!r} in the "
                 "export. Delete the one that is here, then import again.",
             )
+
+
+def _refuse_nested_mounts(kinds: dict[str, str]) -> None:
+    for path in kinds:
+        if above := next((each for each in parents(path) if kinds.get(each, DIRECTORY) != DIRECTORY), None):
+            message = f"Nothing was imported: /{path} would be below the mount /{above}. Unmount the one that is here."
+            raise BridgeError("conflict", message, reason="below_a_mount", details={"mount": above})
 
 
 def _refuse_admin_secret(connection: Connection, file: Connection) -> None:

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from app.core.access import APIS
 from app.core.errors import BridgeError, invalid, not_found
 from app.core.principal import Principal
 from app.core.secret_values import SecretValue, as_text
@@ -24,7 +23,7 @@ account = Module("system/account", "Your own accounts with APIs.", is_own=True)
 
 
 class OneAccount(Input, kw_only=True):
-    domain: Text
+    domain: Annotated[Text, Meta(description="A spec's, or the path of a mount.")]
     scheme: Annotated[Text, Meta(description="Only where the API takes several kinds of account.")] | None = None
 
 
@@ -92,7 +91,9 @@ async def delete_account(
 ) -> Done:
     """Forget your account with an API. The token stays valid there until you revoke it."""
     record.subject = arguments.domain
-    slots = [each.slot for each in await _own(principal, database) if each.slot.domain == arguments.domain.lower()]
+    slots = [
+        each.slot for each in await _own(principal, database) if each.slot.domain == arguments.domain.strip("/").lower()
+    ]
     slots = [slot for slot in slots if arguments.scheme in (None, slot.scheme)]
     if len(slots) > 1:
         schemes = [slot.scheme for slot in slots]
@@ -105,5 +106,5 @@ async def delete_account(
 
 async def _own(principal: Principal, database: Database) -> list[Account]:
     stored, narrowing = await database.read(accounts.of_owner, principal.owner), principal.narrowing
-    within = [each for each in stored if not narrowing or narrowing.reaches(f"{APIS}/{each.slot.domain}")]
+    within = [each for each in stored if not narrowing or narrowing.reaches(each.slot.path)]
     return sorted(within, key=lambda each: (each.slot.domain, each.slot.scheme))

@@ -6,14 +6,33 @@ from app.tools.accounts import account
 from app.tools.approvals import approval
 from app.tools.audit import audit_module
 from app.tools.builtin import catalog
+from app.tools.federation import federation_module
 from app.tools.grants import grant
 from app.tools.info import status
 from app.tools.keys import sk
+from app.tools.notes import annotation
 from app.tools.people import person, role
+from app.tools.plugins import plugin_module
+from app.tools.registry import registry_module
 from app.tools.secrets import secret
 
 MODULES = {
     module.path: module
-    for module in (catalog, account, approval, audit_module, grant, person, role, secret, sk, status)
+    for module in (
+        catalog,
+        account,
+        annotation,
+        approval,
+        audit_module,
+        federation_module,
+        grant,
+        person,
+        plugin_module,
+        registry_module,
+        role,
+        secret,
+        sk,
+        status,
+    )
 }
 CATALOG_TOOLS = catalog.tools

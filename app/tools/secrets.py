@@ -13,6 +13,8 @@ from app.core.expectations import not_as_expected
 from app.core.secret_values import SecretName, SecretValue, as_text
 from app.core.upstream_settings import DEFAULT_BINDING, UpstreamSettings
 from app.core.wire import Done, Input, Output
+from app.runtime.registry.plugins import Plugins
+from app.runtime.registry.registry import Registry
 from app.state.change_feed import ChangeFeed
 from app.state.vault import Vault
 from app.storage import changes, contents, secrets, specs
@@ -35,13 +37,15 @@ class NewSecret(OneSecret):
 
 
 class Deletion(OneSecret):
-    if_unused: Annotated[bool, Meta(description="Refuse if a spec uses it.")] = False
+    if_unused: Annotated[bool, Meta(description="Refuse if anything uses it.")] = False
 
 
 class SecretItem(Output):
     name: str
     updated_at: datetime
     used_by: list[Use]
+    used_by_mounts: list[str] = []
+    used_by_plugins: list[str] = []
 
 
 class SecretPage(Output):
@@ -70,20 +74,40 @@ async def set_secret(arguments: NewSecret, vault: Vault, catalog: Catalog, datab
 
 
 @secret.tool("list", action="admin")
-async def list_secrets(arguments: Options, database: Database, catalog: Catalog) -> SecretPage:
+async def list_secrets(
+    arguments: Options, database: Database, catalog: Catalog, registry: Registry, plugins: Plugins
+) -> SecretPage:
     """List the secrets' names, and what uses each."""
     uses = uses_by_secret(catalog.specs.values())
     stored = sorted(await database.read(secrets.every), key=lambda secret: secret.name)
-    items = [SecretItem(secret.name, secret.updated_at, uses.get(secret.name, [])) for secret in stored]
+    # One with a colon is the service's own, such as a plugin's token.
+    items = [
+        SecretItem(
+            each.name,
+            each.updated_at,
+            uses.get(each.name, []),
+            registry.users_of(each.name),
+            plugins.users_of(each.name),
+        )
+        for each in stored
+        if ":" not in each.name
+    ]
     return SecretPage(*page(items, arguments.limit, arguments.cursor))
 
 
 @secret.tool("delete", action="admin", effect="destructive")
-async def delete_secret(arguments: Deletion, feed: ChangeFeed, record: Record) -> Deleted:
+async def delete_secret(
+    arguments: Deletion, feed: ChangeFeed, registry: Registry, plugins: Plugins, record: Record
+) -> Deleted:
     """Delete a secret. Calls that need it fail until it is set again."""
     record.subject = arguments.name
+    others = [("mount", path) for path in registry.users_of(arguments.name)]
+    others += [("plugin", each) for each in plugins.users_of(arguments.name)]
+    if others and arguments.if_unused:
+        raise not_as_expected(f"The {others[0][0]} `{others[0][1]}` uses `{arguments.name}`", **dict(others[:1]))
     domains = dict.fromkeys(use.domain for use in await feed.write(_remove, arguments))
-    return Deleted(True, [_still_bound(arguments.name, domain) for domain in domains] or None)
+    users = [*(("spec", domain) for domain in domains), *others]
+    return Deleted(True, [_still_bound(arguments.name, *user) for user in users] or None)
 
 
 def _remove(connection: Connection, deletion: Deletion) -> list[Use]:
@@ -96,6 +120,8 @@ def _remove(connection: Connection, deletion: Deletion) -> list[Use]:
     return uses
 
 
-def _still_bound(name: str, domain: str) -> Problem:
-    message = f"The spec `{domain}` still uses `{name}`. Calls that need it fail until it is stored again or unbound."
-    return Problem("warning", "", message, "secret_still_bound", {"secret": name, "domain": domain})
+def _still_bound(name: str, kind: str, user: str) -> Problem:
+    message = f"The {kind} `{user}` still uses `{name}`. Calls that need it fail until it is stored again or unbound."
+    return Problem(
+        "warning", "", message, "secret_still_bound", {"secret": name, "domain" if kind == "spec" else kind: user}
+    )

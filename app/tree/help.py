@@ -10,7 +10,7 @@ from app.runtime.context import RequestContext
 from app.runtime.descriptions import Description, Prerequisite
 from app.runtime.heavy_work import HeavyWork
 from app.runtime.mounts import Mounts
-from app.runtime.places import DIRECTORY, Node, Place, Target
+from app.runtime.places import Node, Place, Target
 from app.schemas.views.controls import CONTROL_FIELDS
 from app.state.feedback import Tip, Tips
 from ingest.model import Effect, Schema
@@ -55,6 +55,7 @@ class Help(Output):
     hint: str | None = None
     note: str | None = None
     details: str | None = None
+    warning: str | None = None
     children: list[NodeInfo] | None = None
     feedback: list[Tip] = []
 
@@ -75,17 +76,19 @@ class HelpPages:
         return page
 
     async def _of_node(self, context: RequestContext, node: Node, schemas: bool, for_model: bool) -> Help:
-        page = Help(HTBP, _info(node), [], note=node.note, details=node.details)
-        if node.kind == DIRECTORY:
+        page = Help(HTBP, _info(node), [], details=node.details, warning=node.warning)
+        tools = await self._mounts.tools(context.principal, node)
+        if node.holds_nodes:
             page.hint = DIRECTORY_HINT
             page.children = [_info(child) for child in await self._mounts.children(context.principal, node)]
-        elif schemas:
-            for tool in await self._mounts.tools(context.principal, node):
+        if schemas:
+            for tool in tools:
                 description = await self._mounts.describe(tool)
                 page.cmds.append(await self._work.in_thread(context, _with_input, tool, description, for_model))
         else:
-            page.hint = INDEX_HINT
-            page.cmds = [_indexed(tool) for tool in await self._mounts.tools(context.principal, node)]
+            page.hint = page.hint or INDEX_HINT
+            page.cmds = [_indexed(tool) for tool in tools]
+        page.note = self._mounts.note_of(node)
         return page
 
     async def _of_tool(self, context: RequestContext, tool: Target, for_model: bool) -> Help:

@@ -28,6 +28,8 @@ def as_dsl(page: Help) -> str:
     lines = [f"htbp {page.htbp}", _dsl_node(page.node)]
     if page.hint:
         lines.append(f"hint {page.hint}")
+    if page.warning:
+        lines.append(f'warning "{one_line(page.warning)}"')
     if page.note:
         lines.append(f'note "{one_line(page.note)}"')
     for command in page.cmds:
@@ -74,6 +76,8 @@ def _dsl_command(command: Command) -> Iterator[str]:
 
 def as_markdown(page: Help) -> str:
     blocks = [f"# /{page.node.path}", f"{page.node.kind}: {one_line(page.node.description)}"]
+    if page.warning:
+        blocks.append(f"Warning: {one_line(page.warning)}")
     if page.note:
         blocks.append(f"Note from the admin: {one_line(page.note)}")
     if page.children is not None:

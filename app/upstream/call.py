@@ -205,7 +205,7 @@ def _is_login_header(name: str) -> bool:
 
 def add_fixed_values(request: Outgoing, route: Route, *, masked: bool = False) -> list[str]:
     """Adds the spec's `headers` and `cookies`, and returns the values that the reply must not show."""
-    hidden = []
+    hidden = list(route.hidden)
     for name, value in route.default_headers.items():
         request.headers.setdefault(name, value)
     for name, value in route.headers.items():

@@ -18,6 +18,7 @@ from app.upstream.call import Call, add_fixed_values
 from app.upstream.cookies import CookieStore, Jar
 from app.upstream.decoding import as_binary, decode_headers, is_text
 from app.upstream.error_replies import may_pass, refusal_details
+from app.upstream.events import SSE
 from app.upstream.messages import NOTICE_HEADER, Preview, Reply, Request
 from app.upstream.net.addresses import AllowedHosts, has_login, origin_of, origins_of, web_url
 from app.upstream.net.connection_errors import Blocked, TooLarge, Unfinished
@@ -146,12 +147,15 @@ class Upstreams:
         shown = target.with_query(None)
         try:
             call = self._download_call(target, trusted_origin, binding, limit, network)
+            call.take = _is_stream
             answer, last_url = await call.run(Outgoing("GET", target, CIMultiDict(Accept=_DOCUMENT_TYPES)))
         except TooLarge:
             too_large = limit_error(str(shown), "max_upload_bytes", self._settings.max_upload_bytes)
             raise DownloadError(too_large, lasting=False) from None
         except BridgeError as error:
             raise DownloadError(error, lasting=isinstance(error, Blocked)) from None
+        if _is_of_mcp(target, answer):
+            raise _not_a_document(shown)
         if not 200 <= answer.status < 300:
             raise _refused_download(shown, answer.status, call.sent_credential)
         return Download(answer.content, str(call.without_credentials(last_url)))
@@ -227,6 +231,28 @@ def _unbound(field: str, origin: str) -> BridgeError:
         reason="origin_not_bound",
         details={"field": field, "origin": origin},
     )
+
+
+async def _is_stream(head: Answer, _: AsyncIterator[bytes]) -> bool:
+    """Leaves unread a stream of events, which is never a document and may never end."""
+    return head.headers.get("Content-Type", "").lower().startswith(SSE)
+
+
+def _is_of_mcp(url: URL, answer: Answer) -> bool:
+    """Tells an MCP server by how it answers a GET, since nothing else is sent to a document's URL."""
+    if answer.status == 200:
+        return answer.headers.get("Content-Type", "").lower().startswith(SSE)
+    speaks_rpc = b'"jsonrpc"' in answer.content[:2000] or "Mcp-Session-Id" in answer.headers
+    challenge = answer.headers.get("WWW-Authenticate", "")
+    is_named_so = "mcp" in f"{url.host}{url.path}".lower() and not url.suffix
+    wants_token = answer.status == 401 and (url.name.endswith("mcp") or "resource_metadata" in challenge)
+    return 400 <= answer.status < 500 and (speaks_rpc or (is_named_so and (answer.status in (405, 406) or wants_token)))
+
+
+def _not_a_document(url: URL) -> DownloadError:
+    body = '{"path": "tools/<name>", "kind": "mcp", "description": "...", "config": {"kind": "mcp", "url": "..."}}'
+    message = f"{url} is an MCP server, and no API description. Mount it: POST /tools/<name>/~register with {body}."
+    return DownloadError(invalid(message, "mcp_server", url=str(url)), lasting=True)
 
 
 def _refused_download(url: URL, status: int, sent_credential: bool) -> DownloadError:

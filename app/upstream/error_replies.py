@@ -47,7 +47,7 @@ def failure(reply: Reply, method: str) -> BridgeError:
     if status == 401:
         fate = "A credential was sent, and refused." if reply.sent_credential else "No credential was sent."
         if not reply.refused_account:
-            message += f" ({fate} An admin sets this API's credential in the spec's `auth`.)"
+            message += f" ({fate} {reply.advice})"
         if reply.missing_prefix:
             field, prefix = reply.missing_prefix
             details |= {"field": field, "prefix": prefix}

@@ -21,6 +21,16 @@ class Request(Struct):
     body: bytes | Spliced | None = None
 
 
+class Blocks(Struct):
+    """The result of an MCP server's tool, for a caller that speaks MCP too. Each part is JSON."""
+
+    media: bytes
+    """Its images and sounds, unless they are too large."""
+    content: bytes | None = None
+    """All its blocks, unless they are too large for a model."""
+    structured: bytes | None = None
+
+
 class Reply(Struct):
     status: int
     headers: dict[str, str]
@@ -44,6 +54,9 @@ class Reply(Struct):
     """What answered, after any redirects."""
     was_read: bool = False
     """Whether a `Reader` made it, from the body as that arrived."""
+    advice: str = "An admin sets this API's credential in the spec's `auth`."
+    """With a 401: what to do about it."""
+    blocks: Blocks | None = None
 
     def resolve(self, link: str) -> str:
         """Makes a link in this reply absolute. A well-formed one may be signed, so it is kept byte for byte."""

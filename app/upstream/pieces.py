@@ -56,3 +56,11 @@ def substitute(pattern: re.Pattern[bytes], content: bytes, replace: Callable[[re
         return content
     result.write(source[copied:])
     return result.getvalue()
+
+
+def json_in_text(content: bytes) -> bytes:
+    """Gives the JSON that a JSON string spells, or else the string as it is."""
+    try:
+        return bytes(msgspec.json.decode(msgspec.json.decode(content, type=str), type=msgspec.Raw))
+    except (msgspec.DecodeError, RecursionError):
+        return content

@@ -49,6 +49,8 @@ class Route(Struct, frozen=True, kw_only=True):
     default_headers: Mapping[str, str] = {}
     """Fixed headers that give way to the request's own."""
     cookies: Mapping[str, str] = {}
+    hidden: tuple[str, ...] = ()
+    """Secrets that a fixed header carries in another spelling, and that a reply must not show."""
     network: Network | None = None
     timeout: float | None = None
     expects_json: bool = False

@@ -16,6 +16,7 @@ from app.core import metrics
 from app.core.errors import BridgeError, not_found
 from app.runtime.authentication import Authenticator, authenticate, header
 from app.runtime.context import RequestContext
+from app.runtime.registry.rights import check_not_reserved
 from app.settings import Settings
 from app.state.allowances import Allowances
 from app.web.console import is_visit, to_console
@@ -56,7 +57,8 @@ class Gate:
         send = _marking(send, request_id, self._origins.headers_for(scope))
         is_passed = False
         try:
-            if kind == "http" and PUBLIC.fullmatch(scope["path"]):
+            is_registering = scope.get("method") == "POST" and scope["path"].endswith("/~register")
+            if kind == "http" and not is_registering and PUBLIC.fullmatch(scope["path"]):
                 _check_method(scope)
                 is_passed = True
                 return await self._app(scope, receive, send)
@@ -69,6 +71,9 @@ class Gate:
             identify = partial(authenticate, self._authenticators, scope)
             principal = await identify()
             _check_method(scope)
+            if is_registering:
+                # Below one of the service's own routes, it would never reach the tree.
+                check_not_reserved(scope["path"][1:].lower())
             async with self._allowances.for_request(principal.id) as allowance:
                 with ExitStack() as state[CLEANUP]:
                     state[CONTEXT] = RequestContext(principal, request_id, allowance, identify)

@@ -12,14 +12,18 @@ from litestar.response.base import ASGIResponse
 from litestar.types import ASGIApp
 
 from app.core.errors import BridgeError, invalid, not_found
+from app.runtime import trail
 from app.runtime.authentication import header
 from app.runtime.context import RequestContext
 from app.runtime.places import Node, Place
 from app.runtime.service import Service
 from app.runtime.shaping import Result
+from app.runtime.trail import VIA_HEADER
+from app.search.tree_search import FEDERATED
 from app.tree import branches
 from app.tree.feedback import PathFeedback
 from app.tree.help import HelpPages
+from app.tree.registering import authorize_at, register_at
 from app.tree.search import TreeSearch
 from app.tree.text import MOCK_NOTE, as_dsl, as_markdown, fenced
 from app.upstream.events import SSE
@@ -47,10 +51,12 @@ class TreeEntrance:
         self._help_pages = HelpPages(service.mounts, service.tips, service.work)
         self._search = TreeSearch(service.mounts, service.indexer, service.tips, service.work)
         self._feedback_at = partial(PathFeedback, service.database, service.feed)
+        self._registry = service.registry
         self._mcp = mcp
         self._files = FileEntrance(service)
 
     async def answer(self, request: AnyRequest, context: RequestContext) -> ASGIApp:
+        trail.follow(header(request.scope, VIA_HEADER.encode()), context.address)
         segments = split_path(request.scope["raw_path"])
         at = next((at for at, segment in enumerate(segments) if segment.startswith("~")), len(segments))
         path, words = segments[:at], segments[at:]
@@ -64,22 +70,32 @@ class TreeEntrance:
             return await self._mcp.entrance(request, context, path)
         if segments[:1] == ["~files"]:
             return await self._files.answer(request, context, segments[1:])
-        place = await self._mounts.find(context.principal, path)
         recording = self._audit.recording(context.principal, context.request_id, "http", "/" + "/".join(segments))
+        if (request.method, words) == ("POST", ["~register"]):
+            with recording:
+                return json_reply(await register_at(self._registry, context.principal, path, await self._read(request)))
+        if request.query_params.get("refresh") == "1" and (request.method, words) == ("GET", ["~help"]):
+            await self._mounts.refresh(context.principal, path)
+        place = await self._mounts.find(context.principal, path)
         match request.method, words:
             case "GET", ["~help"]:
                 return await self._help(request, context, place)
             case "GET", ["~tree"] if isinstance(place, Node):
                 return await self._branches(request, context, place)
             case "GET", ["~describe"] if not path:
-                return json_reply({"kind": "directory", "capabilities": ["search"]})
+                return json_reply({"kind": "directory", "capabilities": ["search", FEDERATED]})
+            case "GET", ["~describe"] if (capabilities := self._mounts.capabilities(place)) is not None:
+                return json_reply({"kind": place.kind, "capabilities": capabilities})
             case "POST", ["~search"] if not path:
                 with recording:
-                    return json_reply(await self._search.search(context, await self._read(request)))
+                    return json_reply(await self._search.search(context, await self._read(request), request.headers))
             case method, ["~feedback", *rest]:
                 with nullcontext() if method == "GET" else recording:
                     return json_reply(await self._feedback(request, self._feedback_at(context.principal, place), rest))
-            case _, ["~skill" | "~authorize"]:
+            case "POST", ["~authorize"]:
+                with recording:
+                    return json_reply(await authorize_at(self._registry, context, place, await self._read(request)))
+            case _, ["~skill"]:
                 raise BridgeError("unavailable", f"Specbridge does not implement {words[0]}.", status=501)
         raise not_found()
 
@@ -89,6 +105,9 @@ class TreeEntrance:
     async def _help(self, request: AnyRequest, context: RequestContext, place: Place) -> ASGIResponse:
         media_type, schemas = _format(request), request.query_params.get("schemas") == "1"
         page = await self._help_pages.of(context, place, schemas=schemas, for_model=media_type != JSON)
+        if trail.present().via and isinstance(place, Node):
+            # A gateway that has mounted this one refuses a node that also lists the tools of its siblings.
+            page.cmds = [each for each in page.cmds if each.path.startswith(f"/{place.path}/")]
         if media_type == JSON:
             return json_reply(page)
         write = as_dsl if media_type == DSL else as_markdown

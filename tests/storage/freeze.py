@@ -11,6 +11,8 @@ from pathlib import Path
 from app.core.access import digest
 from app.storage.migrate import known_revisions
 from tests.support.api import PET, PETS, Answer, Api, document, json_content
+from tests.support.mounts import McpServer, PluginServer, register
+from tests.support.mounts import tool as declared
 from tests.support.people import App, Browser, Provider, public_site
 from tests.support.server import ok, scope
 from tests.support.steps import add_pets, bind_credential
@@ -27,6 +29,7 @@ SETTINGS = {
     "access_token_seconds": 10**9,
     "approval_seconds": 10**9,
     "oidc_recheck_seconds": 10**9,
+    "mount_refresh_seconds": 10**9,
     "grant_days": 36_000,
 }
 # Nothing listens there, and nobody is due to be asked about.
@@ -72,14 +75,25 @@ def add_person(site, provider):
     return client.key
 
 
+def add_mounts(admin, mcp, plugin):
+    ok(register(admin, "tools/docs", "mcp", {"prefix": "docs_"}, url=mcp.url))
+    ok(admin.call("/system/plugin/write", plugin.manifest("mail")))
+    ok(register(admin, "tools/mail", "tool", provider="mail"))
+    ok(admin.call("/system/annotation/set", path="tools/docs", text="Quote the page."))
+    ok(admin.call("/system/federation/add", host="example.com"))
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
         with (
             Api() as api,
+            McpServer(declared("lookup", "Look up a quokka")) as mcp,
+            PluginServer(declared("send")) as plugin,
             Provider() as provider,
             public_site(Path(folder, "home"), **SETTINGS, **provider.settings) as server,
         ):
             key_id, token = fill(server.admin, api), add_person(server, provider)
+            add_mounts(server.admin, mcp, plugin)
         with closing(sqlite3.connect(server.home / "specbridge.db")) as database:
             database.execute("UPDATE keys SET digest = ? WHERE id = ?", (digest(AGENT_KEY), key_id))
             database.execute("UPDATE tokens SET digest = ? WHERE digest = ?", (digest(PERSONS_TOKEN), digest(token)))

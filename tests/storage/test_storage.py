@@ -105,6 +105,11 @@ def test_a_home_from_each_migration_opens_whole(tmp_path, database_url, revision
             # The call gets as far as its approval only with the person's grant, role and account.
             [waiting] = ok(server.admin.call("/system/approval/list", status="pending"))["items"]
             assert Client(server.url, PERSONS_TOKEN).call(waiting["tool"]).json()["approval"]["id"] == waiting["id"]
+        if revision >= "0006":
+            [hit] = server.admin.catalog("search", query="quokka")["endpoints"]
+            assert server.admin.catalog("inspect", endpointId=hit["id"])["toolPath"] == "/tools/docs/docs_lookup"
+            assert ok(server.admin.get("/tools/docs/~help"))["note"] == "Quote the page."
+            assert ok(server.admin.call("/tools/mail/send", {"~dry_run": True}))["headers"]["Authorization"]
         check_catalog(server, api)
 
 

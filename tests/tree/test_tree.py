@@ -142,7 +142,7 @@ def test_tree_stops_at_500_nodes(admin, upload):
 
 
 def test_tree_search_is_announced_and_fills_in_schemas(admin, pets):
-    assert ok(admin.get("/~describe")) == {"kind": "directory", "capabilities": ["search"]}
+    assert ok(admin.get("/~describe")) == {"kind": "directory", "capabilities": ["search", "search:federated"]}
     options = {"pathPrefix": pets.path, "detail": "full"}
     [item] = ok(admin.call("/~search", query="list wages", opts=options))["items"]
     relevance = {"coverage": 1, "matchedTermCount": 2, "totalTermCount": 2, "rankingVersion": "keyword-v2"}

@@ -46,7 +46,9 @@ def summed_up(call: Call, last: Reply, result: Any, handle: str | None, error: E
         call.record.reason = "incomplete"
         headers[INCOMPLETE_HEADER] = error.reason or error.code
         notice = headers[NOTICE_HEADER] = f"The result is incomplete. {error.message}"
-    return replace(last, headers=headers, json=msgspec.json.encode(result), binary_type=None, notice=notice)
+    return replace(
+        last, headers=headers, json=msgspec.json.encode(result), binary_type=None, notice=notice, blocks=None
+    )
 
 
 def cause_of(error: BridgeError) -> ErrorBody:

@@ -46,6 +46,8 @@ class Credential(Struct, frozen=True, kw_only=True):
     authorization_url: str | None = None
     """The document's."""
     scheme: SecurityScheme | None = None
+    client_id: str | None = None
+    """Of the OAuth client that connects its accounts, if the binding's secret does not hold that."""
 
     def secret_name(self, key_id: str) -> str | None:
         return self.binding.keys.get(key_id, self.binding.secret)

@@ -87,13 +87,25 @@ def client_in(secret: Secret) -> tuple[str, str]:
     return secret.pair("clientId", "clientSecret")
 
 
+def client_of(credential: Credential, secrets: SecretReader) -> tuple[str, str]:
+    name = credential.binding.secret
+    if credential.client_id:
+        return credential.client_id, read_secret(secrets, name).token() if name else ""
+    return client_in(read_secret(secrets, name or ""))
+
+
 def plan_grant(credential: Credential, secret: Secret, secrets: SecretReader) -> Grant | None:
     """How to get a token with this secret. None if the secret is used as it is."""
     login, binding = login_of(credential, secret), credential.binding
     if login is None:
         return None
-    if binding.per_user and binding.secret and login["refresh_token"] and not login["client_id"]:
-        login["client_id"], login["client_secret"] = client_in(read_secret(secrets, binding.secret))
+    if (
+        binding.per_user
+        and (binding.secret or credential.client_id)
+        and login["refresh_token"]
+        and not login["client_id"]
+    ):
+        login["client_id"], login["client_secret"] = client_of(credential, secrets)
     kind = "refresh_token" if login["refresh_token"] else "password" if login["username"] else "client_credentials"
     url, discover = token_endpoint(credential, kind)
     # A refresh token has its scopes already, and one chain of rotations must serve every operation.

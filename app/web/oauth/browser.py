@@ -15,6 +15,7 @@ from app.upstream.error_replies import one_line
 from app.upstream.net.addresses import origin_of
 from app.web.http import AnyRequest, context_of, json_reply
 from app.web.oauth.cookies import Cookies
+from app.web.oauth.mounts import callback
 from app.web.oauth.pages import notice, redirect
 from app.web.oauth.server import NO_STORE, Onward, service_of
 
@@ -157,4 +158,4 @@ async def _end_session(request: AnyRequest) -> None:
         await grants.end(found.grant)
 
 
-ROUTES = [options, sign_in, signed_in, sign_out, invitation, connect, connected]
+ROUTES = [options, sign_in, signed_in, sign_out, invitation, connect, connected, callback]

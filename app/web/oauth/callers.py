@@ -10,7 +10,9 @@ from app.runtime.authentication import AsgiScope, bad_key, bearer
 from app.web.oauth.cookies import Cookies
 from app.web.origins import FOR_ANY_PAGE, is_mcp
 
-OPEN = re.compile(rf"{FOR_ANY_PAGE.pattern}|/~oauth/(options|authorize|sign-in|signed-in|sign-out|connected/.+)")
+OPEN = re.compile(
+    rf"{FOR_ANY_PAGE.pattern}|/~oauth/(options|authorize|sign-in|signed-in|sign-out|callback|connected/.+)"
+)
 # One for all of them, so that strangers together take no more of the service than one key can.
 VISITOR = Principal("visitor", "visitor", ())
 

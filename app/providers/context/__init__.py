@@ -1,0 +1,1 @@
+"""`context` nodes: entries that are listed, read and written by path."""

@@ -1,0 +1,152 @@
+"""The way from a mount to its server. It is an endpoint's: the address guard, bound credentials, masks and limits."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from app.core.errors import STATUS, BridgeError, Code, UpstreamAnswer
+from app.core.mount_records import ACCOUNT_SCHEME, SHARED, Mount
+from app.core.upstream_settings import Binding, UpstreamSettings
+from app.providers.declared.config import Config
+from app.runtime.call import Call
+from app.runtime.registry.kind import Asker
+from app.runtime.service import Service
+from app.upstream.client import NONE, Accounts
+from app.upstream.error_replies import failure, one_line
+from app.upstream.messages import Preview, Reply, Request
+from app.upstream.net.addresses import origins_of, web_url
+from app.upstream.net.connection_errors import Blocked
+from app.upstream.reading import UNCOUNTED, Reader, Reading
+from app.upstream.routing import Route, plan_route
+from ingest.common.excerpts import clip
+from ingest.model import Operation, Outline
+
+Used = TypeVar("Used")
+
+BACKGROUND = "mounts"
+ERROR_BYTES = 64 * 1024
+
+
+def settings_of(url: str, config: Config, binding: Binding | None) -> UpstreamSettings:
+    """Says what a mount's `config` does as a spec's settings would, with its credentials tied to its own origin."""
+    origins = origins_of(url)
+    return UpstreamSettings(
+        base_url=url,
+        auth={ACCOUNT_SCHEME: replace(binding, origins=origins, always=True)} if binding else {},
+        headers=config.fixed_headers,
+        network=config.network and replace(config.network, origins=origins),
+        timeout=config.timeout,
+    )
+
+
+def route_of(settings: UpstreamSettings, *, is_trusted: bool) -> Route:
+    route = plan_route(Operation("POST", ""), Outline("", ""), settings, None)
+    return replace(route, trusted=frozenset(origins_of(settings.base_url) if is_trusted else ()))
+
+
+class Link:
+    def __init__(self, service: Service, mount: Mount, url: str, route: Route, *, is_shared: bool = False) -> None:
+        """`is_shared` says that the account which it sends is the mount's, and not each caller's."""
+        self.url = str(web_url(url))
+        self.route = route
+        self._service = service
+        self._path = mount.path
+        self._is_shared = is_shared
+        self._routes = {only_reads: replace(route, only_reads=only_reads) for only_reads in (False, True)}
+
+    async def send(self, request: Request, asker: Asker, *, only_reads: bool, reader: Reader | None = None) -> Reply:
+        """Gives the server's reply, whatever its status."""
+        route, call = self._routes[only_reads], asker.call
+        if call:
+            context, work = call.context, call.work
+            offloads = partial(work.in_thread, context), partial(work.in_process, context)
+            reading = Reading(context.hold, *offloads, call.seconds or route.timeout, reader)
+        else:
+            reading = replace(UNCOUNTED, seconds=route.timeout, reader=reader)
+        holder = asker.principal.holder if asker.principal else BACKGROUND
+        send = partial(self._service.upstreams.send, request, route, holder, reading)
+        try:
+            reply = await (self._with_accounts(request, asker, send) if route.per_user else send(NONE))
+        except Blocked as error:
+            raise blocked(self._path, error.body.details) from None
+        if call:
+            call.record.upstream_status = reply.status
+        if reply.status == 401:
+            reply.missing_prefix, reply.refused_account, reply.advice = None, None, self._advice_on_refusal()
+        return reply
+
+    async def preview(self, request: Request, call: Call) -> Preview:
+        dry_run = partial(self._service.upstreams.dry_run, request, self.route, call.principal.holder)
+        return await (self._with_accounts(request, Asker.of(call), dry_run) if self.route.per_user else dry_run(NONE))
+
+    async def _with_accounts(self, request: Request, asker: Asker, use: Callable[[Accounts], Awaitable[Used]]) -> Used:
+        connector = self._service.connector
+        if self._is_shared:
+            try:
+                return await use(await connector.accounts_for(SHARED, self._path, self.route, request.url))
+            except BridgeError as error:
+                raise (not_authorized(self._path) if error.body.reason == "not_connected" else error) from None
+        if asker.principal is None:
+            message = (
+                f"/{self._path} is called with each person's own account. It is listed once someone connects theirs."
+            )
+            raise BridgeError("permission_denied", message, reason="not_connected")
+        owner, address = asker.principal.owner, asker.address()
+        async with connector.offering_link(owner, self._path, address):
+            return await use(await connector.accounts_for(owner, self._path, self.route, request.url))
+
+    def _advice_on_refusal(self) -> str:
+        if self._is_shared:
+            return f"An admin can register /{self._path} again, and authorize it anew."
+        if self.route.per_user:
+            return "Connect your account again with system/account/connect."
+        return f"An admin sets its credential in the `config` of /{self._path}."
+
+
+def not_authorized(path: str) -> BridgeError:
+    message = f"Nothing was sent: /{path} is not authorized yet. An admin can POST /{path}/~authorize."
+    return BridgeError("permission_denied", message, reason="not_authorized", details={"mount": path})
+
+
+def blocked(path: str, details: dict[str, str]) -> BridgeError:
+    message = (
+        f"{details['origin']} is not known to have a public address, and no admin of /{path} named it, so it was not "
+        f"asked. One can register the mount again, or add {details['host']} to SPECBRIDGE_ALLOW_HOSTS."
+    )
+    return BridgeError("permission_denied", message, reason="address_blocked", details=details | {"mount": path})
+
+
+class _Said(Struct):
+    code: Code
+    message: str
+    retryable: bool
+    reason: str = "upstream_refused"
+    details: dict[str, object] = {}
+    upstream: UpstreamAnswer | None = None
+
+
+def relayed_error(reply: Reply, path: str) -> BridgeError | None:
+    """Passes on an error that a gateway or a plugin gave in our own form. None if the reply is not one."""
+    try:
+        said = msgspec.json.decode(reply.json, type=_Said) if len(reply.json) <= ERROR_BYTES else None
+    except (msgspec.MsgspecError, RecursionError):
+        return None
+    # A 401 is about the mount's own key. Passed on as it is, it would seem to be about the caller's.
+    if said is None or reply.status == 401:
+        return None
+    # These would have a client act on this service, with an id or a link that belongs to the other one.
+    is_foreign = said.reason in ("approval_required", "not_connected", "cancelled")
+    return BridgeError(
+        said.code,
+        clip(" ".join(said.message.split()), 2000),
+        reason="upstream_refused" if is_foreign else one_line(said.reason)[:60],
+        details=({} if is_foreign else said.details) | {"mount": path},
+        retryable=said.retryable,
+        status=501 if reply.status == 501 else STATUS[said.code],
+        headers=failure(reply, "POST").headers,
+        upstream=said.upstream,
+    )

@@ -1,0 +1,1 @@
+"""`mcp` nodes: the tools of an MCP server."""

@@ -1,0 +1,1 @@
+"""`tool` and `context` nodes that a plugin serves."""

@@ -1,0 +1,1 @@
+"""`remote` nodes: the tree of another gateway."""
