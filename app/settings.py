@@ -100,6 +100,11 @@ class Settings(Struct, frozen=True, kw_only=True):
     max_mount_tools: Count = 5000
     mount_refresh_seconds: Seconds = 300
 
+    device_call_seconds: Seconds = 60
+    device_lease_seconds: Seconds = 60
+    device_offline_seconds: Seconds = 86_400
+    device_operations: Count = 1000
+
     inline_reply_bytes: Count = 32 * 1024
     stored_reply_seconds: Seconds = 3600
     stored_reply_bytes: Count = 512 * MEGABYTE

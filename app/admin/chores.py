@@ -13,7 +13,7 @@ from app.core.collector import Collector
 from app.core.errors import BridgeError
 from app.core.wire import now
 from app.runtime.service import Service
-from app.storage import accounts, approvals, audit, clients, grants, replies
+from app.storage import accounts, approvals, audit, clients, grants, mailbox, replies
 from app.storage.database import Database
 
 QUIET_SECONDS = 2
@@ -37,6 +37,8 @@ async def chores(service: Service, schedule: Schedule, collector: Collector | No
         asyncio.create_task(_repeat(1, schedule.start_those_due)),
         asyncio.create_task(_repeat(1, service.registry.keep_up)),
         asyncio.create_task(_repeat(3, service.registry.tidy)),
+        asyncio.create_task(_repeat(1, service.switchboard.keep_up)),
+        asyncio.create_task(_repeat(min(60, service.settings.device_offline_seconds), service.switchboard.tidy)),
         asyncio.create_task(_repeat(60, lambda: _remove_expired(service.database, service.settings.audit_days))),
         asyncio.create_task(_repeat(1, lambda: service.blobs.remove_expired(wait=10))),
     ]
@@ -61,7 +63,7 @@ async def _repeat(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
 
 
 async def _remove_expired(database: Database, audit_days: float) -> None:
-    for stored in (replies, grants, clients, accounts, approvals):
+    for stored in (replies, grants, clients, accounts, approvals, mailbox):
         await database.write(stored.remove_expired)
     limit = now() - timedelta(days=audit_days)
     while await database.write(audit.remove_some_before, limit):

@@ -11,6 +11,7 @@ from app.cli import (
     approvals,
     browsing,
     calling,
+    devices,
     files,
     keys,
     operating,
@@ -37,7 +38,7 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
     epilog="To start: `specbridge serve`, then in another terminal `specbridge upload FILE`.",
 )
-for module in (running, uploading, browsing, calling, scripts, files, specs, keys, secrets, operating):
+for module in (running, uploading, browsing, calling, scripts, files, specs, keys, secrets, devices, operating):
     cli.add_typer(module.commands)
 for module in (signing_in, people, accounts, approvals):
     cli.add_typer(module.commands)

@@ -4,6 +4,8 @@ import asyncio
 import hashlib
 import os
 import shlex
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
@@ -78,23 +80,29 @@ def serve_home(path: str, mode: Mode) -> None:
 
 
 def serve_documents(documents: Documents, path: str, mode: Mode) -> None:
-    """Serves documents from a home of their own, apart from the service's catalog and other clients' documents."""
-
     async def run() -> None:
-        async with Service(settings) as service:
-            _use_credential(service, credentials)
-            with FileLock(settings.home_path / "seeding.lock", mode=0o600):
-                await _load(service, documents)
+        async with loaded(documents) as service:
             await _serve(service, None, path, mode)
 
+    asyncio.run(run())
+
+
+@asynccontextmanager
+async def loaded(documents: Documents, *, has_search: bool = True) -> AsyncIterator[Service]:
+    """Loads documents into a home of their own, apart from the service's catalog and other clients' documents."""
     credentials = _credentials(documents.secret_env)
     shared = Settings.from_environment(os.environ)
     shared.home_path.mkdir(mode=0o700, parents=True, exist_ok=True)
     own_home = shared.home_path / HOMES / documents.home_name
     settings = replace(shared, home=str(own_home), database_url="", redis_url="", admin_key="", secret_key="")
+    settings = settings if has_search else replace(settings, embeddings="off")
     logs.configure(settings)
     prepare(settings)
-    asyncio.run(run())
+    async with Service(settings) as service:
+        _use_credential(service, credentials)
+        with FileLock(settings.home_path / "seeding.lock", mode=0o600):
+            await _load(service, documents)
+        yield service
 
 
 async def _serve(service: Service, secret: str | None, path: str, mode: Mode) -> None:
@@ -128,12 +136,12 @@ async def _load(service: Service, documents: Documents) -> None:
     for url, upload in downloads.items():
         say(f"{url}: {await _download(admin.publisher, service.catalog, upload, Origin(url))}", err=True)
     await _drop_the_rest(service, _ids_of(documents.paths) | {upload.collection_id for upload in downloads.values()})
-    loaded = list(service.catalog.specs.values())
-    if not loaded:
+    present = list(service.catalog.specs.values())
+    if not present:
         raise invalid("No document could be loaded. `specbridge validate PATH` shows what is wrong.")
-    if documents.secret_env and not documents.base_url and len(loaded) > 1:
+    if documents.secret_env and not documents.base_url and len(present) > 1:
         raise invalid("--secret-env would send one credential to several APIs. Run one `specbridge mcp` for each.")
-    for spec in loaded:
+    for spec in present:
         if patch := await _settings_of(service, spec, documents):
             await admin.configurer.configure(spec, None, patch, may_bind=True)
     for collection in list(service.catalog.collections.values()):

@@ -21,6 +21,7 @@ CODE = ("search", "inspect", "run")
 SETS = {"lean": LEAN, "code": CODE}
 # Many APIs have an endpoint of such a name. It keeps that name, and the catalog's tool then takes the second.
 SECOND_NAMES = {name: f"catalog_{name}" for name in ("run", "file_list", "file_delete")}
+OPERATION_TOOLS = {f"device_operation_{name}": f"system/operation/{name}" for name in ("get", "cancel")}
 # Clients put their own prefix before a name, and some then allow only 60 characters.
 NAME_LENGTH = 48
 UNSAFE = re.compile("[^A-Za-z0-9_-]+")
@@ -70,7 +71,9 @@ class Offers:
             names = [name for name in sorted(CATALOG_TOOLS) if name.startswith("response_")]
         else:
             names = list(SETS.get(client.mode) or sorted(CATALOG_TOOLS))
-        return {SECOND_NAMES[name] if name in beside else name: CATALOG_TOOLS[name].path for name in names}
+        offered = {SECOND_NAMES[name] if name in beside else name: CATALOG_TOOLS[name].path for name in names}
+        is_queuing = client.mode != "code" and self._mounts.queues_for(client.context.principal, client.place)
+        return offered | OPERATION_TOOLS if is_queuing else offered
 
     async def path_of(self, client: Client, name: str) -> str | None:
         if name not in SECOND_NAMES and (path := self.builtins(client).get(name)):
@@ -121,7 +124,7 @@ def named(tools: list[Target]) -> dict[str, str]:
     """Names tools. A name that two would share goes to neither, so that a saved call never reaches the wrong one."""
     names = [tool.name for tool in tools]
     for longer in (_with_family, _with_id):
-        uses = Counter([*names, *(SECOND_NAMES.get(name, name) for name in CATALOG_TOOLS)])
+        uses = Counter([*names, *OPERATION_TOOLS, *(SECOND_NAMES.get(name, name) for name in CATALOG_TOOLS)])
         names = [
             name if uses[name] == 1 and len(name) <= NAME_LENGTH and not UNSAFE.search(name) else longer(tool)
             for name, tool in zip(names, tools, strict=True)

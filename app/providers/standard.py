@@ -5,6 +5,7 @@ from typing import Any
 
 from app.providers.builtins import BuiltinProvider
 from app.providers.declared.provider import DeclaredProvider, new_toolbox
+from app.providers.device.provider import DeviceProvider
 from app.providers.http.provider import HttpProvider
 from app.providers.mcp.provider import McpProvider
 from app.providers.openapi.provider import OpenApiProvider
@@ -14,6 +15,7 @@ from app.runtime.service import Service
 from app.tools.modules import MODULES
 
 KINDS: dict[str, type[DeclaredProvider[Any]]] = {
+    "device": DeviceProvider,
     "http": HttpProvider,
     "mcp": McpProvider,
     "remote": RemoteProvider,

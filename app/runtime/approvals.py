@@ -23,8 +23,8 @@ from app.upstream.messages import Preview
 MOST_OPEN = 100
 SHOWN_BYTES = 256 * 1024
 REQUIRED = "approval_required"
-# These make more requests of one call, so an approval covers them.
-FOLLOWING = ("pages", "next", "stream", "wait")
+# These make more requests of one call, or make it later, so an approval covers them.
+FOLLOWING = ("pages", "next", "stream", "wait", "delivery")
 
 
 class Approvals:

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from msgspec import Raw, Struct
 
 from app.core.approvals import Approval
+from app.core.devices import Delivery
 from app.core.file_names import file_name, file_type, named_by
 from app.core.principal import Principal
 from app.core.wire import Output
@@ -50,6 +51,7 @@ class Call(Struct):
     """What it first asked for, from which a saved reply may take its name."""
     mark: str = "~"
     """What its caller writes before the name of a control field."""
+    delivery: Delivery | None = None
     approval: Approval | None = None
     """The one that lets it through, until that is spent."""
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
+from app.core.devices import LONGEST_TTL_SECONDS, Delivery
 from app.core.errors import invalid, limit_error
 from app.core.wire import Input, Text
 from ingest.model import Effect
@@ -45,6 +46,7 @@ class Controls(Struct, frozen=True):
     timeout: float | None = None
     save: bool = False
     approval: str | None = None
+    delivery: Delivery | None = None
 
 
 NO_CONTROLS = Controls()
@@ -60,8 +62,15 @@ FORMS: dict[str, tuple[Any, str]] = {
     "timeout": (Seconds, "a number of seconds above 0"),
     "save": (bool, "true or false"),
     "approval": (Annotated[Text, Meta(max_length=100)], "the `id` of an approval"),
+    "delivery": (
+        Delivery,
+        f"realtime, mailbox or fallback, with a `ttlSeconds` from 1 to {LONGEST_TTL_SECONDS} "
+        "and an idempotency key of up to 255 characters",
+    ),
 }
 EXCLUSIVE = (("pages", "stream"), ("pages", "wait"), ("stream", "wait"), ("stream", "next"))
+# These read a tool's own reply, which a queued call does not have.
+NOT_QUEUED = ("select", "pages", "next", "stream", "wait", "save")
 
 
 def take_controls(arguments: dict[str, Any], max_seconds: float, mark: str) -> Controls:
@@ -80,6 +89,9 @@ def take_controls(arguments: dict[str, Any], max_seconds: float, mark: str) -> C
     for one, other in EXCLUSIVE:
         if getattr(controls, one) and getattr(controls, other):
             raise invalid(f"`{mark}{one}` and `{mark}{other}` cannot be combined. Nothing was sent.", "bad_control")
+    if controls.delivery and controls.delivery.mode != "realtime":
+        for name in filter(values.get, NOT_QUEUED):
+            raise invalid(f"A call that may be queued cannot have `{mark}{name}`. Nothing was sent.", "bad_control")
     times = {"wait": controls.wait, "timeout": controls.timeout, "stream": controls.stream and controls.stream.seconds}
     for name, seconds in times.items():
         if (seconds or 0) > max_seconds:
@@ -89,6 +101,8 @@ def take_controls(arguments: dict[str, Any], max_seconds: float, mark: str) -> C
 
 def _read(name: str, value: Any, mark: str) -> Any:
     shape, words = FORMS[name]
+    if name == "delivery" and isinstance(value, str):
+        value = {"mode": value}
     try:
         return msgspec.convert(value, shape, strict=name not in ("pages", "wait", "timeout"))
     except msgspec.ValidationError:

@@ -127,7 +127,13 @@ class Mounts:
 
     def capabilities(self, place: Place) -> Sequence[str] | None:
         provider = self.provider_over(place)
-        return provider.capabilities if provider and provider.path == place.path else None
+        return provider.capabilities_at(place) if provider else None
+
+    def queues_for(self, principal: Principal, place: Place) -> bool:
+        """Whether a tool at or below a place may queue the principal's calls."""
+        over = self.provider_over(place)
+        below = (each for each in self._registered if is_within(each.path, place.path))
+        return any(each.queues_for(principal) for each in ([over] if over else below))
 
     async def refresh(self, principal: Principal, segments: Sequence[str]) -> None:
         """Has the mount over a path read its tools again, if the principal can see that mount."""

@@ -8,7 +8,7 @@ from typing import Any, cast
 import msgspec
 from msgspec.structs import replace
 
-from app.core.errors import BridgeError, not_found
+from app.core.errors import BridgeError, invalid, not_found
 from app.runtime.approvals import Approvals
 from app.runtime.call import Call, Listener
 from app.runtime.context import RequestContext
@@ -98,6 +98,9 @@ class Pipeline:
             return await self._run_builtin(call, provider, target, arguments)
 
         controls = take_controls(arguments, self._settings.max_call_seconds, call.mark)
+        if controls.delivery and not target.delivery:
+            raise invalid(f"`{call.mark}delivery` is only for a device's tools. Nothing was sent.", "bad_delivery")
+        call.delivery = controls.delivery
         if self._settings.audit_arguments:
             start = msgspec.json.encode(arguments)[: 4 * RECORDED_ARGUMENTS]
             call.record.arguments = start.decode(errors="ignore")[:RECORDED_ARGUMENTS]

@@ -6,6 +6,7 @@ from itertools import product
 from msgspec import Struct
 
 from app.core.access import Action
+from app.core.devices import Channels, Presence
 from app.core.mount_records import DIRECTORY
 from app.core.principal import Need, Principal
 from app.core.rules import Rules
@@ -25,6 +26,8 @@ class Node(Struct, kw_only=True):
     """The admin's instructions."""
     warning: str | None = None
     """Says that what it shows may be out of date."""
+    presence: Presence | None = None
+    """A device's."""
     shows_schemas: bool = False
     """Whether its help gives every tool's arguments without being asked, as a node of a few small tools can."""
 
@@ -58,6 +61,8 @@ class Target(Struct, kw_only=True, gc=False):
     """Its name before the admin changed it."""
     other_nodes: tuple[str, ...] = ()
     """The siblings of its node that list it too."""
+    delivery: Channels | None = None
+    """How it can be reached, if it takes `~delivery`."""
 
     def __post_init__(self) -> None:
         self.id = self.id or md5(self.path.encode(), usedforsecurity=False).hexdigest()

@@ -17,7 +17,7 @@ from app.runtime.call import Call
 from app.runtime.controls import Destination
 from app.runtime.descriptions import Description
 from app.runtime.jobs.job import Step
-from app.runtime.places import Node, Target
+from app.runtime.places import Node, Place, Target
 from app.schemas.check.plain import check_plain
 from app.search.tree_search import Asked, Found
 
@@ -50,6 +50,13 @@ class Provider(ABC, Generic[Tool]):
     def generation(self) -> int:
         """Rises whenever its tools change without its being mounted again."""
         return 0
+
+    def capabilities_at(self, place: Place) -> Sequence[str] | None:
+        return self.capabilities if place.path == self.path else None
+
+    def queues_for(self, principal: Principal) -> bool:
+        """Whether a call by the principal may give an operation to follow, in place of a result."""
+        return False
 
     def is_listed_for(self, principal: Principal) -> bool:
         """Whether the directory above it names it. One that is left out can still be reached by its path."""

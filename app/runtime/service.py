@@ -17,6 +17,8 @@ from app.people.sharing import SharedAccounts
 from app.people.webhook import Webhook
 from app.runtime.approvals import Approvals
 from app.runtime.arguments import Decoder
+from app.runtime.devices.mailbox import Mailbox
+from app.runtime.devices.switchboard import Switchboard
 from app.runtime.files.links import Links
 from app.runtime.files.opening import Opener
 from app.runtime.files.store import StoredFiles
@@ -96,6 +98,8 @@ class Service:
         self.plugins = Plugins(self.database, self.feed, self.vault, self.upstreams)
         self.listings = Listings(settings, self.database, self.feed)
         self.registry = Registry(settings, self.database, self.feed, self.mounts, self.listings, self.connector)
+        self.switchboard = Switchboard(settings, self.database, self.feed, self.registry)
+        self.mailbox = Mailbox(settings, self.database)
         self.shared_accounts = SharedAccounts(self.database, self.vault, self.connector)
         shaper = self.shaper = Shaper(self.stored_replies, settings.inline_reply_bytes)
         jobs = Jobs(settings, Bookmarks(settings, self.database))
@@ -112,6 +116,7 @@ class Service:
 
     async def __aexit__(self, *_: object) -> None:
         await self.directory.close()
+        await self.switchboard.close()
         await self.registry.close()
         await self.upstreams.close()
         await self.limiter.close()

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
+from app.core.devices import DELIVERY_HEADER
 from app.core.errors import BridgeError, UpstreamAnswer
 from app.core.wire import Output
 from app.replies.file_ref import FileRef
@@ -217,7 +218,7 @@ def _invocation(reply: Reply) -> Invocation:
 
 
 def passed_headers(reply: Reply) -> dict[str, str]:
-    passed = {name: reply.headers[name] for name in PASSED_HEADERS if name in reply.headers}
+    passed = {name: reply.headers[name] for name in (*PASSED_HEADERS, DELIVERY_HEADER) if name in reply.headers}
     return _for_http(passed) | {STATUS_HEADER: str(reply.status)}
 
 

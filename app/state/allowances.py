@@ -55,6 +55,7 @@ class Allowance:
         self._allowances = allowances
         self._caller = caller
         self._bytes = 0
+        self._has_ended = False
 
     async def __aenter__(self) -> "Allowance":
         share = self._share = self._shares.get(self._caller) or self._shares.setdefault(self._caller, _Share())
@@ -71,7 +72,13 @@ class Allowance:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        share = self._share
+        self.end()
+
+    def end(self) -> None:
+        """A socket, which stays open while nothing is in progress, calls it early."""
+        if self._has_ended:
+            return
+        share, self._has_ended = self._share, True
         share.requests -= 1
         if share.held.pop(self, None) is not None:
             share.freed.set()

@@ -19,6 +19,7 @@ Kind = Literal[
     "notes",
     "remote_hosts",
     "plugins",
+    "device",
 ]
 
 

@@ -330,6 +330,48 @@ plugins = Table(
     required("record", JSON),
 )
 
+# Where a device's socket is, if it has one.
+devices = Table(
+    "devices",
+    metadata,
+    Column("path", Text, ForeignKey("mounts.path", ondelete="CASCADE"), primary_key=True),
+    required("device_id", Text, unique=True),
+    Column("session", Text),
+    Column("replica", Text),
+    required("last_seen_at", Instant),
+)
+
+# A live call that passes between two replicas. Its content is the call's frame, and then the answer's.
+device_calls = Table(
+    "device_calls",
+    metadata,
+    Column("id", Text, primary_key=True),
+    required("origin", Text),
+    required("replica", Text),
+    required("session", Text),
+    required("stage", Text),
+    required("expires_at", Instant),
+    required("content", LargeBinary),
+)
+
+operations = Table(
+    "operations",
+    metadata,
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    required("id", Text, unique=True),
+    required("device_id", Text),
+    required("device_holder", Text),
+    required("owner", Text, index=True),
+    required("state", Text),
+    Column("lease_until", Instant),
+    # When it ended, or else when it expires.
+    required("ends_at", Instant, index=True),
+    Column("repeat_key", Text, unique=True),
+    required("record", JSON),
+    required("content", LargeBinary),
+    Index(None, "state", "device_id"),
+)
+
 feedback = Table(
     "feedback",
     metadata,

@@ -80,6 +80,7 @@ class Invoke(Named):
     timeout: float | None = None
     save: bool | None = None
     approval: str | None = None
+    delivery: Any = None
 
 
 @catalog.tool()

@@ -6,6 +6,7 @@ from app.tools.accounts import account
 from app.tools.approvals import approval
 from app.tools.audit import audit_module
 from app.tools.builtin import catalog
+from app.tools.devices import device, operation
 from app.tools.federation import federation_module
 from app.tools.grants import grant
 from app.tools.info import status
@@ -24,8 +25,10 @@ MODULES = {
         annotation,
         approval,
         audit_module,
+        device,
         federation_module,
         grant,
+        operation,
         person,
         plugin_module,
         registry_module,

@@ -6,10 +6,12 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
+from app.core.devices import DEVICE
 from app.core.errors import invalid, not_found
 from app.core.mount_records import (
     DIRECTORY,
     Health,
+    Mount,
     MountPath,
     NewMount,
     StoredMount,
@@ -21,6 +23,7 @@ from app.core.mount_records import (
 from app.core.principal import Principal
 from app.core.spec_settings import Virtualize
 from app.core.wire import Done, Input, Output, Text
+from app.runtime.devices.switchboard import Switchboard
 from app.runtime.registry import rights
 from app.runtime.registry.registry import Registry
 from app.storage.audit import Record
@@ -46,6 +49,9 @@ class MountedNode(Output, kw_only=True):
     created_at: datetime
     updated_at: datetime
     health: Health | None = None
+    device_id: str | None = None
+    online: bool | None = None
+    last_seen_at: datetime | None = None
 
 
 class NodePage(Output):
@@ -74,19 +80,25 @@ class NodeUpdate(OneNode):
 
 
 @registry_module.tool("list")
-async def list_nodes(arguments: NodeQuery, registry: Registry, principal: Principal) -> NodePage:
+async def list_nodes(
+    arguments: NodeQuery, registry: Registry, principal: Principal, switchboard: Switchboard
+) -> NodePage:
     """List the mounts that this key can read, with their health."""
     prefix = tree_path(arguments.prefix or "")
-    nodes = [each for path, each in _nodes(registry, principal).items() if is_within(path, prefix)]
+    nodes = [
+        _placed(each, switchboard) for path, each in _nodes(registry, principal).items() if is_within(path, prefix)
+    ]
     return NodePage(*page(nodes, arguments.limit, arguments.cursor))
 
 
 @registry_module.tool("get")
-async def get_node(arguments: OneNode, registry: Registry, principal: Principal) -> MountedNode:
+async def get_node(
+    arguments: OneNode, registry: Registry, principal: Principal, switchboard: Switchboard
+) -> MountedNode:
     """Show a mount and its health."""
     if (node := _nodes(registry, principal).get(tree_path(arguments.path))) is None:
         raise not_found()
-    return node
+    return _placed(node, switchboard)
 
 
 @registry_module.tool("write", action="register", effect="write")
@@ -119,10 +131,19 @@ async def delete_node(arguments: OneNode, registry: Registry, principal: Princip
 
 def node_of(stored: StoredMount, principal: Principal) -> MountedNode:
     mount = stored.mount
-    node = MountedNode(**{name: getattr(mount, name) for name in MountedNode.__struct_fields__ if name != "health"})
+    node = MountedNode(**{name: getattr(mount, name) for name in Mount.__struct_fields__ if name != "is_trusted"})
     node.health = None if mount.kind == DIRECTORY else stored.health
     if mount.config and not rights.may_replace(principal, mount):
         node.config = {name: _masked(name, value) for name, value in mount.config.items()}
+    return node
+
+
+def _placed(node: MountedNode, switchboard: Switchboard) -> MountedNode:
+    """Shows a device's presence in place of its `config`, which names nodes that the caller may not be able to read."""
+    if node.kind == DEVICE and node.config:
+        presence = switchboard.presence(node.path)
+        node.device_id, node.config = node.config.get("deviceId"), None
+        node.online, node.last_seen_at = presence.state == "online", presence.last_seen_at
     return node
 
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
 
+from app.core.devices import Presence
 from app.core.errors import BridgeError
 from app.core.principal import Principal
 from app.core.wire import Output
@@ -23,6 +24,7 @@ class Branch(Output):
     path: str
     kind: str
     description: str
+    presence: Presence | None = None
     children: "list[Branch]" = []
     truncated: bool = False
 
@@ -37,7 +39,7 @@ def depth_from(text: str) -> int:
 
 async def branch_of(mounts: Mounts, principal: Principal, top: Node, depth: int) -> Branch:
     """Lists the nodes below one breadth first, so that when room runs out it is the deepest nodes that are left out."""
-    root = Branch(top.path, top.kind, top.description)
+    root = Branch(top.path, top.kind, top.description, top.presence)
     room = MAX_NODES - 1
     level, deadline = [(top, root)], asyncio.get_running_loop().time() + OTHERS_SECONDS
     asking = asyncio.Semaphore(AT_ONCE)
@@ -62,7 +64,7 @@ async def branch_of(mounts: Mounts, principal: Principal, top: Node, depth: int)
                 below = await (ahead.get(node.path) or children(node)) if room else None
                 branch.truncated = await mounts.has_children(principal, node) if below is None else len(below) > room
                 for child in (below or [])[:room]:
-                    branch.children.append(Branch(child.path, child.kind, child.description))
+                    branch.children.append(Branch(child.path, child.kind, child.description, child.presence))
                     following.append((child, branch.children[-1]))
                 room -= len(branch.children)
         finally:
@@ -81,6 +83,7 @@ def _is_far(mounts: Mounts, node: Node) -> bool:
 
 def as_lines(branch: Branch, level: int = 0) -> Iterator[str]:
     more = " …" if branch.truncated else ""
-    yield f"{'  ' * level}{branch.path or '/'} [{branch.kind}] {one_line(branch.description)}{more}"
+    state = f" ({branch.presence.state})" if branch.presence else ""
+    yield f"{'  ' * level}{branch.path or '/'} [{branch.kind}] {one_line(branch.description)}{state}{more}"
     for child in branch.children:
         yield from as_lines(child, level + 1)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from app.core.access import Action
+from app.core.devices import Channels
 from app.core.paging import Pagination
 from app.core.prose import headline
 from app.core.wire import Output
@@ -34,6 +35,7 @@ class Command(Output):
     h: str
     effect: Effect
     confirm: bool = False
+    delivery: Channels | None = None
     endpoint: str | None = None
     """The upstream's method and path."""
     endpoint_id: str | None = None
@@ -103,8 +105,9 @@ def _info(node: Node) -> NodeInfo:
 
 
 def _indexed(tool: Target) -> Command:
-    is_destructive = tool.effect == "destructive"
-    return Command(tool.name, "POST", f"/{tool.path}", tool.action, headline(tool.summary), tool.effect, is_destructive)
+    command = Command(tool.name, "POST", f"/{tool.path}", tool.action, headline(tool.summary), tool.effect)
+    command.confirm, command.delivery = tool.effect == "destructive", tool.delivery
+    return command
 
 
 def _with_input(tool: Target, description: Description, for_model: bool) -> Command:

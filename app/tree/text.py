@@ -57,6 +57,8 @@ def _dsl_command(command: Command) -> Iterator[str]:
     if command.returns:
         yield f"  returns {command.returns}"
     yield f"  scope {command.scope}"
+    if command.delivery:
+        yield f"  delivery {command.delivery}"
     yield f"  effect {command.effect}"
     if command.confirm:
         yield "  confirm"
@@ -131,7 +133,8 @@ def _lines(text: str) -> list[str]:
 
 
 def _effect(command: Command) -> str:
-    return f"{command.effect}, confirm first" if command.confirm else command.effect
+    delivery = "" if command.delivery in (None, "realtime") else f", delivery {command.delivery}"
+    return (f"{command.effect}, confirm first" if command.confirm else command.effect) + delivery
 
 
 def _supplied(prerequisite: Prerequisite) -> str:

@@ -31,6 +31,7 @@ from app.web.mcp import McpEntrance
 from app.web.oauth import browser, server
 from app.web.oauth.callers import OAuthAuthenticator
 from app.web.oauth.cookies import Cookies
+from app.web.sockets import with_sockets
 from app.web.tree import TreeEntrance, tree
 
 # What a multipart form may add around a file that is itself within the limit.
@@ -101,7 +102,7 @@ def _application(
     )
     oauth = OAuthAuthenticator(service.grants, Cookies(service.settings))
     chain: list[Authenticator] = [service.links, oauth, KeyAuthenticator(service.keyring), *authenticators]
-    return Gate(app, chain, service.allowances, service.settings)
+    return Gate(with_sockets(app, service), chain, service.allowances, service.settings)
 
 
 def _given(part: object) -> Provide:

@@ -86,7 +86,7 @@ class Gate:
             error = error_of(cause, scope)
             if error.status == 401:
                 error = with_challenge(error, scope, address_of(scope, self._public_url))
-            await _refuse(error, scope, receive, send)
+            await refuse(error, scope, receive, send)
         finally:
             # Its traceback leads back to the scope, and that cycle would keep a large body in memory.
             state.pop(ERROR, None)
@@ -118,7 +118,7 @@ def _marking(send: Send, request_id: str, more: Headers) -> Send:
     return send_marked
 
 
-async def _refuse(error: BridgeError, scope: Scope, receive: Receive, send: Send) -> None:
+async def refuse(error: BridgeError, scope: Scope, receive: Receive, send: Send) -> None:
     reply, kind = json_reply(error.body, error.status, error.headers), cast("str", scope["type"])
 
     async def send_denial(message: Any) -> None:

@@ -21,6 +21,7 @@ from app.runtime.installation import prepare
 from app.runtime.service import Service
 from app.settings import Settings, SetupError
 from app.web.application import create_worker
+from app.web.sockets import uvicorn_options
 
 # Longer than the 60 s for which common proxies keep a connection, so that they are the ones to close it.
 KEEP_ALIVE_SECONDS = 75
@@ -94,7 +95,6 @@ def _config(settings: Settings, workers: int) -> uvicorn.Config:
         workers=workers,
         interface="asgi3",
         lifespan="on",
-        ws="none",
         log_config=None,
         access_log=False,
         server_header=False,
@@ -104,6 +104,7 @@ def _config(settings: Settings, workers: int) -> uvicorn.Config:
         timeout_worker_healthcheck=WORKER_SILENCE_SECONDS,
         callback_notify=_leave_if_orphaned if workers > 1 else None,
         timeout_notify=0,
+        **uvicorn_options(settings),
     )
 
 

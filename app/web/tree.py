@@ -11,6 +11,7 @@ from litestar import route
 from litestar.response.base import ASGIResponse
 from litestar.types import ASGIApp
 
+from app.core.devices import DELIVERY_HEADER
 from app.core.errors import BridgeError, invalid, not_found
 from app.runtime import trail
 from app.runtime.authentication import header
@@ -31,6 +32,7 @@ from app.upstream.messages import MOCK_HEADER, NOTICE_HEADER
 from app.web.events import relay
 from app.web.files import FileEntrance
 from app.web.http import JSON, AnyRequest, context_of, json_reply, read_arguments
+from app.web.mailbox import MailboxEntrance, with_delivery_terms
 from app.web.mcp import McpEntrance
 
 MARKDOWN = "text/markdown"
@@ -54,6 +56,7 @@ class TreeEntrance:
         self._registry = service.registry
         self._mcp = mcp
         self._files = FileEntrance(service)
+        self._mailbox = MailboxEntrance(service)
 
     async def answer(self, request: AnyRequest, context: RequestContext) -> ASGIApp:
         trail.follow(header(request.scope, VIA_HEADER.encode()), context.address)
@@ -61,13 +64,15 @@ class TreeEntrance:
         at = next((at for at, segment in enumerate(segments) if segment.startswith("~")), len(segments))
         path, words = segments[:at], segments[at:]
         if not words and request.method == "POST":
-            call = partial(self._pipeline.call, context, "http", "/".join(path), lambda _: self._read(request), "bare")
+            call = partial(self._pipeline.call, context, "http", "/".join(path), lambda _: self._given(request), "bare")
             accept = header(request.scope, b"accept").lower()
             if SSE in accept and JSON not in accept:
                 return partial(relay, lambda listener: call(listener=listener))
             return _result(request, await call())
         if words == ["~mcp"]:
             return await self._mcp.entrance(request, context, path)
+        if segments[:1] == ["~device"] and request.method == "POST":
+            return json_reply(await self._mailbox.answer(request, context, segments[1:]))
         if segments[:1] == ["~files"]:
             return await self._files.answer(request, context, segments[1:])
         recording = self._audit.recording(context.principal, context.request_id, "http", "/" + "/".join(segments))
@@ -101,6 +106,9 @@ class TreeEntrance:
 
     async def _read(self, request: AnyRequest) -> dict[str, Any]:
         return await self._decoder.decode(context_of(request.scope), await read_arguments(request, self._settings))
+
+    async def _given(self, request: AnyRequest) -> dict[str, Any]:
+        return with_delivery_terms(await self._read(request), request)
 
     async def _help(self, request: AnyRequest, context: RequestContext, place: Place) -> ASGIResponse:
         media_type, schemas = _format(request), request.query_params.get("schemas") == "1"
@@ -155,16 +163,18 @@ def _format(request: AnyRequest) -> str:
     return next((media_type for media_type in (JSON, MARKDOWN, DSL) if media_type in accept), MARKDOWN)
 
 
-def _text_reply(text: str, media_type: str, headers: dict[str, str] | None = None) -> ASGIResponse:
-    return ASGIResponse(body=text.encode(), media_type=media_type, headers=headers)
+def _text_reply(text: str, media_type: str, headers: dict[str, str] | None = None, status: int = 200) -> ASGIResponse:
+    return ASGIResponse(body=text.encode(), media_type=media_type, headers=headers, status_code=status)
 
 
 def _result(request: AnyRequest, result: Result) -> ASGIResponse:
+    # An upstream's own 202 is a result like any other. Only a call that was queued has not been made yet.
+    status = 202 if result.reply and result.reply.status == 202 and DELIVERY_HEADER in result.headers else 200
     if _format(request) == JSON:
-        return json_reply(result.value, headers=result.headers)
+        return json_reply(result.value, status, result.headers)
     text = fenced(msgspec.json.format(msgspec.json.encode(result.value), indent=-1).decode())
     notes = [MOCK_NOTE] if MOCK_HEADER in result.headers else []
     if notice := result.headers.get(NOTICE_HEADER):
         # It may quote the upstream's keys.
         notes.append(fenced(notice.encode("latin-1").decode(), "text"))
-    return _text_reply("\n\n".join([text, *notes]) + "\n", MARKDOWN, result.headers)
+    return _text_reply("\n\n".join([text, *notes]) + "\n", MARKDOWN, result.headers, status)

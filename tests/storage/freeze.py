@@ -11,6 +11,7 @@ from pathlib import Path
 from app.core.access import digest
 from app.storage.migrate import known_revisions
 from tests.support.api import PET, PETS, Answer, Api, document, json_content
+from tests.support.devices import Device, queued
 from tests.support.mounts import McpServer, PluginServer, register
 from tests.support.mounts import tool as declared
 from tests.support.people import App, Browser, Provider, public_site
@@ -31,6 +32,7 @@ SETTINGS = {
     "oidc_recheck_seconds": 10**9,
     "mount_refresh_seconds": 10**9,
     "grant_days": 36_000,
+    "device_offline_seconds": 10**9,
 }
 # Nothing listens there, and nobody is due to be asked about.
 SIGN_IN = {"oidc_issuer": "http://127.0.0.1:9", "oidc_client_id": "bridge", "public_url": "http://127.0.0.1:9"}
@@ -83,6 +85,11 @@ def add_mounts(admin, mcp, plugin):
     ok(admin.call("/system/federation/add", host="example.com"))
 
 
+def add_device(admin):
+    with Device(admin, "lab") as device:
+        queued(admin.call(f"{device.ready().path}/tools/print", {"text": "Rex", "~delivery": "mailbox"}))
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
         with (
@@ -94,10 +101,13 @@ def main():
         ):
             key_id, token = fill(server.admin, api), add_person(server, provider)
             add_mounts(server.admin, mcp, plugin)
+            add_device(server.admin)
         with closing(sqlite3.connect(server.home / "specbridge.db")) as database:
             database.execute("UPDATE keys SET digest = ? WHERE id = ?", (digest(AGENT_KEY), key_id))
             database.execute("UPDATE tokens SET digest = ? WHERE digest = ?", (digest(PERSONS_TOKEN), digest(token)))
             database.execute("UPDATE people SET record = json_set(record, '$.issuer', ?)", (SIGN_IN["oidc_issuer"],))
+            lasting = "ends_at = '2126-01-01 00:00:00.000000', record = json_set(record, '$.operation.expiresAt', ?)"
+            database.execute(f"UPDATE operations SET {lasting}", ("2126-01-01T00:00:00Z",))
             with (HOMES / f"{known_revisions()[-1]}.sql").open("x") as dump:
                 dump.writelines(f"{statement}\n" for statement in database.iterdump())
 

@@ -110,6 +110,11 @@ def test_a_home_from_each_migration_opens_whole(tmp_path, database_url, revision
             assert server.admin.catalog("inspect", endpointId=hit["id"])["toolPath"] == "/tools/docs/docs_lookup"
             assert ok(server.admin.get("/tools/docs/~help"))["note"] == "Quote the page."
             assert ok(server.admin.call("/tools/mail/send", {"~dry_run": True}))["headers"]["Authorization"]
+        if revision >= "0007":
+            [device] = ok(server.admin.call("/system/device/list"))["items"]
+            assert (device["presence"]["state"], device["tools"], device["pending"]) == ("offline", 3, 1)
+            claimed = ok(server.admin.call("/~device/mailbox/claim", deviceId="lab"))
+            assert claimed["operation"]["arguments"] == {"text": "Rex"}
         check_catalog(server, api)
 
 

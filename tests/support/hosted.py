@@ -11,6 +11,7 @@ import uvicorn
 from app.core.logs import Formatter
 from app.settings import Settings
 from app.web.application import create_app
+from app.web.sockets import uvicorn_options
 from tests.support.server import Client, environment, eventually
 
 PARTS = ("transport", "providers", "authenticators")
@@ -38,8 +39,9 @@ class Hosted:
         logging.getLogger("app").setLevel(logging.INFO)
         listener = socket.create_server(("127.0.0.1", self._port))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        sockets = uvicorn_options(Settings.from_environment(self.environment))
         config = uvicorn.Config(
-            self.app, lifespan="on", ws="none", log_config=None, access_log=False, timeout_keep_alive=600
+            self.app, lifespan="on", log_config=None, access_log=False, timeout_keep_alive=600, **sockets
         )
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)

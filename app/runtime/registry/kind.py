@@ -38,6 +38,8 @@ class Registered(Provider[Tool]):
 
     # The index follows its stored tools instead.
     feeds_search = False
+    tells_its_tools = False
+    """Whether its tools are stored when it mounts itself, so that it is never asked for them."""
 
     def __init__(self, stored: StoredMount) -> None:
         self.path = stored.mount.path

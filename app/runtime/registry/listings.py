@@ -58,6 +58,8 @@ class Listings:
         self, provider: Registered[Any], asker: Asker, patience: float | None = None
     ) -> BridgeError | None:
         """Lists a mount's tools, and gives the failure, if any. After `patience` seconds it goes on unwatched."""
+        if provider.tells_its_tools:
+            return None
         task = self.start(provider, asker)
         await asyncio.wait([task], timeout=patience)
         return task.result() if task.done() else None

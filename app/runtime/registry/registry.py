@@ -88,7 +88,7 @@ class Registry:
             if provider.is_guarded:
                 rights.check_may_use_secrets(principal)
             provider.check()
-        stored = StoredMount(await self._feed.write(self._store, principal, mount, patched), mounts.PENDING)
+        stored = StoredMount(await self._feed.write(self.store, principal, mount, patched), mounts.PENDING)
         if path in self.providers:
             await self._listings.refresh(self.providers[path], Asker.waiting(principal), PATIENCE_SECONDS)
         return self.stored.get(path, stored)
@@ -132,7 +132,9 @@ class Registry:
             raise BridgeError("conflict", f"The service has something of its own at /{path}.", reason="reserved_path")
         return path
 
-    def _store(self, connection: Connection, principal: Principal, mount: Mount, patched: Mount | None) -> Mount:
+    def store(self, connection: Connection, principal: Principal, mount: Mount, patched: Mount | None) -> Mount:
+        """Does the part of `write` that must be one transaction. The path has passed `check_path`."""
+
         def make(present: Mount | None) -> Mount:
             rights.check_may_replace(principal, present)
             if patched and present != patched:

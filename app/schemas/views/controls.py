@@ -19,6 +19,7 @@ CONTROL_FIELDS: Schemas = {
     "~timeout": {"type": "number", "description": "Seconds that this call may take."},
     "~save": {"type": "boolean", "description": "Store the reply as a file. Gives {fileRef}, with a url for a person."},
     "~approval": {"type": "string", "description": "It needs approval: call without this, then repeat with the id."},
+    "~delivery": {"type": "string", "description": "`mailbox` queues the call. `fallback` does if the device is away."},
 }
 MOST_FIELDS = 200
 ALWAYS = ("~dry_run", "~select")

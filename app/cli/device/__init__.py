@@ -1,0 +1,1 @@
+"""Our own device: it dials out to a service, and offers a private API there."""

@@ -1,0 +1,102 @@
+"""The private API's operations: how they are declared to the service, and how one is called."""
+
+import logging
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from app.core.access import APIS, Scope
+from app.core.devices import Caller
+from app.core.errors import BadArguments, BridgeError, invalid
+from app.core.principal import Principal
+from app.runtime.context import RequestContext
+from app.runtime.mounts import SEES_ALL
+from app.runtime.places import Target
+from app.runtime.service import Service
+from ingest.common.values import json_size
+from ingest.model import Schema
+
+# Made self-contained, the schemas of a large API could fill any frame. Beyond these, the service is told a cut form.
+WHOLE_SCHEMA_BYTES = 128 * 1024
+WHOLE_SCHEMAS_BYTES = 6 * 1024 * 1024
+NO_SUCH_TOOL = "no_such_tool"
+
+log = logging.getLogger(__name__)
+
+
+class Offering:
+    def __init__(self, service: Service, tools: dict[str, Target]) -> None:
+        self.tools = tools
+        """By their paths below the device's mount. Nothing else can be called."""
+        self._service = service
+        self._room = WHOLE_SCHEMAS_BYTES
+
+    @classmethod
+    async def of(cls, service: Service, *, read_only: bool) -> "Offering":
+        """A tag is a node. The names above it are left out as far as all tools share them."""
+        everyone = Principal("", "", [Scope(pattern="**", actions=["read", "call"])])
+        top = await service.mounts.find(everyone, [APIS])
+        found = [tool async for tool in service.mounts.external_tools(everyone, top)]
+        shared = 3 if len(service.catalog.collections) == 1 else 2 if len(service.catalog.specs) == 1 else 1
+        tools = {tool.path.split("/", shared)[-1]: tool for tool in found if tool.effect == "read" or not read_only}
+        if not tools:
+            raise invalid(f"The document has no operation{' that only reads' * read_only}, so there is none to offer.")
+        return cls(service, tools)
+
+    @property
+    def description(self) -> str:
+        return ", ".join(each.llm_title for each in self._service.catalog.collections.values())[:500]
+
+    async def expose(self) -> Raw:
+        nodes: dict[str, dict[str, Any]] = {}
+        for path, tool in self.tools.items():
+            node, _, name = path.rpartition("/")
+            if node not in nodes:
+                tag = await self._service.mounts.find(SEES_ALL, tool.path.split("/")[:-1])
+                text = "" if isinstance(tag, Target) else tag.description.strip()
+                nodes[node] = {"path": node, "kind": "tool", "description": text or node, "cmds": []}
+            nodes[node]["cmds"].append({"name": name} | await self._declared(tool))
+        return Raw(msgspec.json.encode({"nodes": list(nodes.values())}))
+
+    async def call(self, path: str, content: Raw, caller: Caller, trace_id: str) -> Raw:
+        """Calls one operation through the pipeline, which checks it, adds the credential, and masks the reply."""
+        service, tool = self._service, self.tools.get(path)
+        if tool is None:
+            raise BridgeError("not_found", "The device does not offer this tool.", reason=NO_SUCH_TOOL)
+        # The service has allowed this tool and no other, so arguments that spell another's URL must be refused.
+        principal = Principal(caller.key_id, caller.owner, [Scope(pattern=tool.path, actions=["read", "call"])])
+
+        async def identify() -> Principal:
+            return principal
+
+        async def read(_: Target) -> dict[str, Any]:
+            arguments = await service.decoder.decode(context, bytes(content))
+            if control := next((name for name in arguments if name.startswith("~")), None):
+                raise BadArguments((control[:100], "is a control field, which a device does not take."))
+            return arguments
+
+        async with service.allowances.for_request(principal.id) as allowance:
+            context = RequestContext(principal, trace_id, allowance, identify)
+            try:
+                value: Raw = (await service.pipeline.call(context, "http", tool.path, read, "bare")).value
+            except BridgeError:
+                raise
+            except Exception:
+                log.exception("A call failed unexpectedly.")
+                raise BridgeError("internal", "Something went wrong on the device. Its log has the cause.") from None
+            return value
+
+    async def _declared(self, tool: Target) -> dict[str, Any]:
+        description = await self._service.mounts.describe(tool)
+        arguments: Schema | None = description.input_schema() if self._room > 0 else None
+        self._room -= (size := json_size(arguments))
+        if arguments is None or size > WHOLE_SCHEMA_BYTES:
+            arguments = description.input_schema(brief=True)
+        return {
+            "description": f"{description.text}\n\n{description.endpoint}",
+            "inputSchema": arguments,
+            "outputSchema": description.output_schema(),
+            "effect": tool.effect,
+            "delivery": "both",
+        }

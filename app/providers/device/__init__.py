@@ -1,0 +1,1 @@
+"""Devices, which dial in and say what they expose."""

@@ -1,0 +1,115 @@
+"""`specbridge connect`, and the commands that look after devices."""
+
+import json
+import threading
+
+import pytest
+
+from benchmarks.harness.devices import Connected, Kills
+from benchmarks.harness.programs import free_port
+from tests.support.api import PETS, Answer, document
+from tests.support.devices import Device, device_key, operation, presence, queued
+from tests.support.hosted import Hosted
+from tests.support.mounts import names, reason
+from tests.support.server import eventually, ok
+
+CREDENTIAL = "private-credential-5512"
+OPERATIONS = PETS | {"GET /pets/audit": {"operationId": "readAudit", "tags": ["staff"]}}
+MAILBOX = {"~delivery": "mailbox"}
+
+
+@pytest.fixture
+def connect(tmp_path, api):
+    (tmp_path / "zoo.json").write_text(json.dumps(document(OPERATIONS)))
+
+    def connect(url, key, *options, home="device"):
+        options = "--base-url", api.url, "--secret-env", "TOKEN", *options
+        return Connected(tmp_path / home, url, key, tmp_path / "zoo.json", *options, TOKEN=CREDENTIAL)
+
+    return connect
+
+
+def test_it_offers_an_api_keeps_its_credential_and_works_off_its_mailbox(connect, home, tmp_path, api):
+    port, pets = free_port(), "/device/zoo/pets"
+    with Hosted(home, port) as first:
+        key = device_key(first.admin, "zoo")
+    with connect(first.url, key.key) as device:
+        device.wait_for("Trying again")
+        with Hosted(home, port) as server:
+            admin = server.admin
+            device.wait_for("6 tools at /device/zoo")
+            assert [each["kind"] for each in ok(admin.get("/device/zoo/~help"))["children"]] == ["tool", "tool"]
+            api.answer = lambda request: Answer({"saw": request.headers["Authorization"]})
+            assert CREDENTIAL not in ok(admin.call(f"{pets}/get_pet", petId="7"))["saw"]
+            assert (api.targets, api.received[0].headers["Authorization"]) == (["/pets/7"], f"Bearer {CREDENTIAL}")
+            assert reason(admin.call(f"{pets}/create_pet", body={})) == (400, "bad_arguments")
+            # A caller may have been kept from the tool whose URL this spells.
+            assert (admin.call(f"{pets}/get_pet", petId="audit").status_code, len(api.received)) == (404, 1)
+
+            def ending(answer, tool="create_pet", **arguments):
+                api.answer, arguments = answer, arguments or {"body": {"name": "Rex"}}
+                return operation(admin, queued(admin.call(f"{pets}/{tool}", arguments | MAILBOX)), wait=20)
+
+            api.answer = Answer({"why": "No such pet"}, 404)
+            assert admin.call(f"{pets}/get_pet", petId="8").json()["upstream"]["body"] == {"why": "No such pet"}
+            assert ending(Answer({"id": 2**70}))["result"] == {"id": 2**70}
+            assert ending(Answer("x" * 300_000))["result"]["truncated"]
+            assert [ending(Answer({}, status))["state"] for status in (409, 504)] == ["failed", "result_unknown"]
+            assert ending(Answer({}), "get_pet", petId="audit")["state"] == "rejected"
+
+            release = threading.Event()
+            api.answer = lambda _: Answer({"id": "late"} if release.wait(60) else None)
+            api.received.clear()
+            slow = queued(admin.call(f"{pets}/create_pet", {"body": {"name": "Slow"}} | MAILBOX))
+            eventually(lambda: api.received)
+        release.set()
+        with Hosted(home, port) as server:
+            assert operation(server.admin, slow, wait=30)["result"] == {"id": "late"}
+            device.wait_for("Connected", times=2)
+            ok(server.admin.call("/system/sk/delete", id=key.key_id))
+            assert device.process.wait(20) == 1 and len(api.received) == 1
+    kept = b"".join(file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+    assert CREDENTIAL.encode() not in kept and "Traceback" not in device.log
+
+
+def test_it_does_not_run_what_another_journal_claimed_and_stops_cleanly(connect, home, api):
+    with Hosted(home, device_lease_seconds=0.2) as server:
+        admin, tool = server.admin, {"name": "list_pets", "effect": "read", "delivery": "both"}
+        with Device(admin, "zoo") as earlier:
+            earlier.ready({"nodes": [{"path": "pets", "kind": "tool", "description": "Pets", "cmds": [tool]}]})
+            waiting = queued(admin.call("/device/zoo/pets/list_pets", MAILBOX))
+            earlier.claim(journal="another")
+        with connect(server.url, admin.key, "--read-only") as device:
+            ended = operation(admin, waiting, wait=60)
+            assert (ended["state"], ended["error"]["reason"], api.received) == ("result_unknown", "journal_lost", [])
+            assert names(admin, "device/zoo/pets") == ["list_pets", "get_pet"]
+            with connect(server.url, admin.key) as twin:
+                twin.wait_for("already running")
+            device.process.terminate()
+            assert device.process.wait(20) == 0, device.log
+        eventually(lambda: presence(admin, "zoo") == "offline")
+
+
+def test_devices_and_operations_are_listed_followed_and_removed(shell, admin, domain):
+    assert "--base-url must be" in shell.error("connect", "zoo.json", "--base-url", "zoo.internal")
+    with Device(admin, domain) as device:
+        device.ready()
+        first, second = (queued(admin.call(f"{device.path}/tools/later", MAILBOX)) for _ in range(2))
+        [row] = [line.split() for line in shell.run("device", "ls").stdout.splitlines() if line.startswith(domain)]
+        assert (row[1], row[-3:]) == ("online", ["3", "2", f"device/{domain}"])
+        ok(device.complete(device.claim(), "result_unknown"))
+        shown = shell.run("operation", "get", first["operationId"], "--wait", "5")
+        assert json.loads(shown.stdout)["state"] == "result_unknown" and "may have taken effect" in shown.stderr
+        assert "never ran" in shell.run("operation", "cancel", second["operationId"]).stdout
+        listed = shell.json("operation", "ls", "--device", domain, "--state", "cancelled")
+        assert [each["operationId"] for each in listed] == [second["operationId"]]
+        shell.run("device", "rm", domain)
+        assert device.receive()["error"]["reason"] == "unmounted"
+
+
+def test_queued_writes_survive_kills_of_either_side_and_none_runs_twice(tmp_path, database_url):
+    """`python -m benchmarks.devices kills` is the long form."""
+    with Kills(tmp_path, database_url, seed=1) as run:
+        run.kill("device")
+        run.kill("service")
+        assert run.outcomes()["succeeded", 1] >= 10
