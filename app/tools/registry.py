@@ -139,10 +139,11 @@ def node_of(stored: StoredMount, principal: Principal) -> MountedNode:
 
 
 def _placed(node: MountedNode, switchboard: Switchboard) -> MountedNode:
-    """Shows a device's presence in place of its `config`, which names nodes that the caller may not be able to read."""
+    """Adds a device's presence, and takes its nodes out of `config`, since the caller may not see them all."""
     if node.kind == DEVICE and node.config:
         presence = switchboard.presence(node.path)
-        node.device_id, node.config = node.config.get("deviceId"), None
+        node.device_id = node.config.get("deviceId")
+        node.config = {"kind": DEVICE, "deviceId": node.device_id}
         node.online, node.last_seen_at = presence.state == "online", presence.last_seen_at
     return node
 
