@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from app.cli.failures import if_not_found
 from app.cli.invocation import Yes, confirm, connect, show
 from app.cli.output import local_time, note, table_or
 from app.cli.secrets import read_value
@@ -53,4 +54,5 @@ def rm(context: typer.Context, spec: Spec, scheme: Scheme = None, yes: Yes = Fal
     """Forget your account with an API."""
     confirm(f"Forget your {spec} account?", yes)
     done = f"Forgot your {spec} account. Its token stays valid at the API until you revoke it there."
-    show(context, connect(context).post("/system/account/delete", {"domain": spec, "scheme": scheme}), done)
+    with if_not_found("You have no such account. `specbridge account ls` shows yours."):
+        show(context, connect(context).post("/system/account/delete", {"domain": spec, "scheme": scheme}), done)

@@ -63,7 +63,7 @@ def _on_people(error: ErrorBody) -> Advice | None:
             )
         case "approval_required", _, ApprovalLink(id=name, url=url):
             ways = f"{f'at {url} or ' if url else ''}with `{command('approval', 'approve', name)}`"
-            then = f"Then repeat it with `specbridge call --approval {name}`."
+            then = f"Then repeat the command. If it is `call`, add --approval {name}"
             return Advice(f"Nothing was sent: this waits for approval.\nIt can be approved {ways}.\n{then}")
         case "approval_expired" | "approval_mismatch" | "approval_unknown", _, _:
             return Advice(error.message.replace("`~approval`", "--approval"))

@@ -73,7 +73,14 @@ class Client(Struct, frozen=True):
         return self.json("GET", path, query=query)
 
     def post(self, path: str, arguments: Mapping[str, Any]) -> Any:
-        return self.json("POST", path, {name: value for name, value in arguments.items() if value is not None})
+        """A held command that is run again once it is approved uses that approval."""
+        given = {name: value for name, value in arguments.items() if value is not None}
+        try:
+            return self.json("POST", path, given)
+        except BridgeError as error:
+            if not (error.body.approval and error.body.details.get("status") == "approved"):
+                raise
+            return self.json("POST", path, given | {"~approval": error.body.approval.id})
 
     def json(self, method: str, path: str, body: Any = None, query: Query | None = None) -> Any:
         content = None if body is None else msgspec.json.encode(body)

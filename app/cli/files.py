@@ -12,7 +12,7 @@ import typer
 from msgspec import Raw
 
 from app.cli.invocation import connect, show
-from app.cli.output import counted, local_time, progress, say, table
+from app.cli.output import counted, local_time, note, progress, say, table
 from app.core.errors import BridgeError, invalid
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ def with_files_stored(client: "Client", body: Raw, schema: dict[str, Any]) -> It
     from app.upstream.request.refs import takes_file, with_strings
     from app.upstream.request.shapes import Shaped
 
-    paths: list[str] = []
+    paths: dict[str, str] = {}
 
     def stored(node: Shaped, _: object) -> str:
         text: str = node.value
@@ -106,14 +106,21 @@ def with_files_stored(client: "Client", body: Raw, schema: dict[str, Any]) -> It
         if "\0" in text:
             raise invalid("A file's name cannot have a NUL character.")
         # Unlike `Path`'s, this `expanduser` leaves a name such as `~$report.docx` as it is.
-        paths.append(store(client, Path(os.path.expanduser(text[1:])), is_piped=text[1:] == PIPE)["path"])
-        return f"ref:{paths[-1]}"
+        path = store(client, Path(os.path.expanduser(text[1:])), is_piped=text[1:] == PIPE)["path"]
+        paths[path] = text
+        return f"ref:{path}"
 
     # Numbers stay as they were written.
     value = msgspec.json.Decoder(float_hook=_Written).decode(body)
     root = Shaped(value, [schema.get("properties", {}).get("body", {})], schema.get("$defs", {}))
     try:
         yield Raw(msgspec.json.encode(with_strings(root, stored), enc_hook=lambda number: Raw(number.text.encode())))
+    except BridgeError as error:
+        # An approval is for these very files, so they stay until they expire.
+        while error.body.approval and paths:
+            path, text = paths.popitem()
+            note(f'The file stays stored. When you repeat the call, give "ref:{path}" in place of "{text}".')
+        raise
     finally:
         for path in paths:
             forget(client, path)

@@ -69,6 +69,8 @@ def _show_failure(error: ErrorBody) -> None:
     made, count = error.details["calls"], error.details["callCount"]
     _show_output(error.details.get("output", ""))
     print_error(Advice(error.message))
+    if link := error.approval.url if error.approval else error.details.get("url"):
+        say("The link: ", link, err=True)
     if made:
         say(f"\nIt made {counted(count, 'call')}{'' if count == len(made) else ', among them'}:", err=True)
     for each in made:

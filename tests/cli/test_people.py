@@ -1,6 +1,7 @@
 """Logging in, and the commands for roles, people, clients, accounts and approvals."""
 
 import json
+import re
 import stat
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -151,7 +152,10 @@ def test_a_key_connects_its_account_waits_for_approval_and_is_rotated(boss, site
     assert f"{site.url}/~oauth/connected/{domain}" in boss.run(*per_user, "--issuer", provider.url).stderr
     made = boss.json("key", "create", domain, "--scope", "**:read,call,admin", "--approve", "destructive")
     agent, direct = boss.using(SPECBRIDGE_KEY=made["secret"]), Client(site.url, made["secret"])
-    assert direct.call("/system/secret/delete", name="any").json()["reason"] == "approval_required"
+    ok(direct.call("/system/secret/set", name="spare", value="x"))
+    held = agent.json("secret", "rm", "spare", status=1)["approval"]["id"]
+    ok(site.admin.call("/system/approval/decide", id=held, approve=True))
+    assert agent.json("secret", "rm", "spare")["ok"]
     assert direct.delete(f"/admin/specs/{domain}").is_error and direct.get(f"/admin/specs/{domain}").is_success
 
     call = "call", tools["DELETE /pets/{petId}"], '{"petId": "7"}'
@@ -174,3 +178,17 @@ def test_a_key_connects_its_account_waits_for_approval_and_is_rotated(boss, site
 
     secret = boss.json("key", "rotate", made["key"]["id"])["secret"]
     assert [each.get("/~access").status_code for each in (direct, Client(site.url, secret))] == [401, 200]
+
+
+def test_a_held_call_keeps_its_file_for_the_approval(boss, site, api, domain):
+    upload = {"requestBody": {"content": {"image/png": {"schema": {"type": "string", "format": "binary"}}}}}
+    [tool] = site.admin.tools(
+        ok(site.admin.upload(document({"PUT /photo": upload}), domain=domain, baseUrl=api.url))
+    ).values()
+    holder = site.admin.holder(scope("apis/**"), scope("**", "call", effect="approve"))
+    agent = boss.using(SPECBRIDGE_KEY=holder.key)
+    said = agent.error("call", tool, json.dumps({"body": "@" + agent.write("photo.png", "pixels")}))
+    held, ref = (re.search(pattern, said)[0] for pattern in (r"ap_\w+", r"ref:\w+"))
+    ok(site.admin.call("/system/approval/decide", id=held, approve=True))
+    agent.run("call", tool, json.dumps({"body": ref}), "--approval", held)
+    assert [each.body for each in api.received] == [b"pixels"]

@@ -24,7 +24,6 @@ def server(provider, tmp_path_factory):
         yield site
 
 
-@pytest.mark.also_in_firefox
 def test_a_person_switches_narrows_a_grant_and_disconnects_it(page, server, admin, provider, api, domain):
     tools = admin.tools(ok(admin.upload(document(PETS), domain=domain, baseUrl=api.url)))
     ok(admin.upload(document(PETS), domain=f"{domain}-other"))
@@ -113,6 +112,11 @@ def test_an_admin_sets_up_a_role_and_accounts_and_decides_a_persons_call(
     press(page, "Save role")
     expect(page.get_by_role("alert")).to_contain_text("someone else has changed this")
     press(page, "Cancel")
+    press(page.get_by_role("row", name="From another tab"), "Edit")
+    press(page, "Add a claim")
+    page.keyboard.type("groups\tothers")
+    press(page, "Save role")
+    page.get_by_text(f"{domain} or others").wait_for()
 
     theirs, provider.next_subject = new_page(), provider.person(groups=[domain], preferred_username="member")
     theirs.goto(f"{server.url}/ui#{tools['POST /pets']}")

@@ -14,7 +14,7 @@ export const me = { admin: [], tools: [] };
 export const myName = () => me.person ?? me.owner;
 
 /** The service's public `address` and, if it has an identity provider, its `signInUrl`. */
-export const service = {};
+export const service = { address: SERVICE };
 
 /** Whether whoever is signed in may call a system tool, such as `sk/write`. */
 export const can = (tool) => me.tools.includes(`system/${tool}`);
@@ -32,7 +32,11 @@ class NoSession extends Error {}
 
 /** Takes up this tab's key or this browser's session. False if there is neither. */
 export async function resumeSession() {
-  Object.assign(service, await get("/~oauth/options"));
+  const options = get("/~oauth/options").then(({ address, signInUrl }) =>
+    Object.assign(service, { address: address || SERVICE, signInUrl }),
+  );
+  // A key must work even while strangers keep the open routes busy.
+  await (savedKey() ? options.catch(() => {}) : options);
   if (savedKey()) return openSession(savedKey()).then(() => true);
   if (!service.signInUrl) return false;
   useKey(
@@ -80,11 +84,12 @@ export function replaceKey(key) {
   sessionStorage.setItem(STORED_KEY, (shownKey = key));
 }
 
-/** After a sign-out, the provider is told to ask who it is. It would otherwise send the same person straight back. */
+/** After a sign-out or a refusal, the provider is told to ask who it is, and not to send the same person back. */
 export function leaveForProvider() {
   sessionStorage.removeItem(STORED_KEY);
-  sessionStorage.setItem(RETURN_TO, location.hash);
-  location.assign(service.signInUrl + (sessionStorage.getItem(HAS_LEFT) ? "?again=1" : ""));
+  const isAgain = HAS_LEFT in sessionStorage || RETURN_TO in sessionStorage;
+  sessionStorage.setItem(RETURN_TO, location.hash || (sessionStorage.getItem(RETURN_TO) ?? ""));
+  location.assign(service.signInUrl + (isAgain ? "?again=1" : ""));
 }
 
 /** With `stay`, whoever signs in next comes to the same page. */

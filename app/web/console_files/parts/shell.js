@@ -51,7 +51,7 @@ function menu(sections) {
     { id: newId(), popover: "auto", onclick: ({ target }) => target.closest("a, button") && items.hidePopover() },
     h("div", {}, h("p.name", {}, claimed(myName())), h("p.hint.mono", {}, me.id)),
     sections.filter(({ inMenu }) => inMenu).map(({ name, inMenu }) => h("a.button", { href: href(name) }, inMenu)),
-    button("Switch between light and dark", toggleTheme),
+    button("Light or dark", toggleTheme),
     button("Sign out", signOut),
   );
   const opener = iconButton("person", "Your menu", () => {

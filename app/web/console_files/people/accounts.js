@@ -20,7 +20,7 @@ export async function accountsPage(route) {
     pageHead({ title: "My accounts", details: "These APIs are called with your own account, never a shared one." }),
     isNew && notice("good", `Your ${route.query.connected} account is connected. Go back to what asked for it.`),
     all.length
-      ? table(["API", "Status", "Sent only to", ""], all, (account) => cells(account, route))
+      ? table(["API", "Status", "Sent to", ""], all, (account) => cells(account, route))
       : empty("No accounts to connect", "None of your APIs asks for an account of your own."),
   ];
 }

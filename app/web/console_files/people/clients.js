@@ -1,6 +1,6 @@
 // The OAuth clients that act for whoever is signed in or, for an admin, for anyone; and how to connect one.
 
-import { href } from "../core/address.js";
+import { SERVICE, href } from "../core/address.js";
 import { listAll, optional, post } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { can, me, service } from "../core/session.js";
@@ -10,16 +10,17 @@ import { button, switcher, toast } from "../parts/controls.js";
 import { confirmed, openDialog } from "../parts/dialogs.js";
 import { claimed } from "../parts/exact.js";
 import { table } from "../parts/lists.js";
-import { badge, empty, pageHead, when } from "../parts/widgets.js";
+import { badge, empty, pageHead, when, withCode } from "../parts/widgets.js";
 
 const LIST = "/system/grant/list";
+const OTHER_ADDRESS = "The service knows itself by that address. If it is wrong, set `SPECBRIDGE_PUBLIC_URL`.";
 const VIEWS = { mine: "Mine", all: "Everyone's" };
 
 export async function clientsPage(route) {
   const seesAll = Boolean(await optional(post(LIST, { all: true, opts: { limit: 1 } })));
   const all = seesAll && route.query.of === "all";
   const [grants, names] = await Promise.all([listAll(LIST, { all }), all && holderNames()]);
-  const headings = ["Client", ...(all ? ["Acts for"] : []), "May", "Last renewed", ""];
+  const headings = ["Client", ...(all ? ["Acts for"] : []), "May", "Renewed", ""];
   return [
     pageHead({
       title: "Connected clients",
@@ -80,6 +81,7 @@ export function agentDialog(domain) {
     h("h3", {}, "With just the URL"),
     h("p", {}, `Give this to an MCP client that has OAuth. It opens a browser, where ${proof}.`),
     codeBlock(`${service.address}/~mcp`, "MCP URL"),
+    service.address !== SERVICE && h("p.hint", {}, withCode(OTHER_ADDRESS)),
     h("p.hint", {}, `There they can limit it to ${domain || "some APIs"}, or to reading.`),
     can("sk/write") && [
       h("h3", {}, "With a key of its own"),

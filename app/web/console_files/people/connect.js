@@ -10,6 +10,8 @@ import { facts } from "../parts/widgets.js";
 import { GRANTS, TYPES, partInput, secretFrom } from "../spec/credential-types.js";
 import { focusedPage, refusedPage } from "./focused.js";
 
+const SAVE = "Save account";
+
 export async function connectPage(route) {
   if (route.path.length !== 2) return;
   const link = `/~oauth/connect/${route.path[1]}`;
@@ -38,7 +40,7 @@ export async function connectPage(route) {
   );
 }
 
-function pasteForm({ domain, scheme, type }, route) {
+function pasteForm({ domain, scheme, type, signInAt }, route) {
   const { parts, optional = {} } = TYPES[type].parts ? TYPES[type] : GRANTS.token;
   const controls = Object.fromEntries(Object.keys(parts).map((part) => [part, partInput(part)]));
   async function save() {
@@ -46,5 +48,9 @@ function pasteForm({ domain, scheme, type }, route) {
     route.go(href("accounts", { connected: domain }));
   }
   const partField = ([part, label]) => field(label, Object.assign(controls[part], { required: !optional[part] }));
-  return form(save, Object.entries(parts).map(partField), submit("Save account"));
+  return form(
+    save,
+    Object.entries(parts).map(partField),
+    signInAt ? h("button.button", { type: "submit" }, SAVE) : submit(SAVE),
+  );
 }

@@ -90,7 +90,7 @@ async function peopleTab(route) {
   if (!people.length) return empty("Nobody yet", "People appear here once they have signed in with a role.");
   return filtered(route, "Filter by name or role", (matches) => {
     const shown = people.filter(({ id, name, roles }) => matches([id, name, ...roles].join(" ")));
-    const headings = ["Person", "Roles", "Last checked", ""];
+    const headings = ["Person", "Roles", "Checked", ""];
     return shown.length ? table(headings, shown, cells) : empty("Nothing matches", "Nobody has that name or role.");
   });
 }

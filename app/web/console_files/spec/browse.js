@@ -24,8 +24,7 @@ export const collectionsTab = ({ spec }) =>
 export async function endpointsTab({ spec, collection, route }) {
   const tag = route.path[3];
   const directory = await optional(help(`/${collection.path}`));
-  if (!directory)
-    return empty("Its endpoints are hidden", "It is disabled, or you may administer it but not read it.");
+  if (!directory) return empty("Its endpoints are hidden", "It is disabled, or you may administer it but not read it.");
   const [all, node] = await Promise.all([loadEndpoints(collection.id), tag && help(`/${collection.path}/${tag}`)]);
   if (!all.length) return empty("No endpoints", "This document describes no operations.");
 
