@@ -114,7 +114,8 @@ def test_an_admin_sets_up_a_role_and_accounts_and_decides_a_persons_call(
     press(page, "Cancel")
     press(page.get_by_role("row", name="From another tab"), "Edit")
     press(page, "Add a claim")
-    page.keyboard.type("groups\tothers")
+    page.keyboard.type("groups")
+    page.get_by_label("Value").last.fill("others")
     press(page, "Save role")
     page.get_by_text(f"{domain} or others").wait_for()
 
