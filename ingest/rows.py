@@ -8,6 +8,9 @@ from ingest.model import Effect, Outline, Problem
 
 MEGABYTE = 1024 * 1024
 
+Overlay = str | dict[str, Any]
+"""An OpenAPI Overlay document, or its JSON or YAML text."""
+
 
 class IngestError(Exception):
     """The upload cannot be read at all. The message names the cause and the next step.
@@ -51,6 +54,8 @@ class Source(Struct, omit_defaults=True):
     """Follow references to any other URL too."""
     remote: dict[str, bytes | None] = {}
     """Referenced files by URL. None for one that could not be had."""
+    overlays: list[Overlay] = []
+    """Applied in order, once the files are joined into one document."""
 
 
 class Supplier(Struct, omit_defaults=True):

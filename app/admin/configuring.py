@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from app.admin.overview import Overview, SpecInfo, Stored
 from app.admin.pinning import User, check_origins, patched_part, pinned
+from app.admin.publishing import Prepared, Publisher
 from app.catalog.overrides import idle_settings
 from app.catalog.secret_uses import Use, uses_by_secret
 from app.core.errors import invalid, not_found
@@ -21,6 +22,7 @@ from app.state import rate_limits
 from app.state.change_feed import ChangeFeed
 from app.state.vault import Vault
 from app.storage import contents, cookie_jars, keys, secrets, specs
+from app.storage.contents import Facts
 from app.storage.database import Database
 from app.storage.specs import Collection, Spec
 from app.upstream.auth.checks import check_bindings
@@ -28,6 +30,7 @@ from app.upstream.routing import check_settings
 from ingest.model import Problem
 
 GUARDED = ("auth", "network")
+OVERLAYS_ON_A_SPEC = "`overlays` change one document, so they are set on its collection and not on the spec."
 
 
 class Expected(Input):
@@ -45,11 +48,14 @@ class Controls(Input, rename={"expect": "~expect", "secrets": "~secrets"}):
 
 
 class Configurer:
-    def __init__(self, database: Database, feed: ChangeFeed, vault: Vault, overview: Overview) -> None:
+    def __init__(
+        self, database: Database, feed: ChangeFeed, vault: Vault, overview: Overview, publisher: Publisher
+    ) -> None:
         self._database = database
         self._feed = feed
         self._vault = vault
         self._overview = overview
+        self._publisher = publisher
 
     async def configure(
         self, spec: Spec, collection: Collection | None, body: dict[str, Any], *, may_bind: bool
@@ -65,7 +71,11 @@ class Configurer:
         given = {name: as_text(value) for name, value in controls.secrets.items()}
         affected = [collection] if collection else list(spec.collections.values())
         binds = any(patch.get(name) for name in GUARDED)
-        facts = [await self._database.read(contents.facts, c.id) for c in affected] if binds else []
+        reread = await self._under_overlays(collection, patch)
+        if reread:
+            facts = [Facts(reread.rows.outline, reread.rows.usage, reread.rows.problems)]
+        else:
+            facts = [await self._database.read(contents.facts, c.id) for c in affected] if binds else []
 
         def in_force(settings: SpecSettings, user: Collection) -> SpecSettings:
             return combine(spec.settings, settings) if collection else combine(settings, user.own_settings)
@@ -91,6 +101,8 @@ class Configurer:
 
         def store(connection: Connection) -> tuple[Spec, Stored, list[Problem]]:
             settings = specs.change_settings(connection, spec.id, collection.id if collection else None, changed)
+            if reread:
+                self._publisher.store(connection, reread)
             if given:
                 slug, fields = collection.slug if collection else None, patched_part(settings, patch).secret_fields()
                 _refuse_other_users(connection, given, [Use(spec.domain, field, slug) for field in fields])
@@ -107,6 +119,14 @@ class Configurer:
         after, stored, warnings = await self._feed.write(store)
         problems = warnings if collection else [*_shadowed(after, patch), *warnings]
         return replace(self._overview.describe(after, stored), problems=problems)
+
+    async def _under_overlays(self, collection: Collection | None, patch: dict[str, Any]) -> Prepared | None:
+        if "overlays" not in patch:
+            return None
+        overlays = convert({"overlays": patch["overlays"]} if patch["overlays"] else {}, SpecSettings).overlays
+        if overlays and not collection:
+            raise invalid(OVERLAYS_ON_A_SPEC, "bad_setting", field="overlays")
+        return await self._publisher.prepare_overlays(collection, overlays) if collection else None
 
 
 def _check_named(given: dict[str, str], bound: SpecSettings) -> None:

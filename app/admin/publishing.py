@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
+from sqlalchemy import Connection
 
 from app.admin.downloads import Downloader
 from app.admin.reports import Report, Reporter
@@ -19,12 +20,12 @@ from app.state.change_feed import ChangeFeed
 from app.storage import keys, revisions, specs, uploads
 from app.storage.database import Database
 from app.storage.specs import Collection, Origin
-from app.storage.uploads import Upload
+from app.storage.uploads import Plan, Upload
 from ingest.common.sources import PackedSource
 from ingest.diff.differences import Difference
 from ingest.load.upload import is_absent
 from ingest.model import Problem
-from ingest.rows import CollectionRows, MissingFiles, Source
+from ingest.rows import CollectionRows, MissingFiles, Overlay, Source
 
 NAMED_IN_A_REFUSAL = 10
 
@@ -35,6 +36,16 @@ class Conditions(Struct, frozen=True):
     refuse_breaking: bool = False
     revision: int | None = None
     """With `digest`, what a preview gave as its `replaces` and `digest`."""
+    digest: str | None = None
+
+
+class Prepared(Struct):
+    """A document that has been read, with all that storing it takes."""
+
+    upload: Upload
+    rows: CollectionRows
+    packed: PackedSource
+    differences: list[Difference] | None = None
     digest: str | None = None
 
 
@@ -61,6 +72,25 @@ class Publisher:
         self, upload: Upload, source: Source, conditions: Conditions, may_lack: Container[str] | None = None
     ) -> Report:
         """Stores a document. `may_lack` names the referenced files that may be missing; by default, any."""
+        prepared = await self.prepare(upload, source, conditions, may_lack)
+        # Read first, since nothing may fail once the upload has taken effect.
+        every_key = await self._database.read(keys.every)
+        if conditions.preview:
+            plan = await self._database.read(uploads.plan, prepared.upload, prepared.rows, prepared.packed)
+        else:
+            plan = await self._feed.write(self.store, prepared)
+        report = self._reporter.report(prepared.upload, prepared.rows, plan, every_key)
+        if conditions.preview:
+            report = replace(report, preview=True, replaces=prepared.upload.replaces_revision, digest=prepared.digest)
+        return replace(report, differences=prepared.differences)
+
+    async def prepare(
+        self, upload: Upload, source: Source, conditions: Conditions, may_lack: Container[str] | None = None
+    ) -> Prepared:
+        """Reads and checks a document, under the overlays that its collection is to have. It stores nothing."""
+        current = self._catalog.collections.get(upload.collection_id)
+        kept = current.own_settings.overlays if current else []
+        source = replace(source, overlays=kept if upload.overlays is None else upload.overlays)
         upload = replace(upload, expected_revision=conditions.revision)
         source, rows, packed = await self._read(upload, source, conditions.strict, may_lack)
         digest = await asyncio.to_thread(_digest, source) if conditions.preview or conditions.digest else None
@@ -76,16 +106,15 @@ class Publisher:
             differences = (await self._ingest_jobs.difference(old, packed)).differences
             if conditions.refuse_breaking:
                 _refuse_breaking(differences)
-        # Read first, since nothing may fail once the upload has taken effect.
-        every_key = await self._database.read(keys.every)
-        if conditions.preview:
-            plan = await self._database.read(uploads.plan, upload, rows, packed)
-        else:
-            plan = await self._feed.write(uploads.store, upload, rows, packed, self._keep_revisions)
-        report = self._reporter.report(upload, rows, plan, every_key)
-        if conditions.preview:
-            report = replace(report, preview=True, replaces=upload.replaces_revision, digest=digest)
-        return replace(report, differences=differences)
+        return Prepared(upload, rows, packed, differences, digest)
+
+    async def prepare_overlays(self, collection: Collection, overlays: list[Overlay]) -> Prepared:
+        """Reads the current revision again, under other overlays."""
+        upload = replace(_again(collection, "", "overlays"), overlays=overlays, is_from_storage=True)
+        return await self.prepare(upload, await self.source(collection, collection.revision), Conditions())
+
+    def store(self, connection: Connection, prepared: Prepared) -> Plan:
+        return uploads.store(connection, prepared.upload, prepared.rows, prepared.packed, self._keep_revisions)
 
     async def publish_url(self, upload: Upload, origin: Origin, conditions: Conditions) -> Report:
         return await self.publish(upload, await self._downloader.document(upload, origin), conditions)
@@ -93,11 +122,11 @@ class Publisher:
     async def roll_back(self, collection: Collection, number: int, author: str, conditions: Conditions) -> Report:
         """Stores an earlier revision's bytes as a new revision, so that history only ever grows."""
         check_revision(conditions.revision, collection.revision)
-        source = await self._source(collection, number)
+        source = await self.source(collection, number)
         # A revision from before origins were kept has only the address that it was downloaded from.
         known = Origin(source.url, source.entry, source.remote_refs) if source.url else None
         origin = await self._database.read(revisions.origin, collection.id, number) or collection.origin or known
-        upload = replace(_again(collection, author, f"rollback to {number}"), origin=origin, is_rollback=True)
+        upload = replace(_again(collection, author, f"rollback to {number}"), origin=origin, is_from_storage=True)
         return await self.publish(upload, source, conditions)
 
     async def refresh(self, collection: Collection, author: str, conditions: Conditions) -> Report:
@@ -108,7 +137,7 @@ class Publisher:
         upload = _again(collection, author, "refresh")
         try:
             source = await self._downloader.document(upload, collection.origin)
-            files = (await self._source(collection, collection.revision)).remote
+            files = (await self.source(collection, collection.revision)).remote
             lacking = {url for url, content in files.items() if is_absent(url, content)}
             return await self.publish(upload, source, conditions, lacking)
         except BridgeError as error:
@@ -118,7 +147,7 @@ class Publisher:
                     await self._database.write(specs.note_refresh_error, collection.id, said, now())
             raise
 
-    async def _source(self, collection: Collection, number: int) -> Source:
+    async def source(self, collection: Collection, number: int) -> Source:
         packed = await self._database.read(revisions.source, collection.id, number)
         return await asyncio.to_thread(packed.unpack)
 

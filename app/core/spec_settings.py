@@ -9,7 +9,9 @@ from app.core.paging import Pagination
 from app.core.upstream_settings import UpstreamSettings
 from app.core.wire import HEADER_NAME, TOOL_NAME, Input, Text
 from ingest.model import Effect, Nesting
+from ingest.rows import Overlay
 
+Overlays = Annotated[list[Overlay], Meta(max_length=100, description="OpenAPI Overlay documents, or their text.")]
 ToolName = Annotated[str, Meta(pattern=TOOL_NAME, max_length=128)]
 HeaderName = Annotated[str, Meta(pattern=HEADER_NAME)]
 MediaType = Annotated[str, Meta(pattern=r"^[A-Za-z0-9.+-]+/[A-Za-z0-9_.+-]+( *;[ -~]*)?$(?!\n)", max_length=200)]
@@ -47,6 +49,8 @@ class SpecSettings(UpstreamSettings, kw_only=True):
     disabled: bool | None = None
     refresh: Annotated[float, Meta(ge=1)] | None = None
     """Seconds between downloads of a collection that came from a URL."""
+    overlays: Overlays = []
+    """Only a collection has them."""
 
 
 def merge_patch(target: Any, patch: Any) -> Any:

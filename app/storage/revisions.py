@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 from app.core.errors import BridgeError
 from app.core.wire import Output
 from app.storage.specs import Origin
-from app.storage.tables import revisions
+from app.storage.tables import collections, revisions
 from ingest.common.sources import PackedSource
 
 
@@ -51,10 +51,12 @@ def origin(connection: Connection, collection_id: str, number: int) -> Origin | 
 
 
 def source(connection: Connection, collection_id: str, number: int) -> PackedSource:
-    row = connection.execute(select(revisions.c.source, revisions.c.digest).where(_this(collection_id, number))).first()
+    """With the overlays that the collection has now."""
+    query = select(revisions.c.source, revisions.c.digest, collections.c.settings).join_from(revisions, collections)
+    row = connection.execute(query.where(_this(collection_id, number))).first()
     if row is None:
         raise BridgeError("not_found", f"The collection has no revision {number}. List its revisions to choose one.")
-    return PackedSource(row.source, row.digest)
+    return PackedSource(row.source, row.digest, row.settings.get("overlays", []))
 
 
 def _this(collection_id: str, number: int) -> ColumnElement[bool]:

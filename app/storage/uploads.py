@@ -17,7 +17,7 @@ from app.storage.tables import collections, documents, endpoints, specs, tags, t
 from ingest.common.names import collection_slug, unique
 from ingest.common.sources import PackedSource
 from ingest.derive import ids
-from ingest.rows import CollectionRows, EndpointRow
+from ingest.rows import CollectionRows, EndpointRow, Overlay
 
 Contents = dict[Table, list[dict[str, Any]]]
 COPIED = [name for name in EndpointRow.__struct_fields__ if name in endpoints.c]
@@ -31,11 +31,13 @@ class Upload(Struct, kw_only=True):
     author: str
     reason: str = "upload"
     base_url: str | None = None
+    overlays: list[Overlay] | None = None
+    """They replace the collection's. None keeps those."""
     origin: Origin | None = None
     seed_digest: str | None = None
     same_title_only: bool = False
-    is_rollback: bool = False
-    """A rollback downloads nothing, so it leaves the outcome of the last refresh as it is."""
+    is_from_storage: bool = False
+    """Nothing was downloaded, as in a rollback, so the outcome of the last refresh stays as it is."""
     replaces_revision: int | None = None
     """Refuse if the collection has moved on from this revision. 0 is a collection that does not exist."""
     expected_revision: int | None = None
@@ -65,7 +67,8 @@ def plan(connection: Connection, upload: Upload, rows: CollectionRows, source: P
     stored = connection.execute(select(collections).where(collections.c.id == upload.collection_id)).first()
     revision = stored.revision if stored else 0
     check_revision(upload.expected_revision, revision)
-    if upload.replaces_revision not in (None, revision):
+    has_other_overlays = upload.overlays is None and _overlays(stored) != source.overlays
+    if upload.replaces_revision not in (None, revision) or has_other_overlays:
         raise BridgeError(
             "conflict",
             "The collection changed while this upload was being read. Send it again.",
@@ -93,7 +96,7 @@ def store(connection: Connection, upload: Upload, rows: CollectionRows, source: 
     collection_id = upload.collection_id
     if upload.seed_digest:
         seeds.note_digest(connection, collection_id, upload.seed_digest)
-    if planned.replaces and not (upload.is_rollback and planned.replaces.origin == to_builtins(upload.origin)):
+    if planned.replaces and not (upload.is_from_storage and planned.replaces.origin == to_builtins(upload.origin)):
         this = update(collections).where(collections.c.id == collection_id)
         connection.execute(this.values(checked_at=now(), refresh_error=None))
     contents = _contents(collection_id, rows, planned.succession)
@@ -125,13 +128,24 @@ def _changes_nothing(connection: Connection, upload: Upload, planned: Plan, cont
     stored = planned.replaces
     if not stored or planned.is_new_revision or stored.origin != to_builtins(upload.origin):
         return False
-    if upload.base_url not in (None, stored.settings.get("baseUrl")):
+    if _settings(upload, stored) != stored.settings:
         return False
     for table, values in contents.items():
         found = connection.execute(select(table).where(table.c.collection_id == stored.id)).mappings()
         if {_canonical(dict(row)) for row in found} != set(map(_canonical, values)):
             return False
     return True
+
+
+def _overlays(stored: Row[Any] | None) -> list[Overlay]:
+    return stored.settings.get("overlays", []) if stored else []
+
+
+def _settings(upload: Upload, stored: Row[Any] | None) -> dict[str, Any]:
+    settings = (stored.settings if stored else {}) | ({"baseUrl": upload.base_url} if upload.base_url else {})
+    if upload.overlays is not None:
+        settings["overlays"] = upload.overlays
+    return {name: value for name, value in settings.items() if value != []}
 
 
 def _canonical(row: dict[str, Any]) -> bytes:
@@ -151,7 +165,7 @@ def _write_collection(connection: Connection, upload: Upload, rows: CollectionRo
     stored = planned.replaces
     values = {
         "title": rows.outline.title,
-        "settings": (stored.settings if stored else {}) | ({"baseUrl": upload.base_url} if upload.base_url else {}),
+        "settings": _settings(upload, stored),
         "revision": planned.revision,
         "count_tags": len(rows.tags),
         "count_methods": len(rows.endpoints),

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from ingest.common.excerpts import shorten
-from ingest.common.values import Path, pointer
+from ingest.common.values import Path, mapping, pointer
 from ingest.model import Problem
 
 Severity = Literal["error", "warning", "info"]
@@ -23,7 +23,7 @@ class Findings:
         """For each part of a bundled document that came from another file, that file and the place in it."""
         self._problems: dict[Problem, None] = {}
         self._explained: set[str] = set()
-        self._dangling: set[str] = set()
+        self._dangling: dict[str, tuple[Path, object]] = {}
 
     def add(self, severity: Severity, at: Path, message: str, reason: str = "flaw", **details: Any) -> None:
         """`reason` is one of those that docs/documents.md lists, and `details` have camelCase names."""
@@ -37,9 +37,16 @@ class Findings:
     def dangling(self, at: Path, reference: object, cause: str, reason: str = "dangling_reference") -> None:
         """Only the first cause is kept: the bundler knows more about a missing file than the reader after it."""
         if (where := self._locate(at)) not in self._dangling:
-            self._dangling.add(where)
+            self._dangling[where] = at, reference
             message = f"The reference {shorten(repr(reference), 150)} leads nowhere: {cause}."
             self.add("error", at, message, reason, reference=shorten(str(reference), _MESSAGE_LENGTH))
+
+    def forget_mended(self, document: Any) -> None:
+        """Drops the references that led nowhere and that the document no longer has."""
+        mended = {where for where, (at, reference) in self._dangling.items() if _reference(document, at) != reference}
+        self._problems = {p: None for p in self._problems if p.pointer not in mended or "reference" not in p.details}
+        self._dangling = {where: found for where, found in self._dangling.items() if where not in mended}
+        self._explained -= mended
 
     def add_from_validator(self, at: Path, message: str) -> None:
         """Left out where the reader has already said what is wrong and what it did about it."""
@@ -48,8 +55,8 @@ class Findings:
             self.add_located(Problem("error", where, message, "invalid_structure"))
 
     def problems(self, most: int | None = None) -> list[Problem]:
-        """The gravest first. Any beyond `most` are only counted."""
-        found = sorted(self._problems, key=lambda problem: _ORDER.index(problem.severity))
+        """Those of overlays first, then the gravest. Any beyond `most` are only counted."""
+        found = sorted(self._problems, key=lambda p: ("overlay" not in p.details, _ORDER.index(p.severity)))
         if most is None or len(found) <= most:
             return found
         message = f"{len(found) - most} more problems are not shown. `specbridge validate` lists them all."
@@ -63,6 +70,14 @@ class Findings:
                 file, start = self.origins[at[:length]]
                 return file + _short_pointer(start + at[length:])
         return _short_pointer(at)
+
+
+def _reference(node: Any, at: Path) -> object:
+    for step in (*at, "$ref"):
+        node = ({str(index): item for index, item in enumerate(node)} if type(node) is list else mapping(node)).get(
+            step
+        )
+    return node
 
 
 def _short_pointer(at: Path) -> str:

@@ -10,7 +10,7 @@ from ingest.load.bundle import bundle, may_refer_to_files
 from ingest.load.dialects import Dialect, detect, unwrapped
 from ingest.load.parse import check_nesting
 from ingest.load.upload import Upload
-from ingest.rows import Limits, MissingFiles
+from ingest.rows import IngestError, Limits, MissingFiles
 
 
 def load(upload: Upload, findings: Findings) -> tuple[dict[str, Any], Dialect]:
@@ -24,6 +24,15 @@ def load(upload: Upload, findings: Findings) -> tuple[dict[str, Any], Dialect]:
         check_nesting(document, upload.limits)
     for problem in upload.repeated_keys:
         findings.add_located(problem)
+    if upload.overlays:
+        # Imported here, since most documents have none.
+        from ingest.load.overlays import overlaid
+
+        document = overlaid(document, upload, findings)
+        try:
+            dialect = detect(document, "")
+        except IngestError as error:
+            raise IngestError(f"The overlays leave no API description. {error}", "bad_overlay") from error
     return document, dialect
 
 

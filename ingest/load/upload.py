@@ -31,6 +31,7 @@ class Upload:
         self.size = 0
         """Of the files opened so far."""
         self.limits = limits
+        self.overlays = source.overlays
         self._source = source
         self._read = read
         self._opened: dict[str, Place | str] = {}

@@ -28,10 +28,12 @@ from app.upstream.net.addresses import origins_of, web_url
 from app.upstream.routing import check_settings
 from app.web.admin.shared import Connection, administers, audited, documented, may_bind_secrets
 from app.web.http import AnyRequest, context_of, error_of, read_body
-from ingest.rows import Source
+from ingest.load.parse import decode
+from ingest.rows import IngestError, Source
 
 Line = Annotated[str, Meta(pattern=ONE_LINE, max_length=2000)]
 BYTES = {"type": "string", "format": "binary"}
+OVERLAY = "overlay"
 STRICT = "Run the full check, and refuse on any problem."
 PREVIEW = "Report what would change, and store nothing."
 REFUSE_BREAKING = "Refuse a change that would break callers."
@@ -61,7 +63,8 @@ class UploadFields(Input):
 
 def _form_schema() -> dict[str, Any]:
     schema = struct_schema(UploadFields)
-    return schema | {"properties": schema["properties"] | {"file": BYTES}}
+    overlays = {"type": "array", "items": BYTES, "description": "They replace the collection's `overlays`."}
+    return schema | {"properties": schema["properties"] | {"file": BYTES, OVERLAY: overlays}}
 
 
 async def any_spec_admin(connection: Connection, _: BaseRouteHandler) -> None:
@@ -87,9 +90,10 @@ async def upload_document(
     publisher: Given[Publisher],
 ) -> Report:
     given: dict[str, Any] = dict(request.query_params)
-    content, file_name = await _read_content(request, settings.max_upload_bytes, given)
+    content, file_name, overlays = await _read_content(request, settings.max_upload_bytes, given)
     fields = convert({name: value for name, value in given.items() if value != ""}, UploadFields, strict=False)
     upload = _upload_of(principal, catalog, fields, file_name)
+    upload.overlays = convert({"overlays": overlays}, SpecSettings).overlays or None
     record.subject = f"{upload.domain}/{upload.name}"
     if upload.origin and content:
         raise invalid("Send either a document or a `url`, not both.")
@@ -103,10 +107,10 @@ async def upload_document(
     return await publisher.publish(upload, Source(content, fields.entry, remote_refs=fields.remote_refs), conditions)
 
 
-async def _read_content(request: AnyRequest, limit: int, fields: dict[str, Any]) -> tuple[bytes, str]:
-    """Reads the document and its file name. A form's other fields are added to `fields`."""
+async def _read_content(request: AnyRequest, limit: int, fields: dict[str, Any]) -> tuple[bytes, str, list[str]]:
+    """Reads the document, its file name and any overlays. A form's other fields are added to `fields`."""
     if request.content_type[0] != "multipart/form-data" or "boundary" not in request.content_type[1]:
-        return await read_body(request, "The upload", "max_upload_bytes", limit), ""
+        return await read_body(request, "The upload", "max_upload_bytes", limit), "", []
     too_large = limit_error("The upload", "max_upload_bytes", limit)
     try:
         form = await request.form()
@@ -116,14 +120,22 @@ async def _read_content(request: AnyRequest, limit: int, fields: dict[str, Any])
         is_too_large = isinstance(error, HTTPException) and error.status_code == 413
         raise too_large if is_too_large else invalid("The multipart form cannot be read. Send it again.") from error
     files = [name for name, value in form.multi_items() if name == "file" or isinstance(value, UploadFile)]
-    if files not in ([], ["file"]):
+    if [name for name in files if name != OVERLAY] not in ([], ["file"]):
         raise invalid("A form takes one document, in the field `file`. Put a description of several files in a ZIP.")
-    fields.update(form)
+    overlays = [await _overlay_text(part, index) for index, part in enumerate(form.getall(OVERLAY, [])) if part]
+    fields.update({name: value for name, value in form.items() if name != OVERLAY})
     file = fields.pop("file", None) or ""
     content, name = (await file.read(), file.filename) if isinstance(file, UploadFile) else (file.encode(), "")
     if len(content) > limit:
         raise too_large
-    return content, _printable(name)
+    return content, _printable(name), overlays
+
+
+async def _overlay_text(part: UploadFile | str, index: int) -> str:
+    try:
+        return decode(await part.read()) if isinstance(part, UploadFile) else part
+    except IngestError as error:
+        raise invalid(f"Overlay {index + 1}: {error}", "bad_overlay", overlay=index, cause=str(error)) from None
 
 
 def _upload_of(principal: Principal, catalog: Catalog, fields: UploadFields, file_name: str) -> Upload:
