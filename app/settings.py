@@ -41,6 +41,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     allow_hosts: str = ""
     allow_origins: str = ""
     remote_hosts: str = ""
+    use_proxy_variables: bool = False
     redis_url: str = ""
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning", "error"] = "info"

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Container
 
+from msgspec import UNSET
+
 from app.catalog.catalog import Catalog
 from app.core.errors import BridgeError, invalid, limit_error
 from app.settings import Settings
@@ -83,12 +85,13 @@ class Downloader:
     async def _fetch(self, upload: Upload, url: str) -> Download:
         origin = upload.origin
         configured = self._catalog.collections.get(upload.collection_id) or self._catalog.specs.get(upload.domain)
+        stored_network = configured.settings.network if configured else None
         return await self._upstreams.download(
             url,
             trusted_origin=next(iter(origins_of(origin.url)), None) if origin else None,
             binding=origin.credential if origin else None,
             limit=self._settings.max_upload_bytes,
-            network=configured.settings.network if configured else None,
+            network=stored_network if upload.network is UNSET else upload.network,
         )
 
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from app.core.wire import DOMAIN_NAME
 from ingest.derive import ids
 from ingest.load.files import root_documents
 
-DOMAIN = re.compile("[a-z0-9_-]{1,60}")
+DOMAIN = re.compile(DOMAIN_NAME)
 
 
 class LocalDocument(Struct):

@@ -1,5 +1,6 @@
 """The parts that administer the catalog, wired together."""
 
+from app.admin.config.applying import Applier
 from app.admin.configuring import Configurer
 from app.admin.downloads import Downloader
 from app.admin.overview import Overview
@@ -22,5 +23,6 @@ class Admin:
         )
         self.overview = Overview(database, reporter)
         self.configurer = Configurer(database, feed, service.vault, self.overview, self.publisher)
+        self.applier = Applier(service, self.publisher)
         self.schedule = Schedule(database, feed, catalog, self.publisher, service.audit)
         self.seeder = Seeder(settings, database, catalog, self.publisher, self.configurer, service.audit)

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import Container
 from contextlib import suppress
+from copy import copy
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from app.admin.downloads import Downloader
 from app.admin.reports import Report, Reporter
 from app.catalog.catalog import Catalog
 from app.catalog.ingest_jobs import IngestJobs
+from app.core.access import KeyRecord
 from app.core.errors import BridgeError, invalid
 from app.core.expectations import NOT_AS_EXPECTED, check_revision, not_as_expected
 from app.core.wire import now
@@ -68,6 +70,11 @@ class Publisher:
         self._reporter = reporter
         self._keep_revisions = keep_revisions
 
+    def with_downloader(self, downloader: Downloader) -> "Publisher":
+        other = copy(self)
+        other._downloader = downloader
+        return other
+
     async def publish(
         self, upload: Upload, source: Source, conditions: Conditions, may_lack: Container[str] | None = None
     ) -> Report:
@@ -93,7 +100,7 @@ class Publisher:
         source = replace(source, overlays=kept if upload.overlays is None else upload.overlays)
         upload = replace(upload, expected_revision=conditions.revision)
         source, rows, packed = await self._read(upload, source, conditions.strict, may_lack)
-        digest = await asyncio.to_thread(_digest, source) if conditions.preview or conditions.digest else None
+        digest = await digest_of(source) if conditions.preview or conditions.digest else None
         if conditions.digest not in (None, digest):
             raise not_as_expected("The document is not the one that was previewed", digest=digest)
         if conditions.strict:
@@ -115,6 +122,10 @@ class Publisher:
 
     def store(self, connection: Connection, prepared: Prepared) -> Plan:
         return uploads.store(connection, prepared.upload, prepared.rows, prepared.packed, self._keep_revisions)
+
+    def idle_denies(self, prepared: Prepared, plan: Plan, every_key: list[KeyRecord]) -> list[Problem]:
+        problems = self._reporter.report(prepared.upload, prepared.rows, plan, every_key).problems
+        return [problem for problem in problems if problem.reason == "idle_deny"]
 
     async def publish_url(self, upload: Upload, origin: Origin, conditions: Conditions) -> Report:
         return await self.publish(upload, await self._downloader.document(upload, origin), conditions)
@@ -163,6 +174,10 @@ class Publisher:
                 source = replace(source, remote=files)
 
 
+async def digest_of(source: Source) -> str:
+    return await asyncio.to_thread(_digest, source)
+
+
 def _digest(source: Source) -> str:
     """Hashes a document and the files that it refers to. Addresses are left out, since a signed one always differs."""
     digest = hashlib.sha256(source.content)
@@ -184,15 +199,15 @@ def _again(collection: Collection, author: str, reason: str) -> Upload:
 
 def _refuse_flaws(problems: list[Problem]) -> None:
     if flaws := [f"{problem.pointer}: {problem.message}" for problem in problems if problem.severity != "info"]:
-        raise invalid(f"Nothing was stored, because `strict` is set and the document has problems.{_listed(flaws)}")
+        raise invalid(f"Nothing was stored, because `strict` is set and the document has problems.{listed(flaws)}")
 
 
 def _refuse_breaking(differences: list[Difference]) -> None:
     if breaking := [f"{found.endpoint}: {found.message}" for found in differences if found.breaking]:
         reason = "Nothing was stored, because `refuseBreaking` is set and this would break callers."
-        raise BridgeError("conflict", reason + _listed(breaking))
+        raise BridgeError("conflict", reason + listed(breaking))
 
 
-def _listed(lines: list[str]) -> str:
+def listed(lines: list[str]) -> str:
     rest = len(lines) - NAMED_IN_A_REFUSAL
     return "".join(f"\n- {line}" for line in lines[:NAMED_IN_A_REFUSAL]) + (f"\n- and {rest} more" if rest > 0 else "")

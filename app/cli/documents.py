@@ -2,9 +2,11 @@
 
 import io
 import re
+from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
+from uuid import uuid4
 
 from msgspec import Struct
 
@@ -15,6 +17,8 @@ from app.cli.output import progress
 from app.cli.reports import SECURITY_POINTER, SERVER_POINTERS
 from app.core.errors import invalid
 from ingest.load.files import pack
+from ingest.load.parse import decode
+from ingest.rows import IngestError, Limits
 
 # File names that say nothing of the API, for which a URL's host is the better name.
 GENERIC_NAME = re.compile(
@@ -49,16 +53,42 @@ def _domain_of(url: str) -> str:
     return domain_for((parts.hostname or "") if GENERIC_NAME.fullmatch(stem) else stem)
 
 
-def send(client: Client, document: Document, fields: Query) -> Any:
+def send(client: Client, document: Document, fields: Query, overlays: Sequence[str] = ()) -> Any:
     """Uploads a document and returns the report. A file gets the collection name that `serve` would give it."""
     given = {"domain": document.domain} | {name: value for name, value in fields.items() if value is not None}
     if isinstance(document.place, str):
         with progress(f"Fetching {document.place}"):
-            return client.json("POST", "/admin/specs", query={"url": document.place, **given})
+            return _post(client, {"url": document.place, **given}, b"", overlays, lambda _: None)
     source, name = pack(document.place), document.place.name
     query = {"name": "".join(filter(str.isprintable, name)), "entry": source.entry, **given}
     with progress(name, len(source.content)) as advance:
-        return client.send_file("/admin/specs", io.BytesIO(source.content), query, advance)
+        return _post(client, query, source.content, overlays, advance)
+
+
+def _post(client: Client, query: Query, content: bytes, overlays: Sequence[str], advance: Callable[[int], None]) -> Any:
+    if not overlays:
+        return client.send_file("/admin/specs", io.BytesIO(content), query, advance)
+    boundary, body = uuid4().hex, io.BytesIO()
+    for name, part in [*([("file", content)] if content else []), *(("overlay", each.encode()) for each in overlays)]:
+        body.write(f'--{boundary}\r\nContent-Disposition: form-data; name="{name}"; filename="{name}"\r\n\r\n'.encode())
+        body.writelines([part, b"\r\n"])
+    body.write(f"--{boundary}--\r\n".encode())
+    return client.send_file("/admin/specs", body, query, advance, f"multipart/form-data; boundary={boundary}")
+
+
+def read_overlays(files: Sequence[Path]) -> list[str]:
+    """Gives their texts. A mistake is found here, where the file has a name."""
+    texts = []
+    for file in files:
+        from ingest.load.overlay_files import read_overlay
+
+        try:
+            texts.append(decode(file.read_bytes()))
+            read_overlay(texts[-1], 0, Limits())
+        except IngestError as error:
+            line, cause = error.details.get("line", 1), error.details.get("cause", error)
+            raise invalid(f"{file}:{line}: {cause}", "bad_overlay", file=str(file), line=line) from None
+    return texts
 
 
 def mocked(client: Client, report: dict[str, Any]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from app.cli import (
     approvals,
     browsing,
     calling,
+    config,
     devices,
     files,
     keys,
@@ -21,6 +22,7 @@ from app.cli import (
     secrets,
     signing_in,
     specs,
+    tool_sets,
     uploading,
 )
 from app.cli.advice import on_error
@@ -40,7 +42,7 @@ cli = typer.Typer(
 )
 for module in (running, uploading, browsing, calling, scripts, files, specs, keys, secrets, devices, operating):
     cli.add_typer(module.commands)
-for module in (signing_in, people, accounts, approvals):
+for module in (signing_in, people, accounts, approvals, config, tool_sets):
     cli.add_typer(module.commands)
 
 

@@ -8,6 +8,7 @@ import msgspec
 import typer
 
 from app.cli.bindings import Prefix, SecretAs
+from app.cli.config import Prune
 from app.cli.inputs import URL, tree_path
 from app.cli.invocation import common, connect
 from app.cli.output import say
@@ -20,11 +21,14 @@ commands = typer.Typer()
 @commands.command()
 def serve(
     context: typer.Context,
-    paths: Annotated[list[Path] | None, typer.Argument(exists=True, help="Documents or folders to load.")] = None,
+    paths: Annotated[
+        list[Path] | None, typer.Argument(exists=True, help="Documents, folders or a configuration file.")
+    ] = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8787,
     workers: Annotated[int, typer.Option(min=1, help="How many processes.")] = 1,
     mock: Annotated[bool, typer.Option("--mock", help="Put the specs in PATHS in mock mode.")] = False,
+    prune: Prune = False,
 ) -> None:
     """Run the service."""
     from app.web import serving
@@ -34,7 +38,7 @@ def serve(
 
     # Workers start as `python -c`, which would otherwise look for modules in the working directory first.
     os.environ["PYTHONSAFEPATH"] = "1"
-    serving.serve(Settings.from_environment(os.environ), paths or [], host, port, workers, mock, tell)
+    serving.serve(Settings.from_environment(os.environ), paths or [], host, port, workers, mock, tell, prune=prune)
 
 
 @commands.command()
@@ -48,6 +52,7 @@ def mcp(
     schemas: Annotated[
         Literal["strict"] | None, typer.Option(help="Keep to the schema keywords that the strictest model APIs accept.")
     ] = None,
+    set_name: Annotated[str | None, typer.Option("--set", metavar="NAME", help="Offer just this tool set.")] = None,
     path: Annotated[str, typer.Option(help="Offer just the endpoints below this tree path.", show_default=False)] = "",
     mock: Annotated[bool, typer.Option("--mock", help="Answer calls to SOURCES from the documents.")] = False,
     base_url: Annotated[str | None, typer.Option(metavar="URL", help="Where calls to SOURCES go.")] = None,
@@ -63,6 +68,8 @@ def mcp(
     """
     if (secret_as or prefix is not None) and not secret_env:
         raise invalid("--secret-as and --prefix need --secret-env, the variable that holds the credential.")
+    if set_name and (sources or tools != "auto"):
+        raise invalid("--set names a stored tool set, so it takes neither SOURCES nor --tools.")
     if sources:
         for source in sources:
             if not (URL.match(source) or os.path.exists(source)):
@@ -79,8 +86,8 @@ def mcp(
     from app.cli.relay import relay
 
     if is_service_expected(common(context).url):
-        relay(connect(context), tree_path(path), {"tools": tools, "schemas": schemas})
+        relay(connect(context), tree_path(path), {"tools": tools, "schemas": schemas, "set": set_name})
     else:
         from app.cli.standalone import serve_home
 
-        serve_home(tree_path(path), tools)
+        serve_home(tree_path(path), tools, set_name)

@@ -67,10 +67,10 @@ class Documents(Struct):
         return hashlib.sha256(msgspec.json.encode([paths, sorted(self.urls), *options])).hexdigest()[:16]
 
 
-def serve_home(path: str, mode: Mode) -> None:
+def serve_home(path: str, mode: Mode, set_name: str | None = None) -> None:
     async def run() -> None:
         async with Service(settings) as service:
-            await _serve(service, os.environ.get("SPECBRIDGE_KEY", "").strip(), path, mode)
+            await _serve(service, os.environ.get("SPECBRIDGE_KEY", "").strip(), path, mode, set_name)
 
     settings = Settings.from_environment(os.environ)
     logs.configure(settings)
@@ -105,11 +105,13 @@ async def loaded(documents: Documents, *, has_search: bool = True) -> AsyncItera
         yield service
 
 
-async def _serve(service: Service, secret: str | None, path: str, mode: Mode) -> None:
+async def _serve(service: Service, secret: str | None, path: str, mode: Mode, set_name: str | None = None) -> None:
+    if set_name:
+        service.tool_sets.named(set_name)
     below = [f"apis/{domain}" for domain in service.catalog.specs][:3] if secret is None else []
     hint = f"Try {' or '.join(below)}." if below else "`specbridge ls` shows what there is."
     with if_not_found(f"There is nothing at --path {path}. {hint}"):
-        await serve_stdio(service, secret, path, mode)
+        await serve_stdio(service, secret, path, mode, set_name=set_name)
 
 
 def _credentials(variable: str | None) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -19,6 +20,10 @@ from app.core.errors import BridgeError, invalid
 commands = typer.Typer()
 
 Entry = Annotated[str | None, typer.Option(metavar="FILE", help="The root file in a ZIP.")]
+Overlays = Annotated[
+    list[Path] | None,
+    typer.Option("--overlay", metavar="FILE", help="An OpenAPI Overlay, kept for later versions too. Can be repeated."),
+]
 Strict = Annotated[bool, typer.Option("--strict", help="Run the full check, and refuse on any problem.")]
 Preview = Annotated[bool, typer.Option("--preview", help="Report what would change, and store nothing.")]
 RefuseBreaking = Annotated[bool, typer.Option("--refuse-breaking", help="Refuse a change that would break callers.")]
@@ -79,6 +84,7 @@ def upload(
     base_url: Annotated[str | None, typer.Option(metavar="URL", help="Where calls go.")] = None,
     mock: Annotated[bool, typer.Option("--mock", help="Answer calls from the document, sending nothing.")] = False,
     entry: Entry = None,
+    overlay: Overlays = None,
     strict: Strict = False,
     preview: Preview = False,
     refuse_breaking: RefuseBreaking = False,
@@ -91,10 +97,11 @@ def upload(
     ] = None,
 ) -> None:
     """Add API descriptions, or replace earlier versions."""
-    from app.cli.documents import documents_in, mocked, send
+    from app.cli.documents import documents_in, mocked, read_overlays, send
 
     if secret and not all(map(URL.match, sources)):
         raise invalid("--secret is for downloading a URL. For calls, use `specbridge set SPEC --secret NAME`.")
+    overlays = read_overlays(overlay or [])
     client, batch, documents = connect(context), Batch(context), []
     for source in dict.fromkeys(sources):
         with batch.attempt(source):
@@ -112,7 +119,7 @@ def upload(
             collection = domain or document.domain, os.path.basename(document.place).lower()
             if (first := taken.setdefault(collection, document.place)) != document.place:
                 raise invalid(f"It would replace {first}. Upload it on its own, with another --domain or --name.")
-            report = send(client, document, fields)
+            report = send(client, document, fields, overlays)
             batch.add(document.place, mocked(client, report) if mock and not preview else report)
     batch.finish()
 
@@ -122,12 +129,15 @@ def validate(
     context: typer.Context,
     paths: Annotated[list[str], typer.Argument(help="Files, folders or ZIPs.")],
     entry: Entry = None,
+    overlay: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="An OpenAPI Overlay to apply first.")
+    ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
 ) -> None:
     """Check documents offline. Exits with 1 on an error."""
     from app.cli.validation import check, print_verdicts
 
-    verdicts = [verdict for path in paths for verdict in check(path, entry, strict)]
+    verdicts = [verdict for path in paths for verdict in check(path, entry, strict, overlay or [])]
     is_valid = all(verdict.valid for verdict in verdicts)
     show(context, {"valid": is_valid, "documents": verdicts}, lambda _: print_verdicts(verdicts))
     raise typer.Exit(0 if is_valid else 1)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from app.cli.advice import on_problem
-from app.cli.documents import documents_in
+from app.cli.documents import documents_in, read_overlays
 from app.cli.failures import explained
 from app.cli.output import counted, one_line, say, styled
 from app.cli.reports import severity
@@ -25,7 +25,7 @@ class Verdict(Struct):
     problems: list[LocatedProblem]
 
 
-def check(path: str, entry: str | None, strict: bool) -> Iterator[Verdict]:
+def check(path: str, entry: str | None, strict: bool, overlays: list[Path]) -> Iterator[Verdict]:
     failing = ("error", "warning") if strict else ("error",)
     try:
         with explained():
@@ -36,22 +36,24 @@ def check(path: str, entry: str | None, strict: bool) -> Iterator[Verdict]:
     for place in places:
         try:
             with explained():
-                problems = _problems(place, entry)
+                problems = _problems(place, entry, overlays)
         except BridgeError as error:
             problems = [_unread(str(place), error)]
         yield Verdict(str(place), not any(problem.severity in failing for problem in problems), problems)
 
 
-def _problems(root: Path | str, entry: str | None) -> list[LocatedProblem]:
+def _problems(root: Path | str, entry: str | None, overlays: list[Path]) -> list[LocatedProblem]:
     if isinstance(root, str):
         raise invalid("`validate` works offline. For a URL, use `specbridge upload URL --strict --preview`.")
     source = pack(root)
     problems = validate(
-        replace(source, entry=source.entry or entry), Settings.from_environment(os.environ).ingest_limits
+        replace(source, entry=source.entry or entry, overlays=[*read_overlays(overlays)]),
+        Settings.from_environment(os.environ).ingest_limits,
     )
     # Problems name files by their paths in the ZIP. If it was packed just now, those start from a folder on disk.
     top = root.joinpath(*[".."] * len(PurePosixPath(source.entry).parts)) if source.entry else root
-    return [replace(problem, file=os.path.normpath(top / problem.file)) for problem in problems]
+    files = (overlays[each.details["overlay"]] if "overlay" in each.details else top / each.file for each in problems)
+    return [replace(problem, file=os.path.normpath(file)) for problem, file in zip(problems, files, strict=True)]
 
 
 def _unread(file: str, error: BridgeError) -> LocatedProblem:

@@ -7,8 +7,10 @@ from msgspec import Meta
 
 from app.core.wire import NO_COLON
 
+LONGEST = 100_000
+
 SecretName = Annotated[str, Meta(pattern=NO_COLON, min_length=1, max_length=200)]
-Token = Annotated[str, Meta(min_length=1, max_length=100_000)]
+Token = Annotated[str, Meta(min_length=1, max_length=LONGEST)]
 SecretValue = Token | Annotated[dict[str, Token], Meta(min_length=1, max_length=20)]
 
 

@@ -17,6 +17,7 @@ NOT_BLANK = r"^\s*[^\s\x00][^\x00]*" + END
 ONE_LINE = r"^[^\x00-\x1f]*" + END
 NO_COLON = r"^[^:\x00-\x1f]*" + END
 TOOL_NAME = r"^\w[\w.-]*" + END
+DOMAIN_NAME = r"^[a-z0-9_-]{1,60}" + END
 HEADER_NAME = r"^[A-Za-z0-9!#$%&'*+.^_`|-]+" + END
 PATTERNS_IN_WORDS = {
     NO_NUL: "text without a NUL character",
@@ -24,6 +25,7 @@ PATTERNS_IN_WORDS = {
     ONE_LINE: "one line of text, without control characters",
     NO_COLON: "one line of text, without `:` or control characters",
     TOOL_NAME: "a name of letters, digits and `_`, with `.` or `-` only after the first",
+    DOMAIN_NAME: "up to 60 of a-z, 0-9, `_` and `-`",
     HEADER_NAME: "a header's name, such as `Idempotency-Key`",
 }
 
@@ -88,10 +90,15 @@ def convert(value: dict[str, Any], shape: type[Shape], *, strict: bool = True) -
     try:
         return msgspec.convert(value, shape, strict=strict)
     except msgspec.ValidationError as error:
-        message = str(error).replace("`$.", "`").replace("`msgspec.Raw`", "a very large value")
-        for pattern, words in PATTERNS_IN_WORDS.items():
-            message = message.replace(f"`str` matching regex {pattern!r}", words)
-        raise invalid(f"{message[:500]}.") from None
+        raise invalid(in_words(error)) from None
+
+
+def in_words(error: Exception) -> str:
+    """Gives msgspec's refusal as a sentence."""
+    message = str(error).replace("`$.", "`").replace("`msgspec.Raw`", "a very large value")
+    for pattern, words in PATTERNS_IN_WORDS.items():
+        message = message.replace(f"`str` matching regex {pattern!r}", words)
+    return f"{message[:500]}."
 
 
 def check_names(value: dict[str, Any], shape: type[Struct]) -> None:

@@ -9,9 +9,12 @@ from typing import Any, Literal
 from cachetools import LRUCache
 from msgspec import Struct
 
+from app.core.mount_records import is_within
+from app.core.tool_sets import CATALOG, ToolSet
 from app.runtime.context import RequestContext
 from app.runtime.mounts import Mounts
 from app.runtime.places import Place, Target
+from app.runtime.tool_sets import ToolSets
 from app.tools.modules import CATALOG_TOOLS
 
 Mode = Literal["auto", "lean", "code", "all"]
@@ -34,9 +37,9 @@ API_NAMES_LENGTH = 600
 
 CATALOG_INSTRUCTIONS = "A catalog of HTTP APIs. For a task: search for the endpoint, inspect it, then invoke it."
 CODE_INSTRUCTIONS = "A catalog of HTTP APIs. For a task: search for the endpoints, inspect them, then run one script."
-ENDPOINT_INSTRUCTIONS = (
-    "Each tool calls one endpoint of an HTTP API, and credentials are added for you. "
-    "A large reply comes as an outline and a fileRef: read it with response_filter or response_slice."
+ENDPOINT_INSTRUCTIONS = "Each tool calls one endpoint of an HTTP API, and credentials are added for you."
+READING_INSTRUCTIONS = (
+    " A large reply comes as an outline and a fileRef: read it with response_filter or response_slice."
 )
 
 
@@ -52,12 +55,15 @@ class Client(Struct):
     """A large call's arguments, which were decoded apart from its message."""
     opens_links: bool = False
     """Whether it said at `initialize` that it takes URL elicitations."""
+    tool_set: ToolSet | None = None
+    """It takes the place of `mode`."""
 
 
 class Offers:
     """Lists tools as MCP names, each with its path in the tree."""
 
-    def __init__(self, mounts: Mounts, most_at_root: int) -> None:
+    def __init__(self, mounts: Mounts, sets: ToolSets, most_at_root: int) -> None:
+        self._sets = sets
         self._mounts = mounts
         self._most_at_root = most_at_root
         self._known: LRUCache[Hashable, dict[str, str]] = LRUCache(
@@ -67,7 +73,9 @@ class Offers:
 
     def builtins(self, client: Client, beside: Container[str] = ()) -> dict[str, str]:
         """`beside` holds the names of the external tools in the same list."""
-        if client.place.path not in ("", "catalog"):
+        if chosen := client.tool_set:
+            names = [name for name in sorted(CATALOG_TOOLS) if chosen.has_builtin(CATALOG_TOOLS[name].path)]
+        elif client.place.path not in ("", "catalog"):
             names = [name for name in sorted(CATALOG_TOOLS) if name.startswith("response_")]
         else:
             names = list(SETS.get(client.mode) or sorted(CATALOG_TOOLS))
@@ -83,8 +91,12 @@ class Offers:
 
     async def instructions(self, client: Client) -> str:
         """Names only tools that the client is offered, and APIs that it may call."""
-        if "search" not in self.builtins(client):
-            return ENDPOINT_INSTRUCTIONS
+        builtins, own = self.builtins(client), client.tool_set and client.tool_set.instructions
+        # A key that is given none of a set's tools learns nothing of it.
+        if own and (builtins or await self.external(client)):
+            return own
+        if not {"search", "inspect"} <= builtins.keys():
+            return ENDPOINT_INSTRUCTIONS + READING_INSTRUCTIONS * ("response_filter" in builtins)
         names: list[str] = []
         async for family in self._mounts.families(client.context.principal):
             if len(", ".join([*names, family])) > API_NAMES_LENGTH:
@@ -102,7 +114,8 @@ class Offers:
             self._generation = self._mounts.generation
             self._known.clear()
         most = self._most_at_root if not place.path and client.mode == "auto" else None
-        asked = self._generation, principal.tool_rules("read"), principal.tool_rules("call"), place.path, most
+        patterns = client.tool_set and tuple(client.tool_set.tools)
+        asked = self._generation, principal.tool_rules("read"), principal.tool_rules("call"), place.path, most, patterns
         names = self._known.get(asked)
         if names is None:
             names = self._known[asked] = named(await self._callable(client, most))
@@ -110,6 +123,13 @@ class Offers:
 
     async def _callable(self, client: Client, most: int | None) -> list[Target]:
         """Lists the tools that the client may call, or none at all if there are more than `most`."""
+        if client.tool_set:
+            members = (await self._sets.members(client.context.principal, client.tool_set)).tools
+            return [
+                each
+                for each in members
+                if is_within(each.path, client.place.path) and not is_within(each.path, CATALOG)
+            ]
         found = []
         async for tool in self._mounts.external_tools(client.context.principal, client.place):
             found.append(tool)

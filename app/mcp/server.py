@@ -12,6 +12,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.context import CallNext, HandlerResult
 from msgspec.structs import replace
 
+from app.core import tracing
 from app.core.errors import BridgeError, invalid, not_found, suggestion
 from app.core.wire import nests_deeper, too_deep
 from app.mcp import results
@@ -36,7 +37,7 @@ INTRODUCTIONS = ("initialize", "server/discover")
 def create_server(
     service: Service, client_of: Callable[[Incoming], AbstractAsyncContextManager[Client]]
 ) -> Server[Any]:
-    offers = Offers(service.mounts, service.settings.mcp_endpoint_tools)
+    offers = Offers(service.mounts, service.tool_sets, service.settings.mcp_endpoint_tools)
     tools, asker = Tools(service, offers), Asker(service.database)
 
     async def list_tools(message: Incoming, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
@@ -49,10 +50,12 @@ def create_server(
         try:
             async with client_of(message) as client:
                 call = partial(tools.call, client, params.name, client.arguments or params.arguments or {})
-                if client.opens_links or _opens_links(message):
-                    result = await asker.call(client.context, params, message.protocol_version, call)
-                else:
-                    result = await call()
+                meta: Any = params.meta or {}
+                with tracing.continuing(meta.get("traceparent"), meta.get("tracestate")):
+                    if client.opens_links or _opens_links(message):
+                        result = await asker.call(client.context, params, message.protocol_version, call)
+                    else:
+                        result = await call()
         except BridgeError as error:
             return results.failure(error, message.protocol_version)
         if not isinstance(result, Result):

@@ -8,6 +8,7 @@ from mcp.server.stdio import stdio_server
 
 from app.admin.chores import chores
 from app.admin.parts import Admin
+from app.core import tracing
 from app.core.access import ADMIN_KEY_ID
 from app.core.errors import not_found
 from app.core.principal import Principal
@@ -21,7 +22,9 @@ from app.runtime.service import Service
 from app.storage import keys
 
 
-async def serve_stdio(service: Service, secret: str | None, path: str, mode: Mode, strict: bool = False) -> None:
+async def serve_stdio(
+    service: Service, secret: str | None, path: str, mode: Mode, strict: bool = False, set_name: str | None = None
+) -> None:
     """Serves until standard input closes. With no key's `secret`, the caller is the admin, whose home it reads."""
     record = await service.database.read(keys.by_id, ADMIN_KEY_ID)
     if record is None:
@@ -47,11 +50,12 @@ async def serve_stdio(service: Service, secret: str | None, path: str, mode: Mod
             context = RequestContext(principal, uuid4().hex, allowance, identify)
             context.address = lambda: service.settings.public_url.rstrip("/")
             async with reporting(context, tell):
-                yield Client(context, await service.mounts.find(principal, segments), mode, strict)
+                tool_set = service.tool_sets.named(set_name) if set_name else None
+                yield Client(context, await service.mounts.find(principal, segments), mode, strict, tool_set=tool_set)
 
     await mount_standard(service)
     # A wrong key or path is reported at the start, where a client shows it.
     async with client(None):
         server = create_server(service, client)
-    async with chores(service, Admin(service).schedule), stdio_server() as (requests, answers):
+    async with tracing.exporting(), chores(service, Admin(service).schedule), stdio_server() as (requests, answers):
         await server.run(requests, answers, server.create_initialization_options())

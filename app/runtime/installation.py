@@ -18,6 +18,7 @@ from app.storage import ciphertexts, keys
 from app.storage.database import Database, database_url
 from app.storage.migrate import migrate
 from app.upstream.net.addresses import AllowedHosts
+from app.upstream.net.proxies import ProxyVariables
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +27,7 @@ def prepare(settings: Settings) -> str | None:
     """Returns the admin key if it was generated just now."""
     # These would otherwise be first read, and refused, by a worker that is already expected to serve.
     AllowedHosts(settings.allow_hosts)
+    ProxyVariables(settings)
     rate_limits.storage_for(settings.redis_url)
     signing_key(settings)
     url = database_url(settings)

@@ -33,6 +33,7 @@ from app.runtime.registry.registry import Registry
 from app.runtime.script_workers import ScriptWorkers
 from app.runtime.shaping import Shaper
 from app.runtime.stored_replies import StoredReplies
+from app.runtime.tool_sets import ToolSets
 from app.settings import Settings
 from app.state.allowances import Allowances
 from app.state.audit import AuditLog
@@ -94,6 +95,7 @@ class Service:
         self.opener = Opener(settings, self.files, self.stored_replies)
         self.notes = Notes(self.database, self.feed)
         self.mounts = Mounts(self.indexer, self.database, self.notes)
+        self.tool_sets = ToolSets(self.database, self.feed, self.mounts)
         self.federation = Federation(settings, self.database, self.feed)
         self.plugins = Plugins(self.database, self.feed, self.vault, self.upstreams)
         self.listings = Listings(settings, self.database, self.feed)

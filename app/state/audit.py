@@ -5,10 +5,11 @@ import itertools
 import logging
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from time import perf_counter
+from typing import TYPE_CHECKING
 
-from app.core import metrics
+from app.core import metrics, tracing
 from app.core.errors import BridgeError
 from app.core.principal import Principal
 from app.core.wire import now
@@ -16,6 +17,10 @@ from app.storage import audit
 from app.storage.audit import ROUTINE, Entrance, Record
 from app.storage.database import Database
 
+if TYPE_CHECKING:
+    from app.core.spans import Tracer
+
+UNTRACED = nullcontext()
 MAX_WAITING = 100_000
 BATCH = 1_000
 RECORDED_TEXT = 300
@@ -40,16 +45,17 @@ class AuditLog:
         record = Record(now(), request_id, principal.holder, principal.owner, entrance, tool, "ok", 0, call_id=call_id)
         record.person, record.client = principal.person, principal.client
         started = perf_counter()
-        try:
-            yield record
-        except BaseException as error:
-            note_failure(record, error)
-            raise
-        finally:
-            record.duration_ms = round((perf_counter() - started) * 1000, 2)
-            record.tool = _storable(record.tool)
-            record.subject = record.subject and _storable(record.subject)
-            self.add(record)
+        with _traced(tracing.tracer, record) if tracing.tracer else UNTRACED:
+            try:
+                yield record
+            except BaseException as error:
+                note_failure(record, error)
+                raise
+            finally:
+                record.duration_ms = round((perf_counter() - started) * 1000, 2)
+                record.tool = _storable(record.tool)
+                record.subject = record.subject and _storable(record.subject)
+                self.add(record)
 
     def add(self, record: Record) -> None:
         if len(self._waiting) < MAX_WAITING:
@@ -103,6 +109,22 @@ def note_failure(record: Record, error: BaseException) -> None:
         record.reason = None if reason == record.outcome else reason
     else:
         record.outcome = CANCELLED if isinstance(error, asyncio.CancelledError) else "internal"
+
+
+@contextmanager
+def _traced(tracer: "Tracer", record: Record) -> Iterator[None]:
+    """Gives a call a span, with those parts of its record that its caller did not write."""
+    with tracer.call() as span:
+        try:
+            yield
+        finally:
+            # A path that led nowhere may be any text.
+            tool = None if record.reason == "absent_or_hidden" else record.tool
+            span.update_name(tool or "unknown tool")
+            facts = {"tool": tool, "entrance": record.entrance, "outcome": record.outcome, "key_id": record.key_id}
+            facts |= {"request_id": record.request_id, "call_id": record.call_id}
+            failure = None if record.outcome in ROUTINE else record.reason or record.outcome
+            tracer.describe(span, {f"specbridge.{name}": value for name, value in facts.items()}, failure)
 
 
 def _storable(text: str) -> str:

@@ -20,6 +20,7 @@ Kind = Literal[
     "remote_hosts",
     "plugins",
     "device",
+    "tool_sets",
 ]
 
 

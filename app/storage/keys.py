@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from app.core.access import KeyRecord
 from app.core.errors import not_found
-from app.storage import changes, grants
+from app.storage import changes, grants, managed
 from app.storage.tables import keys
 
 
@@ -54,4 +54,5 @@ def remove(connection: Connection, key_id: str) -> None:
     connection.execute(delete(keys).where(keys.c.id == key_id))
     grants.remove_all_of(connection, key_id)
     grants.remove_belongings(connection, key_id)
+    managed.forget(connection, "key", key_id)
     changes.mark(connection, "keys")

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from app.core.errors import ErrorBody
 from app.core.mount_records import ACCOUNT_SCHEME, DIRECTORY, Health, ListedTool, Listing, Mount, StoredMount, ToolHead
 from app.core.wire import now
-from app.storage import accounts, changes
+from app.storage import accounts, changes, managed
 from app.storage.secrets import put as put_any_secret
 from app.storage.tables import mount_tools, mounts, secrets
 
@@ -56,6 +56,7 @@ def remove(connection: Connection, path: str, check: Callable[[Mount | None], No
     before = load(connection, [path]).get(path)
     check(before.mount if before else None)
     _remove(connection, path)
+    managed.forget(connection, "mount", path)
 
 
 def _remove(connection: Connection, path: str) -> None:

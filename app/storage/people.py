@@ -6,7 +6,7 @@ import msgspec
 from sqlalchemy import Connection, delete, insert, select, update
 
 from app.core.people import Person, Role
-from app.storage import accounts, changes, grants
+from app.storage import accounts, changes, grants, managed
 from app.storage.tables import people, roles
 
 
@@ -19,13 +19,15 @@ def put_role(connection: Connection, role: Role, check: Callable[[Role | None], 
     """`check` is shown the role that it replaces, and may refuse."""
     changes.begin(connection)
     check(next((each for each in every_role(connection) if each.name == role.name), None))
-    remove_role(connection, role.name)
+    changes.mark(connection, "people")
+    connection.execute(delete(roles).where(roles.c.name == role.name))
     connection.execute(insert(roles).values(name=role.name, record=role))
 
 
 def remove_role(connection: Connection, name: str) -> bool:
     changes.begin(connection)
     changes.mark(connection, "people")
+    managed.forget(connection, "role", name)
     return connection.execute(delete(roles).where(roles.c.name == name)).rowcount == 1
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, delete, insert, select
 
 from app.core.wire import now
-from app.storage import changes
+from app.storage import changes, managed
 from app.storage.tables import secrets
 
 
@@ -22,7 +22,7 @@ def every(connection: Connection) -> list[StoredSecret]:
 
 
 def put(connection: Connection, name: str, ciphertext: str) -> None:
-    remove(connection, name)
+    _remove(connection, name)
     connection.execute(insert(secrets).values(name=name, ciphertext=ciphertext, updated_at=now()))
 
 
@@ -37,6 +37,12 @@ def replace(connection: Connection, name: str, ciphertext: str, is_expected: Cal
 
 
 def remove(connection: Connection, name: str) -> bool:
+    was_there = _remove(connection, name)
+    managed.forget(connection, "secret", name)
+    return was_there
+
+
+def _remove(connection: Connection, name: str) -> bool:
     changes.begin(connection)
     changes.mark(connection, "secrets")
     return connection.execute(delete(secrets).where(secrets.c.name == name)).rowcount == 1

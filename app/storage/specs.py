@@ -12,7 +12,7 @@ from app.core.errors import not_found
 from app.core.expectations import not_as_expected
 from app.core.spec_settings import SpecSettings, combine
 from app.core.upstream_settings import Binding
-from app.storage import changes
+from app.storage import changes, managed
 from app.storage.tables import collections, feedback, specs
 
 _WITH_SPECS = select(collections, specs.c.domain, specs.c.settings.label("spec_settings")).join_from(collections, specs)
@@ -141,9 +141,13 @@ def remove(
         raise not_as_expected("The spec's collections are not those expected", collections=slugs)
     present = collection_ids(connection, spec_id)
     doomed = [collection_id] if collection_id else present
+    domain = tree_path.split("/")[1]
+    going = connection.scalars(select(collections.c.slug).where(collections.c.id.in_(doomed)))
+    managed.forget(connection, "collection", *(f"{domain}/{slug}" for slug in going))
     connection.execute(delete(collections).where(collections.c.id.in_(doomed)))
     if set(present) <= set(doomed):
         connection.execute(delete(specs).where(specs.c.id == spec_id))
+        managed.forget(connection, "spec", domain)
         tree_path = "/".join(tree_path.split("/")[:2])
     below = feedback.c.path.startswith(f"{tree_path}/", autoescape=True)
     connection.execute(delete(feedback).where(or_(feedback.c.path == tree_path, below)))

@@ -372,6 +372,21 @@ operations = Table(
     Index(None, "state", "device_id"),
 )
 
+tool_sets = Table(
+    "tool_sets",
+    metadata,
+    Column("name", Text, primary_key=True),
+    required("record", JSON),
+)
+
+# What configuration files declare.
+managed = Table(
+    "managed",
+    metadata,
+    Column("id", Text, primary_key=True),
+    required("record", JSON),
+)
+
 feedback = Table(
     "feedback",
     metadata,

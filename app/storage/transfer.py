@@ -17,11 +17,13 @@ from app.storage import (
     export_file,
     grants,
     keys,
+    managed,
     mounts,
     people,
     plugins,
     specs,
     tables,
+    tool_sets,
 )
 from app.storage.database import Database
 
@@ -49,6 +51,8 @@ CARRIED = (
     tables.notes,
     tables.remote_hosts,
     tables.plugins,
+    tables.tool_sets,
+    tables.managed,
 )
 # What an import has of these takes the place of what has the same name.
 REPLACED = (
@@ -61,6 +65,8 @@ REPLACED = (
     tables.notes,
     tables.remote_hosts,
     tables.plugins,
+    tables.tool_sets,
+    tables.managed,
 )
 # These hold tokens that rotate, so the installation's own are the newer.
 KEPT = (tables.people, tables.accounts, tables.clients, tables.grants)
@@ -129,7 +135,7 @@ def _import(connection: Connection, file: Connection, reencrypt: Callable[[str, 
     for spec_id in arriving:
         # Its settings also reach the collections that the export lacks.
         changes.mark(connection, "collection", *specs.collection_ids(connection, spec_id))
-    for kind in ("keys", "secrets", "feedback", "people", "account", "notes", "remote_hosts", "plugins"):
+    for kind in ("keys", "secrets", "feedback", "people", "account", "notes", "remote_hosts", "plugins", "tool_sets"):
         changes.mark(connection, kind)
     for path in mounts.kinds(file):
         changes.mark(connection, "mount", path)
@@ -142,6 +148,8 @@ def _check_readable(file: Connection, collections: list[specs.Collection]) -> No
     keys.every(file)
     mounts.load(file)
     plugins.every(file)
+    tool_sets.every(file)
+    managed.every(file)
     people.every_role(file)
     people.every(file)
     grants.of_clients(file, None)

@@ -3,11 +3,12 @@
 from typing import Any
 
 import msgspec
-from msgspec import Struct, structs, to_builtins
+from msgspec import UNSET, Struct, UnsetType, structs, to_builtins
 from sqlalchemy import Connection, Row, Table, delete, insert, select, update
 
 from app.core.errors import BridgeError
 from app.core.expectations import check_revision
+from app.core.upstream_settings import Network
 from app.core.wire import now
 from app.storage import changes, revisions, seeds
 from app.storage.contents import Listing, listing
@@ -34,6 +35,8 @@ class Upload(Struct, kw_only=True):
     overlays: list[Overlay] | None = None
     """They replace the collection's. None keeps those."""
     origin: Origin | None = None
+    network: Network | UnsetType | None = UNSET
+    """What to download through, if not the stored settings'."""
     seed_digest: str | None = None
     same_title_only: bool = False
     is_from_storage: bool = False

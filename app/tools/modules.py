@@ -16,6 +16,7 @@ from app.tools.people import person, role
 from app.tools.plugins import plugin_module
 from app.tools.registry import registry_module
 from app.tools.secrets import secret
+from app.tools.tool_sets import toolset
 
 MODULES = {
     module.path: module
@@ -36,6 +37,7 @@ MODULES = {
         secret,
         sk,
         status,
+        toolset,
     )
 }
 CATALOG_TOOLS = catalog.tools

@@ -1,6 +1,7 @@
 """The one way out to upstream APIs."""
 
 from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 
 from msgspec import Struct
 from multidict import CIMultiDict
@@ -23,7 +24,9 @@ from app.upstream.messages import NOTICE_HEADER, Preview, Reply, Request
 from app.upstream.net.addresses import AllowedHosts, has_login, origin_of, origins_of, web_url
 from app.upstream.net.connection_errors import Blocked, TooLarge, Unfinished
 from app.upstream.net.outgoing import SAFE_METHODS, Answer, Budget, Outgoing
+from app.upstream.net.proxies import ProxyVariables
 from app.upstream.net.sockets import SocketTransport
+from app.upstream.net.traced import Traced
 from app.upstream.net.transport import Transport
 from app.upstream.reading import UNCOUNTED, Reading, add_what_arrived
 from app.upstream.routing import Route
@@ -69,7 +72,9 @@ class Upstreams:
         self._settings = settings
         self._secrets = secrets
         self._cookies = cookies
-        self._transport = transport or SocketTransport(settings, secrets)
+        self._stand_in = transport
+        self._transport = Traced(transport or SocketTransport(settings, secrets))
+        self._plain_proxy_login = ProxyVariables(settings).plain_login
         self.tokens = Tokens(settings, self._transport, secrets, Rotations(secrets, on_rotate, lease))
         self.allowed_hosts = AllowedHosts(settings.allow_hosts)
 
@@ -164,6 +169,15 @@ class Upstreams:
         """Sends one request of the service's own, through the address guard. It follows no redirect."""
         return await self._transport.exchange(request, Budget.starting_now(self._settings, seconds, purpose, size))
 
+    @asynccontextmanager
+    async def with_secrets(self, secrets: SecretReader) -> AsyncIterator["Upstreams"]:
+        """Gives another for downloads, which reads secrets that are not stored yet."""
+        other = Upstreams(self._settings, secrets, transport=self._stand_in)
+        try:
+            yield other
+        finally:
+            await (other.tokens if self._stand_in else other).close()
+
     async def close(self) -> None:
         await self.tokens.close()
         await self._transport.close()
@@ -201,7 +215,8 @@ class Upstreams:
         return secrets
 
     def _call(self, route: Route, secrets: list[tuple[Credential, Secret]], budget: Budget) -> Call:
-        return Call(self._transport, self.tokens, route, secrets, budget, proxy_login(self._secrets, route.network))
+        login = proxy_login(self._secrets, route.network) or self._plain_proxy_login
+        return Call(self._transport, self.tokens, route, secrets, budget, login)
 
     async def _kept_cookies(self, route: Route, key_id: str) -> Jar | None:
         if self._cookies is None or route.cookie_scope is None:

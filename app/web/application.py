@@ -13,7 +13,7 @@ from litestar.types import ASGIApp, Scope
 
 from app.admin.chores import chores
 from app.admin.parts import Admin
-from app.core import logs
+from app.core import logs, tracing
 from app.core.collector import Collector
 from app.core.principal import Principal
 from app.providers.standard import mount_standard
@@ -74,7 +74,7 @@ def _application(
 
     @asynccontextmanager
     async def lifespan(_: Litestar) -> AsyncIterator[None]:
-        async with service:
+        async with tracing.exporting(), service:
             await mount_standard(service)
             for provider in providers:
                 await service.mounts.mount(provider)
@@ -98,7 +98,7 @@ def _application(
         exception_handlers={Exception: _error_reply},
         request_max_body_size=service.settings.max_upload_bytes + FORM_OVERHEAD,
         logging_config=None,
-        openapi_config=description(),
+        openapi_config=description(service.settings.public_url),
     )
     oauth = OAuthAuthenticator(service.grants, Cookies(service.settings))
     chain: list[Authenticator] = [service.links, oauth, KeyAuthenticator(service.keyring), *authenticators]

@@ -2,6 +2,7 @@
 
 import asyncio
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from litestar import Response, get
 from litestar.params import FromPath
@@ -55,8 +56,10 @@ def is_visit(scope: Scope) -> bool:
     return is_root and "text/html" in header(scope, b"accept") and not header(scope, b"authorization")
 
 
-def to_console() -> ASGIResponse:
-    return ASGIResponse(status_code=HTTP_302_FOUND, headers={"location": "ui"})
+def to_console(public_url: str) -> ASGIResponse:
+    # From a prefix without its last slash, a relative address would lead out of it.
+    location = f"{public_url.rstrip('/')}/ui" if urlsplit(public_url).path.strip("/") else "ui"
+    return ASGIResponse(status_code=HTTP_302_FOUND, headers={"location": location})
 
 
 ROUTES: list[ControllerRouterHandler] = [console_file]

@@ -12,7 +12,7 @@ from typing import Any, cast
 from litestar.response.base import ASGIResponse
 from litestar.types import ASGIApp, Receive, Scope, Send
 
-from app.core import metrics
+from app.core import metrics, tracing
 from app.core.errors import BridgeError, not_found
 from app.runtime.authentication import Authenticator, authenticate, header
 from app.runtime.context import RequestContext
@@ -23,6 +23,7 @@ from app.web.console import is_visit, to_console
 from app.web.http import CLEANUP, CONTEXT, ERROR, REQUEST_ID, address_of, error_of, json_reply
 from app.web.oauth.callers import with_challenge
 from app.web.origins import FOR_ANY_PAGE, Headers, Origins, is_preflight
+from app.web.prefix import Prefix
 
 PUBLIC = re.compile(r"/(healthz|livez|readyz)/?|/ui(/.*)?")
 USABLE_ID = re.compile(r"[\w.:-]{1,100}", re.ASCII)
@@ -41,6 +42,7 @@ class Gate:
         self._allowances = allowances
         self._origins = Origins(settings.allow_origins)
         self._public_url = settings.public_url
+        self._public_prefix = Prefix(settings.public_url)
         self._prefix = secrets.token_hex(6)
         self._numbers = itertools.count(1)
 
@@ -49,6 +51,7 @@ class Gate:
         # The server sends these itself. Every other type comes from a caller, whatever it is.
         if kind == "lifespan":
             return await self._app(scope, receive, send)
+        self._public_prefix.take_off(scope)
         request_id = header(scope, b"x-request-id")
         if not USABLE_ID.fullmatch(request_id):
             request_id = f"{self._prefix}-{next(self._numbers):x}"
@@ -63,7 +66,7 @@ class Gate:
                 is_passed = True
                 return await self._app(scope, receive, send)
             if is_visit(scope):
-                return await to_console()(scope, receive, send)
+                return await to_console(self._public_url)(scope, receive, send)
             if is_preflight(scope):
                 if not FOR_ANY_PAGE.fullmatch(scope["path"]):
                     self._origins.check(scope)
@@ -78,6 +81,9 @@ class Gate:
                 with ExitStack() as state[CLEANUP]:
                     state[CONTEXT] = RequestContext(principal, request_id, allowance, identify)
                     state[CONTEXT].address = partial(address_of, scope, self._public_url)
+                    if tracing.tracer:
+                        caller_span = header(scope, b"traceparent"), header(scope, b"tracestate")
+                        state[CLEANUP].enter_context(tracing.continuing(*caller_span))
                     is_passed = True
                     return await self._app(scope, receive, send)
         except Exception as cause:

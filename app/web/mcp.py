@@ -42,6 +42,7 @@ ARRAY = re.compile(rb"\s*+\[")
 class McpQuery(Input):
     tools: Mode = "auto"
     schemas: Literal["plain", "strict"] = "plain"
+    set: str | None = None
 
 
 class McpEntrance:
@@ -87,6 +88,10 @@ class McpEntrance:
         given = request.query_params
         query = convert({name: given[name] for name in McpQuery.__struct_fields__ if name in given}, McpQuery)
         client = Client(context, place, query.tools, query.schemas == "strict")
+        if query.set is not None:
+            if query.tools != "auto":
+                raise invalid("Give either `set` or `tools`. A set can name the catalog's tools, as `catalog/search`.")
+            client.tool_set = self._service.tool_sets.named(query.set)
         client.opens_links = header(request.scope, SESSION_HEADER).endswith(OPENS_LINKS)
         body = await read_arguments(request, self._settings)
         is_large = len(body) > INLINE_BYTES or not is_light(body)

@@ -15,8 +15,14 @@ from pathlib import Path
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
+from app.admin.config.gathering import gather, is_config
+from app.admin.config.reading import read_config
+from app.admin.config.remarks import Remarks
+from app.admin.config.shapes import Submission
+from app.admin.config.starting import apply_at_start
 from app.admin.parts import Admin
 from app.core import home, logs, metrics
+from app.providers.standard import mount_standard
 from app.runtime.installation import prepare
 from app.runtime.service import Service
 from app.settings import Settings, SetupError
@@ -32,15 +38,31 @@ OPEN_FILES = 65_536
 
 
 def serve(
-    settings: Settings, paths: list[Path], host: str, port: int, workers: int, mock: bool, say: Callable[[str], None]
+    settings: Settings,
+    paths: list[Path],
+    host: str,
+    port: int,
+    workers: int,
+    mock: bool,
+    say: Callable[[str], None],
+    *,
+    prune: bool = False,
 ) -> None:
     logs.configure(settings)
+    configs = [gather(path, os.environ) for path in paths if is_config(path)]
+    documents = [path for path in paths if not is_config(path)]
+    if mock and configs and not documents:
+        raise SetupError("--mock is for documents. In a configuration file, give a spec `settings: {mock: true}`.")
+    if prune and not configs:
+        raise SetupError("--prune needs a configuration file.")
+    if prune and len({read_config(each.config, Remarks(each.file_name, "")).name for each in configs}) < len(configs):
+        raise SetupError("With --prune, each configuration file needs a `name` of its own, or they prune each other.")
     _allow_more_files()
     with _bind(host, port) as listener:
         if admin_key := prepare(settings):
             say(f"Admin key: {admin_key}\n  Shown this once, and saved in {settings.home_path / home.ADMIN_KEY}")
         if paths:
-            asyncio.run(_seed(settings, paths, mock, say))
+            asyncio.run(_seed(settings, documents, configs, mock, prune, say))
         address = _address(host, listener.getsockname()[1])
         config = _config(settings, workers)
         with _refusing_to_listen(host, port):
@@ -165,7 +187,20 @@ def _address(host: str, port: int) -> str:
     return f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
 
 
-async def _seed(settings: Settings, paths: list[Path], mock: bool, say: Callable[[str], None]) -> None:
+async def _seed(
+    settings: Settings,
+    documents: list[Path],
+    configs: list[Submission],
+    mock: bool,
+    prune: bool,
+    say: Callable[[str], None],
+) -> None:
     async with Service(settings) as service:
-        async for line in Admin(service).seeder.seed(paths, mock=mock):
+        admin = Admin(service)
+        async for line in admin.seeder.seed(documents, mock=mock):
             say(line)
+        if configs:
+            await mount_standard(service)
+        for sent in configs:
+            async for line in apply_at_start(service, admin.applier, sent, prune=prune):
+                say(line)

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import yaml
-from yaml.events import CollectionEndEvent, CollectionStartEvent, MappingStartEvent, NodeEvent
+from yaml.events import CollectionEndEvent, CollectionStartEvent, DocumentStartEvent, MappingStartEvent, NodeEvent
 
 from ingest.common.values import Path
 from ingest.load.yaml_values import read_events
@@ -24,6 +25,16 @@ class Lines:
     def of(self, path: Path) -> int:
         """From 1. Where the very value is not written, as behind a YAML alias, the line of what holds it."""
         return next(filter(None, (self._lines.get(path[:length]) for length in range(len(path), 0, -1))), 1)
+
+
+def second_document(text: str) -> int | None:
+    """The line on which a YAML text goes on with another document, which `parse` would leave unread."""
+
+    def roots(events: Iterator[Any]) -> list[int]:
+        firsts: Iterator[Any] = (event for before, event in pairwise(events) if isinstance(before, DocumentStartEvent))
+        return [event.start_mark.line + 1 for event in firsts if getattr(event, "value", None) != ""]
+
+    return next(iter(read_events(text, roots)[1:]), None) if re.search("^---", text, re.MULTILINE) else None
 
 
 def _positions(events: Iterator[Any]) -> Iterator[tuple[Path, int]]:

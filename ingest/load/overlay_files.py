@@ -10,7 +10,7 @@ from msgspec import UNSET, Struct
 
 from ingest.common.excerpts import shorten
 from ingest.common.values import Path, entries, mapping, text
-from ingest.load.lines import Lines
+from ingest.load.lines import Lines, second_document
 from ingest.load.parse import parse
 from ingest.rows import IngestError, Limits, Overlay
 
@@ -74,6 +74,8 @@ class _Reader:
         self._lines = Lines(self._text) if self._has_lines else None
         if repeated:
             self._refuse(repeated[0], f"`{shorten(repeated[0][-1], 100)}` is written twice. Is a `-` missing?")
+        if line := second_document(self._text):
+            raise self._error("A second YAML document starts here. Give each overlay by itself.", line)
         return root
 
     def _action(self, at: Path, given: Any, is_first_version: bool) -> Action:

@@ -11,6 +11,7 @@ from pathlib import Path
 from app.core.access import digest
 from app.storage.migrate import known_revisions
 from tests.support.api import PET, PETS, Answer, Api, document, json_content
+from tests.support.configs import apply
 from tests.support.devices import Device, queued
 from tests.support.mounts import McpServer, PluginServer, register
 from tests.support.mounts import tool as declared
@@ -36,6 +37,7 @@ SETTINGS = {
 }
 # Nothing listens there, and nobody is due to be asked about.
 SIGN_IN = {"oidc_issuer": "http://127.0.0.1:9", "oidc_client_id": "bridge", "public_url": "http://127.0.0.1:9"}
+OVERLAY = {"overlay": "1.1.0", "actions": [{"target": "$.info.title", "update": "Mended"}]}
 OWNERS = {
     "GET /owners": {
         "operationId": "listOwners",
@@ -59,6 +61,8 @@ def fill(admin, api):
     [endpoint] = [hit for hit in agent.catalog("search", query="list pets")["endpoints"] if hit["toolPath"] == tool]
     agent.catalog("invoke", endpointId=endpoint["id"])
     ok(agent.post("/~files", params={"name": "note.txt"}, content=b"Feed Rex"))
+    ok(apply(admin, {"toolsets": {"zoo": {"tools": ["apis/zoo/**/list_pets"]}}}))
+    admin.configure("zoo/owners", overlays=[OVERLAY])
     return agent.key_id
 
 

@@ -16,6 +16,7 @@ from app.storage.migrate import SCRIPTS, known_revisions, migrate
 from benchmarks.harness.samples import found
 from tests.storage.freeze import AGENT_KEY, HOMES, PERSONS_TOKEN, SETTINGS, SIGN_IN
 from tests.support.api import PETS, document
+from tests.support.configs import apply, changes
 from tests.support.hosted import Hosted
 from tests.support.server import Client, Server, ok, refused
 from tests.support.steps import CREDENTIAL, LIST_PETS, audit, settings_for, transaction
@@ -115,6 +116,10 @@ def test_a_home_from_each_migration_opens_whole(tmp_path, database_url, revision
             assert (device["presence"]["state"], device["tools"], device["pending"]) == ("offline", 3, 1)
             claimed = ok(server.admin.call("/~device/mailbox/claim", deviceId="lab"))
             assert claimed["operation"]["arguments"] == {"text": "Rex"}
+        if revision >= "0008":
+            assert ok(server.admin.call("/system/toolset/get", name="zoo"))["paths"] == [LIST_PETS.format("zoo")]
+            assert ok(server.admin.get("/admin/specs/zoo/owners/document?form=bundled"))["info"]["title"] == "Mended"
+            assert changes(apply(server.admin, "specs: {}", prune=1)) == ["delete toolset zoo"]
         check_catalog(server, api)
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -71,6 +71,13 @@ class Registry:
 
     async def write(self, principal: Principal, given: NewMount, patched: Mount | None = None) -> StoredMount:
         """Creates or replaces a mount. `patched` is the one that `given` was made from, which keeps its owner."""
+        mount = self.checked(principal, given, patched)
+        stored = StoredMount(await self._feed.write(self.store, principal, mount, patched), mounts.PENDING)
+        await self.list_tools(principal, mount.path)
+        return self.stored.get(mount.path, stored)
+
+    def checked(self, principal: Principal, given: NewMount, patched: Mount | None) -> Mount:
+        """Makes the checks that need no transaction, and gives what is to be stored."""
         path = self.check_path(principal, given.path)
         _check_config(given, self._kinds)
         fields: dict[str, Any] = msgspec.structs.asdict(given) | {
@@ -88,24 +95,30 @@ class Registry:
             if provider.is_guarded:
                 rights.check_may_use_secrets(principal)
             provider.check()
-        stored = StoredMount(await self._feed.write(self.store, principal, mount, patched), mounts.PENDING)
+        return mount
+
+    async def list_tools(self, principal: Principal, path: str) -> None:
         if path in self.providers:
             await self._listings.refresh(self.providers[path], Asker.waiting(principal), PATIENCE_SECONDS)
-        return self.stored.get(path, stored)
 
     async def remove(self, principal: Principal, given_path: str) -> None:
+        await self._feed.write(self.remove_in, principal, given_path)
+
+    def remove_in(self, connection: Connection, principal: Principal, given_path: str) -> None:
         path = self.check_path(principal, given_path)
 
-        def remove(connection: Connection) -> None:
-            def check(present: Mount | None) -> None:
-                rights.check_may_replace(principal, present)
-                rights.check_room(path, None, mounts.kinds(connection))
-                if present is None:
-                    raise not_found()
+        def check(present: Mount | None) -> None:
+            rights.check_may_replace(principal, present)
+            rights.check_room(path, None, mounts.kinds(connection))
+            if present is None:
+                raise not_found()
 
-            mounts.remove(connection, path, check)
+        mounts.remove(connection, path, check)
 
-        await self._feed.write(remove)
+    def secret_names(self, mount: Mount) -> Sequence[str]:
+        """Of a mount that need not be stored yet."""
+        kind = self._kinds.get(mount.kind)
+        return kind(StoredMount(mount, mounts.PENDING)).secret_names if kind else ()
 
     def users_of(self, secret: str) -> list[str]:
         return [path for path, provider in self.providers.items() if secret in provider.secret_names]

@@ -92,7 +92,8 @@ def explain(error: Exception, request: Outgoing, budget: Budget) -> BridgeError:
         case aiohttp.InvalidURL():
             return failed("no_server", f"{origin} is not a usable address. Set the spec's `baseUrl`.")
         case aiohttp.ClientHttpProxyError():
-            message = f"The proxy answered {error.status} when asked for {origin}. Check the spec's `network`."
+            setting = "the spec's `network`" if request.network and request.network.proxy else "HTTPS_PROXY"
+            message = f"The proxy answered {error.status} when asked for {origin}. Check {setting}."
             return failed("proxy_refused", message, harmless and error.status >= 500)
         case aiohttp.ClientConnectorError():
             peer = "the proxy" if isinstance(error, aiohttp.ClientProxyConnectionError) else origin

@@ -35,6 +35,7 @@ from app.upstream.net.connection_errors import (
     explain,
 )
 from app.upstream.net.outgoing import Answer, Budget, Outgoing
+from app.upstream.net.proxies import ProxyVariables
 from app.upstream.net.sending import Sending
 from app.upstream.net.shares import ConnectionShares
 from app.upstream.net.tls import client_context, tls_context, without_certificate
@@ -53,6 +54,7 @@ class SocketTransport:
         self.allowed_hosts = AllowedHosts(settings.allow_hosts)
         self._shares = ConnectionShares(settings.upstream_connections)
         self._secrets = secrets
+        self._variables = ProxyVariables(settings)
         # Two pools, so that a connection opened on an admin's word never carries a guarded request.
         self._sessions: dict[bool, aiohttp.ClientSession] = {}
 
@@ -90,6 +92,8 @@ class SocketTransport:
         if guarded and (address := literal_address(host)) and not self.allowed_hosts.permits(address):
             raise Blocked(request)
         options = self._network_options(request.network, url) if request.network else {}
+        if "proxy" not in options and (proxy := self._variables.proxy_for(url)):
+            options["proxy"] = proxy
         if guarded and "proxy" in options:
             url = await self._check_for_proxy(request, budget)
             guarded = False

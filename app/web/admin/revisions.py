@@ -1,6 +1,7 @@
 """A collection's history: its revisions, their documents and differences, rollback and refresh."""
 
 import asyncio
+import json
 from typing import Annotated, Literal
 from urllib.parse import quote
 
@@ -72,12 +73,16 @@ async def read_document(
     revision: Annotated[int | None, QueryParameter(ge=1, le=HIGHEST, description=CURRENT)] = None,
 ) -> Response[bytes]:
     packed = await database.read(revisions.source, target.id, revision or target.revision)
+    headers = {}
     if form == "original":
-        content = (await asyncio.to_thread(packed.unpack)).content
-        name = await asyncio.to_thread(fitting_name, target.name, content)
+        source = await asyncio.to_thread(packed.unpack)
+        content, name = source.content, await asyncio.to_thread(fitting_name, target.name, source.content)
+        if fields := {k: v for k, v in {"entry": source.entry, "remoteRefs": source.remote_refs}.items() if v}:
+            headers["x-specbridge-read-with"] = json.dumps(fields)
     else:
         content, name = await ingest_jobs.export(packed, form), f"{target.slug}.{form}.json"
-    return Response(content, headers={"content-disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"})
+    headers["content-disposition"] = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
+    return Response(content, headers=headers)
 
 
 @get(f"{COLLECTION}/diff", summary="Compare two revisions", **READS, **documented())

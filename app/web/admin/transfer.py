@@ -33,7 +33,7 @@ from ingest.rows import MEGABYTE
 BINARY = "application/octet-stream"
 # No pattern can spell `*`, so only one that covers every domain matches the first.
 EVERYTHING = (f"{APIS}/*", "system/sk", "system/secret")
-HELD_IN_SYSTEM = ("sk", "secret", "role", "person")
+HELD_IN_SYSTEM = ("sk", "secret", "role", "person", "toolset")
 
 
 async def admin_of_everything(connection: Connection, _: BaseRouteHandler) -> None:

@@ -11,6 +11,7 @@ import trustme
 from aiohttp import web
 
 from app.core.errors import BridgeError
+from app.settings import SetupError
 from app.upstream.error_replies import failure
 from tests.upstream.lab import answering, body_of, hang, ok, refusal, route_to
 
@@ -331,3 +332,30 @@ async def test_a_proxy_is_given_only_an_address_that_was_checked(lab):
     head = body_of(await lab.send(route, "/a%2Fb?c=%2C"))
     assert head.startswith(f"GET {server.url}/a%2Fb?c=%2C HTTP/1.1\r\nHost: localhost:{server.port}\r\n")
     assert "Proxy-Authorization: Basic ***\r\n" in head
+
+
+async def test_the_proxy_variables_count_only_when_a_setting_says_so(lab, authority, monkeypatch):
+    plain, secure = await lab.serve(), await lab.serve(tls=server_tls(authority))
+    proxy, _ = await start_proxy(lab, secure)
+    for name in ("http_proxy", "https_proxy"):
+        monkeypatch.setenv(name, proxy.url.replace("//", "//me:p%40ss%2Fword@"))
+
+    async def proxied(no_proxy="", **settings):
+        monkeypatch.setenv("no_proxy", no_proxy)
+        lab.configure(**settings)
+        proxy.seen.clear()
+        for server in (secure, plain):
+            reply = await lab.send(route_to(baseUrl=server.url, network={"ca": authority.cert_pem.bytes().decode()}))
+            assert reply.status == 200 and PROXY_LOGIN not in reply.json
+        return [head.split()[0] for head in proxy.seen]
+
+    assert await proxied() == []
+    assert await proxied("other.example, 10.0.0.0/8", use_proxy_variables=True) == [b"CONNECT", b"GET"]
+    # The address guard holds behind it.
+    assert (await refusal(lab.send(route_to(plain.url)))).reason == "address_blocked"
+    assert await proxied(f"127.0.0.1:{plain.port}", use_proxy_variables=True) == [b"CONNECT"]
+    for exception in ("127.0.0.0/8", "other.example,*"):
+        assert await proxied(exception, use_proxy_variables=True) == []
+    monkeypatch.setenv("https_proxy", "socks5://me:hunter2@127.0.0.1:1080")
+    with pytest.raises(SetupError, match=r"^HTTPS_PROXY must look like"):
+        lab.configure(use_proxy_variables=True)

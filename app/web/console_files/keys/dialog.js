@@ -9,7 +9,7 @@ import { button, field, input, moreOptions, select, switcher, toast } from "../p
 import { openDialog } from "../parts/dialogs.js";
 import { formDialog } from "../parts/forms.js";
 import { notice, withCode } from "../parts/widgets.js";
-import { accessField, scopeFor } from "./scopes.js";
+import { accessField, scopeFor, scopesAbove } from "./scopes.js";
 
 const DAY_MS = 86_400_000;
 const TRANSPORTS = { http: "HTTP", stdio: "stdio" };
@@ -22,10 +22,14 @@ const LIFETIMES = [
   ["chosen", "At a time…"],
 ];
 
-export async function newKeyDialog(domain, onCreated) {
-  const { content, read } = await keyFields({ scopes: [{ ...scopeFor(domain), effects: ["read"] }] });
+export const mcpPath = (set) => `/~mcp${set ? `?set=${encodeURIComponent(set)}` : ""}`;
+
+/** With a tool set, the key begins with what its patterns are below. */
+export async function newKeyDialog(domain, onCreated, set) {
+  const scopes = (set ? scopesAbove(set.tools) : [scopeFor(domain)]).map((scope) => ({ ...scope, effects: ["read"] }));
+  const { content, read } = await keyFields({ scopes });
   async function create() {
-    showKey((await post("/system/sk/write", read())).secret);
+    showKey((await post("/system/sk/write", read())).secret, set?.name);
     onCreated?.();
   }
   formDialog("New key", "Create key", create, content);
@@ -100,11 +104,11 @@ function expiryEditor(stored) {
   return { element: h("div.pair", {}, field("Expires", lifetime), timeField), read };
 }
 
-export function showKey(secret) {
+export function showKey(secret, set) {
   const outlet = h("div.stack.tight", {});
   let configuration;
   function show(transport) {
-    const { hint, server } = connections(secret)[transport];
+    const { hint, server } = connections(secret, set)[transport];
     configuration = { mcpServers: { specbridge: server } };
     fill(outlet, h("p.hint", {}, withCode(hint)), jsonBlock(configuration, "MCP configuration"));
   }
@@ -125,15 +129,19 @@ export function showKey(secret) {
   dialog.classList.add("stays");
 }
 
-const connections = (secret) => ({
+const connections = (secret, set) => ({
   http: {
     hint: "For Claude Code's `.mcp.json`, Cursor's `mcp.json`, and any client that takes a URL.",
-    server: { type: "http", url: `${SERVICE}/~mcp`, headers: { Authorization: `Bearer ${secret}` } },
+    server: { type: "http", url: SERVICE + mcpPath(set), headers: { Authorization: `Bearer ${secret}` } },
   },
   stdio: {
     hint:
       "For Claude Desktop, and any client that runs a command. " +
       "If `specbridge` is not on the client's PATH, give its whole path, such as `/path/to/.venv/bin/specbridge`.",
-    server: { command: "specbridge", args: ["mcp"], env: { SPECBRIDGE_URL: SERVICE, SPECBRIDGE_KEY: secret } },
+    server: {
+      command: "specbridge",
+      args: ["mcp", ...(set ? ["--set", set] : [])],
+      env: { SPECBRIDGE_URL: SERVICE, SPECBRIDGE_KEY: secret },
+    },
   },
 });

@@ -8,6 +8,7 @@ import { button, toast } from "../parts/controls.js";
 import { confirmed } from "../parts/dialogs.js";
 import { icon } from "../parts/icons.js";
 import { table } from "../parts/lists.js";
+import { loadManaged, managedBadge } from "../parts/managed.js";
 import { badge, pageHead, when } from "../parts/widgets.js";
 import { editKeyDialog, newKeyDialog, showKey } from "./dialog.js";
 import { scopeLine, specNamedBy } from "./scopes.js";
@@ -15,7 +16,7 @@ import { scopeLine, specNamedBy } from "./scopes.js";
 const ADMIN_KEY_ID = "admin";
 
 export async function keysPage(route) {
-  const keys = await listAll("/system/sk/list");
+  const [keys, fileOf] = await Promise.all([listAll("/system/sk/list"), loadManaged()]);
   const absent = await absentSpecs(keys);
   return [
     pageHead({
@@ -24,7 +25,12 @@ export async function keysPage(route) {
       actions: can("sk/write") && button([icon("plus"), "New key"], () => newKeyDialog("", route.reload), "primary"),
     }),
     table(["Name", "Access", "Status", "Created", ""], keys.toReversed(), (key) => [
-      [h("p.name", {}, key.owner), h("p.hint.mono", {}, key.id), h("p.hint", {}, key.description)],
+      [
+        h("p.name", {}, key.owner),
+        h("p.hint.mono", {}, key.id),
+        h("p.hint", {}, key.description),
+        managedBadge(fileOf("key", key.id)),
+      ],
       [
         key.scopes.length ? key.scopes.map((scope) => scopeLine(scope, absent)) : h("p.hint", {}, "None"),
         key.rateLimit && h("p.hint", {}, `At most ${key.rateLimit}`),

@@ -25,6 +25,16 @@ const EFFECTS = {
 
 export const scopeFor = (domain) => ({ pattern: `apis/${domain ? `${domain}/` : ""}**`, actions: ["read", "call"] });
 
+/** The narrowest scopes that cover a tool set's patterns. A scope has no `*` within a segment. */
+export function scopesAbove(patterns) {
+  const paths = patterns.map((pattern) => pattern.trim().toLowerCase().split("/").filter(Boolean));
+  const widened = paths
+    .filter(([top]) => top !== "catalog")
+    .map((path) => path.map((segment) => (segment.includes("*") && segment !== "**" ? "*" : segment)))
+    .map((path) => [...path, ...(path.at(-1) === "**" ? [] : ["**"])].join("/"));
+  return [...new Set(widened)].map((pattern) => ({ pattern, actions: ["read", "call"] }));
+}
+
 /** The spec that a scope allows by name, if any. */
 export const specNamedBy = ({ pattern, effect }) =>
   (effect ?? "allow") !== "allow" ? undefined : pattern.toLowerCase().match(/^\/*(?:apis|\*\*?)\/([^/*]+)/)?.[1];

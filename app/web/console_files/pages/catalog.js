@@ -7,6 +7,7 @@ import { count, lastSegment, sum } from "../core/format.js";
 import { me } from "../core/session.js";
 import { icon } from "../parts/icons.js";
 import { filtered, list } from "../parts/lists.js";
+import { loadManaged, managedBadge } from "../parts/managed.js";
 import { badge, empty, mockBadge, pageHead } from "../parts/widgets.js";
 
 export async function catalogPage(route) {
@@ -36,27 +37,30 @@ export async function catalogPage(route) {
 
 /** The tree has the specs that the key can read. The admin list adds their state, and those that are disabled. */
 async function loadSpecs() {
-  const [tree, admin] = await Promise.all([
+  const [tree, admin, fileOf] = await Promise.all([
     optional(help("/apis")),
     me.admin.includes("read") ? optional(get(adminPath())) : null,
+    me.admin.includes("read") ? loadManaged() : null,
   ]);
   const specs = new Map();
   for (const { path, description } of tree?.children ?? []) {
     specs.set(lastSegment(path), { domain: lastSegment(path), title: description });
   }
   for (const spec of admin?.specs ?? []) {
-    specs.set(spec.domain, { title: spec.collections[0]?.title, ...specs.get(spec.domain), ...spec });
+    const file = fileOf("spec", spec.domain);
+    specs.set(spec.domain, { title: spec.collections[0]?.title, ...specs.get(spec.domain), ...spec, file });
   }
   return [...specs.values()].sort((a, b) => (a.domain < b.domain ? -1 : 1));
 }
 
-function specRow({ domain, title, settings, collections = [] }) {
+function specRow({ domain, title, settings, file, collections = [] }) {
   const anyHas = (name) => collections.some((collection) => collection.settings[name] ?? settings[name]);
   return h(
     "a.row",
     { href: href(`apis/${domain}`) },
     h("span.initial", { "aria-hidden": "true" }, domain[0]),
     h("div", {}, h("p.name", {}, title || domain), h("p.hint.mono", {}, domain)),
+    managedBadge(file),
     collections.some((collection) => collection.refreshError) && badge("Refresh failed", "bad"),
     anyHas("disabled") && badge("Disabled", "warn"),
     anyHas("mock") && mockBadge(),

@@ -9,16 +9,17 @@ import { confirmed } from "../parts/dialogs.js";
 import { formDialog } from "../parts/forms.js";
 import { icon } from "../parts/icons.js";
 import { filtered, table } from "../parts/lists.js";
+import { loadManaged, managedBadge } from "../parts/managed.js";
 import { badge, empty, notice, pageHead, when } from "../parts/widgets.js";
 
 const HEADINGS = ["Name", "Used by", "Stored", ""];
 const VALUE = "A token, `user:password`, a JSON object of parts, or PEM text. It cannot be read back.";
 
 export async function secretsPage(route) {
-  const secrets = await listAll("/system/secret/list");
+  const [secrets, fileOf] = await Promise.all([listAll("/system/secret/list"), loadManaged()]);
   const add = can("secret/set") && button([icon("plus"), "New secret"], () => askForValue(null, route), "primary");
   const cells = (secret) => [
-    h("span.name.mono", {}, secret.name),
+    [h("p.name.mono", {}, secret.name), managedBadge(fileOf("secret", secret.name))],
     secret.usedBy.length ? secret.usedBy.map(useLine) : badge("Unused"),
     when(secret.updatedAt),
     h(

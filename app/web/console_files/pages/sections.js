@@ -11,6 +11,7 @@ import { consentPage } from "../people/consent.js";
 import { managesPeople, peoplePage } from "../people/roles.js";
 import { specPage } from "../spec/page.js";
 import { toolPage } from "../tool/page.js";
+import { toolSetsPage } from "../toolsets/page.js";
 import { uploadPage } from "../upload/page.js";
 import { activityPage } from "./activity.js";
 import { catalogPage } from "./catalog.js";
@@ -32,6 +33,7 @@ const SECTIONS = [
   { name: "approvals", page: approvalsPage },
   { name: "accounts", inMenu: "My accounts", page: accountsPage },
   { name: "clients", inMenu: "Connected clients", page: clientsPage },
+  { name: "toolsets", inMenu: "Tool sets", page: toolSetsPage, isOpen: () => can("toolset/list") },
   { name: "consent", isFocused: true, page: consentPage },
   { name: "connect", isFocused: true, page: connectPage },
 ];

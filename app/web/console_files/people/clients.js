@@ -2,15 +2,16 @@
 
 import { SERVICE, href } from "../core/address.js";
 import { listAll, optional, post } from "../core/api.js";
-import { h } from "../core/dom.js";
+import { fill, h } from "../core/dom.js";
 import { can, me, service } from "../core/session.js";
-import { newKeyDialog } from "../keys/dialog.js";
+import { mcpPath, newKeyDialog } from "../keys/dialog.js";
 import { codeBlock } from "../parts/code.js";
-import { button, switcher, toast } from "../parts/controls.js";
+import { button, field, select, switcher, toast } from "../parts/controls.js";
 import { confirmed, openDialog } from "../parts/dialogs.js";
 import { claimed } from "../parts/exact.js";
 import { table } from "../parts/lists.js";
 import { badge, empty, pageHead, when, withCode } from "../parts/widgets.js";
+import { toolSetDialog } from "../toolsets/dialog.js";
 
 const LIST = "/system/grant/list";
 const OTHER_ADDRESS = "The service knows itself by that address. If it is wrong, set `SPECBRIDGE_PUBLIC_URL`.";
@@ -69,18 +70,36 @@ function cells({ id, holder, clientId, clientName, resource, narrowing, createdA
   ];
 }
 
-/** The two ways to connect an agent: by the URL alone, or with a new key for `domain`. */
-export function agentDialog(domain) {
+/** The two ways to connect an agent: by the URL alone, or with a new key for `domain`. `set` names a tool set. */
+export async function agentDialog(domain, set = "") {
   const proof = service.signInUrl ? "its user signs in" : "its user enters a key, which the client never sees";
+  const sets = can("toolset/list") ? await listAll("/system/toolset/list") : [];
+  const options = [["", "Search and call, or a small API's own tools"], ...sets.map(({ name }) => [name, name])];
+  const tools = select(options, { value: set, onchange: showUrl });
+  const url = h("div", {});
+  function showUrl() {
+    fill(url, codeBlock(service.address + mcpPath(tools.value), "MCP URL"));
+  }
   function withKey() {
     dialog.close();
-    return newKeyDialog(domain);
+    return newKeyDialog(
+      domain,
+      undefined,
+      sets.find(({ name }) => name === tools.value),
+    );
   }
+  function newSet() {
+    dialog.close();
+    toolSetDialog({ tools: domain ? [`apis/${domain}`] : [] }, (name) => agentDialog(domain, name));
+  }
+  showUrl();
   const dialog = openDialog(
     "Connect an agent",
+    sets.length > 0 && field("Tools", tools, "With a tool set, the agent is given just the tools in it."),
+    can("toolset/write") && can("toolset/list") && h("div.actions", {}, button("New tool set", newSet, "small")),
     h("h3", {}, "With just the URL"),
     h("p", {}, `Give this to an MCP client that has OAuth. It opens a browser, where ${proof}.`),
-    codeBlock(`${service.address}/~mcp`, "MCP URL"),
+    url,
     service.address !== SERVICE && h("p.hint", {}, withCode(OTHER_ADDRESS)),
     h("p.hint", {}, `There they can limit it to ${domain || "some APIs"}, or to reading.`),
     can("sk/write") && [

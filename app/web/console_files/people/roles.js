@@ -11,6 +11,7 @@ import { confirmed, openDialog } from "../parts/dialogs.js";
 import { claimed } from "../parts/exact.js";
 import { icon } from "../parts/icons.js";
 import { filtered, table } from "../parts/lists.js";
+import { loadManaged, managedBadge } from "../parts/managed.js";
 import { badge, empty, pageHead, when } from "../parts/widgets.js";
 import { roleDialog } from "./role-dialog.js";
 
@@ -36,7 +37,7 @@ export async function peoplePage(route) {
 }
 
 async function rolesTab(route) {
-  const roles = await listAll("/system/role/list");
+  const [roles, fileOf] = await Promise.all([listAll("/system/role/list"), loadManaged()]);
   async function remove({ name }) {
     if (!(await confirmed(`Delete ${name}?`, "Delete", "Its people and their clients lose its access at once.")))
       return;
@@ -45,7 +46,7 @@ async function rolesTab(route) {
   }
   if (!roles.length) return empty("No roles yet", "Nobody can sign in until a role matches them.");
   return table(["Role", "Matches", "Access", ""], roles, (role) => [
-    [h("p.name", {}, role.name), h("p.hint", {}, role.description)],
+    [h("p.name", {}, role.name), h("p.hint", {}, role.description), managedBadge(fileOf("role", role.name))],
     matchLines(role.match),
     role.scopes.length ? role.scopes.map((scope) => scopeLine(scope)) : h("p.hint", {}, "None"),
     h(

@@ -11,6 +11,7 @@ import { markdown } from "../parts/markdown.js";
 import { problemList, reportView, reviewed } from "../parts/report.js";
 import { card, facts, notice, when, withCode } from "../parts/widgets.js";
 import { levelOf } from "./level.js";
+import { overlaysCard } from "./overlays.js";
 
 const FORMS = { original: "As uploaded", bundled: "Bundled", resolved: "Resolved" };
 
@@ -51,6 +52,7 @@ export function documentTab({ spec, collection, route, rights }) {
         h("div.actions", { role: "group", "aria-label": "Downloads" }, downloads),
       ),
       collection.url && sourceCard(collection, path, route, rights),
+      overlaysCard(levelOf(spec, collection), route, rights),
     ),
   );
 }

@@ -7,6 +7,7 @@ import { count, lastSegment, number, sum } from "../core/format.js";
 import { can, me, rightsAt } from "../core/session.js";
 import { button } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
+import { loadManaged, managedBadge, managedNotice } from "../parts/managed.js";
 import { problemCount } from "../parts/report.js";
 import { badge, mockBadge, pageHead } from "../parts/widgets.js";
 import { agentDialog } from "../people/clients.js";
@@ -18,11 +19,13 @@ import { settingsTab } from "./settings.js";
 
 export async function specPage(route) {
   const [, domain, slug] = route.path.map((segment) => segment.toLowerCase());
-  const [spec, rights] = await Promise.all([loadSpec(domain), rightsAt(`apis/${domain}`)]);
+  const managed = me.admin.includes("read") ? loadManaged() : () => undefined;
+  const [spec, rights, fileOf] = await Promise.all([loadSpec(domain), rightsAt(`apis/${domain}`), managed]);
   const only = spec.collections.length === 1 ? spec.collections[0] : undefined;
   const collection = slug ? spec.collections.find((each) => each.slug === slug) : only;
   if (slug && !collection) throw new NotFound();
 
+  const file = (collection && fileOf("collection", `${domain}/${collection.slug}`)) ?? fileOf("spec", domain);
   const isAdmin = Boolean(spec.settings);
   const tabs = [
     collection ? ["", "Endpoints", endpointsTab] : ["", "Collections", collectionsTab],
@@ -42,8 +45,9 @@ export async function specPage(route) {
     );
 
   return [
-    heading(spec, collection, rights),
+    heading(spec, collection, rights, file),
     tabs.length > 1 && h("nav.tabs", { "aria-label": "Sections" }, tabs.map(link)),
+    open && managedNotice(file),
     await render({ spec, collection, route, rights }),
   ];
 }
@@ -66,7 +70,7 @@ async function loadSpec(domain) {
   };
 }
 
-function heading({ domain, settings, collections }, collection, rights) {
+function heading({ domain, settings, collections }, collection, rights, file) {
   const shown = collection ? [collection] : collections;
   const inForce = (name) => collection?.settings?.[name] ?? settings?.[name];
   const upload = href("upload", { domain, name: collection?.name });
@@ -79,6 +83,7 @@ function heading({ domain, settings, collections }, collection, rights) {
     details: [
       h("code", {}, `/${collection?.path ?? `apis/${domain}`}`),
       count(sum(shown.map((each) => each.countMethods)), "endpoint"),
+      managedBadge(file),
       inForce("mock") && mockBadge(),
       inForce("disabled") && badge("Disabled", "warn"),
       shown.some((each) => each.refreshError) && badge("Refresh failed", "bad"),

@@ -21,6 +21,8 @@ export function uploadForm(given, begin) {
   for (const [name, control] of Object.entries(controls)) control.name = name;
   const { domain, url } = controls;
 
+  const overlays = h("input", { type: "file", multiple: true });
+
   let suggested = "";
   function suggest(source) {
     if (domain.value === suggested) domain.value = suggested = domainFor(source);
@@ -37,7 +39,7 @@ export function uploadForm(given, begin) {
     if (!picker.name() && !url.value) throw new Error("Choose a file, or paste a URL.");
     const valueOf = (control) => (control.type === "checkbox" ? control.checked && "1" : control.value.trim());
     const fields = Object.fromEntries(Object.entries(controls).map(([name, control]) => [name, valueOf(control)]));
-    await begin({ ...fields, file: picker.name() && (await picker.read()) });
+    await begin({ ...fields, file: picker.name() && (await picker.read()), overlay: [...overlays.files] });
   }
 
   const secretFields = h(
@@ -63,6 +65,7 @@ export function uploadForm(given, begin) {
       field("Collection name", controls.name, "A spec can hold several documents. The same name replaces that one."),
       field("Base URL", controls.baseUrl, "Where this collection's calls go. It wins over the spec's base URL."),
       field("Root file", controls.entry, "Where the files hold more than one API description."),
+      field("Overlays", overlays, "OpenAPI Overlay files that mend it. They replace any that the collection has."),
       secretFields,
       field("Follow references to other sites", controls.remoteRefs),
       field("Refuse it if it has any problem", controls.strict),

@@ -100,7 +100,7 @@ function nextSteps({ path, revision }) {
 function upload(fields) {
   const body = new FormData();
   for (const [name, value] of Object.entries(fields)) {
-    if (value || value === 0) body.append(name, value);
+    for (const each of [value].flat()) if (each || each === 0) body.append(name, each);
   }
   return request("POST", adminPath(), { body });
 }

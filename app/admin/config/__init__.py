@@ -1,0 +1,1 @@
+"""The configuration file: reading it, making the service match it, and printing one."""
