@@ -29,6 +29,7 @@ OPERATION_TOOLS = {f"device_operation_{name}": f"system/operation/{name}" for na
 NAME_LENGTH = 48
 UNSAFE = re.compile("[^A-Za-z0-9_-]+")
 CACHED_NAMES = 300_000
+CACHED_CLIENTS = 10_000
 # Listing a large catalog lets other requests run after this many tools.
 TOOLS_PER_TURN = 200
 
@@ -69,6 +70,7 @@ class Offers:
         self._known: LRUCache[Hashable, dict[str, str]] = LRUCache(
             CACHED_NAMES, lambda names: min(len(names) + 100, CACHED_NAMES)
         )
+        self._queuing: LRUCache[Hashable, bool] = LRUCache(CACHED_CLIENTS)
         self._generation = 0
 
     def builtins(self, client: Client, beside: Container[str] = ()) -> dict[str, str]:
@@ -80,8 +82,7 @@ class Offers:
         else:
             names = list(SETS.get(client.mode) or sorted(CATALOG_TOOLS))
         offered = {SECOND_NAMES[name] if name in beside else name: CATALOG_TOOLS[name].path for name in names}
-        is_queuing = client.mode != "code" and self._mounts.queues_for(client.context.principal, client.place)
-        return offered | OPERATION_TOOLS if is_queuing else offered
+        return offered | OPERATION_TOOLS if client.mode != "code" and self._may_queue(client) else offered
 
     async def path_of(self, client: Client, name: str) -> str | None:
         if name not in SECOND_NAMES and (path := self.builtins(client).get(name)):
@@ -120,6 +121,14 @@ class Offers:
         if names is None:
             names = self._known[asked] = named(await self._callable(client, most))
         return names
+
+    def _may_queue(self, client: Client) -> bool:
+        """Every call asks, and there may be a thousand devices."""
+        principal = client.context.principal
+        asked = self._mounts.generation, principal.tool_rules("call"), client.place.path
+        if asked not in self._queuing:
+            self._queuing[asked] = self._mounts.queues_for(principal, client.place)
+        return self._queuing[asked]
 
     async def _callable(self, client: Client, most: int | None) -> list[Target]:
         """Lists the tools that the client may call, or none at all if there are more than `most`."""

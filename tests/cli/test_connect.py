@@ -10,11 +10,11 @@ from benchmarks.harness.programs import free_port
 from tests.support.api import PETS, Answer, document
 from tests.support.devices import Device, device_key, operation, presence, queued
 from tests.support.hosted import Hosted
-from tests.support.mounts import names, reason
+from tests.support.mounts import found, names, reason
 from tests.support.server import eventually, ok
 
 CREDENTIAL = "private-credential-5512"
-OPERATIONS = PETS | {"GET /pets/audit": {"operationId": "readAudit", "tags": ["staff"]}}
+OPERATIONS = PETS | {"GET /pets/audit": {"operationId": "readAudit", "tags": ["जाँच"]}}
 MAILBOX = {"~delivery": "mailbox"}
 
 
@@ -38,13 +38,15 @@ def test_it_offers_an_api_keeps_its_credential_and_works_off_its_mailbox(connect
         with Hosted(home, port) as server:
             admin = server.admin
             device.wait_for("6 tools at /device/zoo")
-            assert [each["kind"] for each in ok(admin.get("/device/zoo/~help"))["children"]] == ["tool", "tool"]
+            assert [each["kind"] for each in ok(admin.get("/device/zoo/~help"))["children"]] == ["tool"] * 3
             api.answer = lambda request: Answer({"saw": request.headers["Authorization"]})
             assert CREDENTIAL not in ok(admin.call(f"{pets}/get_pet", petId="7"))["saw"]
             assert (api.targets, api.received[0].headers["Authorization"]) == (["/pets/7"], f"Bearer {CREDENTIAL}")
             assert reason(admin.call(f"{pets}/create_pet", body={})) == (400, "bad_arguments")
             # A caller may have been kept from the tool whose URL this spells.
             assert (admin.call(f"{pets}/get_pet", petId="audit").status_code, len(api.received)) == (404, 1)
+            ok(admin.call(found(admin, "read audit")[0]))
+            assert api.targets[-1] == "/pets/audit"
 
             def ending(answer, tool="create_pet", **arguments):
                 api.answer, arguments = answer, arguments or {"body": {"name": "Rex"}}
@@ -53,7 +55,8 @@ def test_it_offers_an_api_keeps_its_credential_and_works_off_its_mailbox(connect
             api.answer = Answer({"why": "No such pet"}, 404)
             assert admin.call(f"{pets}/get_pet", petId="8").json()["upstream"]["body"] == {"why": "No such pet"}
             assert ending(Answer({"id": 2**70}))["result"] == {"id": 2**70}
-            assert ending(Answer("x" * 300_000))["result"]["truncated"]
+            for unfit in (Answer("x" * 300_000), Answer(b"[" * 256 + b"]" * 256)):
+                assert ending(unfit)["result"]["truncated"]
             assert [ending(Answer({}, status))["state"] for status in (409, 504)] == ["failed", "result_unknown"]
             assert ending(Answer({}), "get_pet", petId="audit")["state"] == "rejected"
 

@@ -112,7 +112,9 @@ class Dialer:
             if self._is_stopping:
                 message = "The device is stopping. Nothing was sent."
                 raise BridgeError("unavailable", message, reason="device_offline", retryable=True)
-            value = await self._offering.call(call.path, call.arguments, call.context.caller, call.context.trace_id)
+            context = call.context
+            seconds = (context.expires_at - context.created_at).total_seconds()
+            value = await self._offering.call(call.path, call.arguments, context.caller, context.trace_id, seconds)
             answer = Answer(call.id, True, value)
         except BridgeError as error:
             answer = Answer(call.id, False, error=Raw(msgspec.json.encode(error.without_headers())))

@@ -9,6 +9,7 @@ from msgspec import Raw
 from app.core.access import APIS, Scope
 from app.core.devices import Caller
 from app.core.errors import BadArguments, BridgeError, invalid
+from app.core.mount_records import SEGMENT, tool_id
 from app.core.principal import Principal
 from app.runtime.context import RequestContext
 from app.runtime.mounts import SEES_ALL
@@ -39,7 +40,7 @@ class Offering:
         top = await service.mounts.find(everyone, [APIS])
         found = [tool async for tool in service.mounts.external_tools(everyone, top)]
         shared = 3 if len(service.catalog.collections) == 1 else 2 if len(service.catalog.specs) == 1 else 1
-        tools = {tool.path.split("/", shared)[-1]: tool for tool in found if tool.effect == "read" or not read_only}
+        tools = {_path_of(tool, shared): tool for tool in found if tool.effect == "read" or not read_only}
         if not tools:
             raise invalid(f"The document has no operation{' that only reads' * read_only}, so there is none to offer.")
         return cls(service, tools)
@@ -59,7 +60,7 @@ class Offering:
             nodes[node]["cmds"].append({"name": name} | await self._declared(tool))
         return Raw(msgspec.json.encode({"nodes": list(nodes.values())}))
 
-    async def call(self, path: str, content: Raw, caller: Caller, trace_id: str) -> Raw:
+    async def call(self, path: str, content: Raw, caller: Caller, trace_id: str, seconds: float | None = None) -> Raw:
         """Calls one operation through the pipeline, which checks it, adds the credential, and masks the reply."""
         service, tool = self._service, self.tools.get(path)
         if tool is None:
@@ -74,7 +75,7 @@ class Offering:
             arguments = await service.decoder.decode(context, bytes(content))
             if control := next((name for name in arguments if name.startswith("~")), None):
                 raise BadArguments((control[:100], "is a control field, which a device does not take."))
-            return arguments
+            return arguments | {"~timeout": seconds and min(seconds, service.settings.max_call_seconds)}
 
         async with service.allowances.for_request(principal.id) as allowance:
             context = RequestContext(principal, trace_id, allowance, identify)
@@ -93,10 +94,22 @@ class Offering:
         self._room -= (size := json_size(arguments))
         if arguments is None or size > WHOLE_SCHEMA_BYTES:
             arguments = description.input_schema(brief=True)
+        # The service takes the opening of the text for the summary.
+        opening = "" if description.text.startswith(tool.summary.rstrip("…")) else tool.summary
         return {
-            "description": f"{description.text}\n\n{description.endpoint}",
+            "description": "\n\n".join(filter(None, [opening, description.text, description.endpoint])),
             "inputSchema": arguments,
             "outputSchema": description.output_schema(),
             "effect": tool.effect,
             "delivery": "both",
         }
+
+
+def _path_of(tool: Target, shared: int) -> str:
+    """A mount's node cannot have every name that a tag can: the vowel marks of Thai or Hindi are not letters."""
+    *above, name = tool.path.split("/")[shared:]
+    fit = [
+        each if SEGMENT.fullmatch(each) else f"{''.join(filter(str.isalnum, each))}_{tool_id('', each)[:6]}"
+        for each in above
+    ]
+    return "/".join([*fit, name])

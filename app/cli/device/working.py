@@ -84,14 +84,17 @@ class Worker:
             return _ended(_outcome_of(error, only_reads), error)
 
     async def _report(self, claim: Claim, ending: bytes) -> None:
-        fields = msgspec.json.decode(ending, type=dict[str, Raw])
+        fields, is_cut = msgspec.json.decode(ending, type=dict[str, Raw]), False
         self._tell(f"{claim.operation_id} {claim.path}: {msgspec.json.decode(fields['outcome'])}")
         while True:
             try:
                 await self._gateway.post("complete", _lease_of(claim) | fields, Raw)
                 return
             except BridgeError as error:
-                if self._is_stopping or not error.body.retryable:
+                if error.body.code == "invalid_argument" and "result" in fields and not is_cut:
+                    # The service may allow less nesting than the device does.
+                    fields["result"], is_cut = Raw(_cut(bytes(fields["result"]))), True
+                elif self._is_stopping or not error.body.retryable:
                     raise
             await asyncio.sleep(RETRY_SECONDS)
 
@@ -106,12 +109,15 @@ def _outcome_of(error: BridgeError, only_reads: bool) -> Outcome:
 
 
 def _succeeded(result: Raw) -> bytes:
-    """A result that is too large is cut. The operation has taken effect, so it must not be said to have failed."""
     content = msgspec.json.format(result, indent=-1)
-    if len(content) > MAILBOX_BYTES:
-        cut = {"truncated": True, "size": len(content), "beginning": content[:BEGINNING_BYTES].decode(errors="ignore")}
-        content = msgspec.json.encode(cut)
-    return msgspec.json.encode({"outcome": "succeeded", "result": Raw(content)})
+    kept = content if len(content) <= MAILBOX_BYTES else _cut(content)
+    return msgspec.json.encode({"outcome": "succeeded", "result": Raw(kept)})
+
+
+def _cut(result: bytes) -> bytes:
+    """Stands for a result that the Mailbox does not take. The operation has had its effect, so it must not fail."""
+    beginning = result[:BEGINNING_BYTES].decode(errors="ignore")
+    return msgspec.json.encode({"truncated": True, "size": len(result), "beginning": beginning})
 
 
 def _ended(outcome: Outcome, error: BridgeError) -> bytes:

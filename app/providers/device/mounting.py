@@ -66,6 +66,10 @@ def _store(
     changes.begin(connection)
     if (earlier := devices.path_of(connection, place.device_id)) not in (None, mount.path):
         mounts.remove(connection, str(earlier), lambda present: _check_may_move(principal, present, place.device_id))
+    present = devices.load(connection, [mount.path]).get(mount.path)
+    # A device may give up on a slow `hello` and connect again. The socket that it left must not displace the new one.
+    if present and present.device_id == place.device_id and (present.session or "") > (place.session or ""):
+        raise BridgeError("conflict", "The device has a newer connection.", reason="overtaken", retryable=True)
     stored = mounts.load(connection, [mount.path]).get(mount.path)
     is_same = stored is not None and stored.digest == digest
     if listing is None and not is_same:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from secrets import token_hex
+from time import time_ns
 from typing import Any
 
 from app.core.device_frames import POLICY_VIOLATION, TRY_AGAIN, Answer, Cancel, Frame, Refusal
@@ -27,7 +28,8 @@ class Lost(Exception):
 class Session:
     def __init__(self, device_id: str, context: RequestContext, send: Callable[[Any], Awaitable[None]]) -> None:
         """`send` is the socket's ASGI function."""
-        self.id = token_hex(8)
+        self.id = f"{time_ns():016x}{token_hex(4)}"
+        """A later socket has a greater one."""
         self.device_id = device_id
         self.path = ""
         self.wants_waking = False

@@ -100,6 +100,14 @@ def test_another_key_cannot_take_a_devices_path_or_its_id(admin, device):
     assert reason(register(admin, "device/made-up", "device", deviceId="made-up")) == (400, "bad_config")
 
 
+def test_a_late_hello_does_not_displace_a_newer_connection(admin, domain):
+    with Device(admin, domain) as older:
+        assert older.is_quiet()
+        with Device(admin, domain) as newer:
+            newer.ready()
+            assert (older.hello()["error"]["reason"], older.close_code(), newer.is_quiet()) == ("overtaken", 1012, True)
+
+
 def test_a_device_may_move_and_change_and_keeps_what_an_admin_hid(admin, domain):
     key = admin.holder(scope("**", "register"))
     with Device(key, domain) as first, Device(key, domain) as second, Device(key, domain) as third:
