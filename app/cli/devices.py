@@ -70,8 +70,7 @@ def connect_device(
     from app.cli.standalone import Documents
 
     documents = Documents([document], False, base_url, secret_env, secret_as, prefix)
-    home = Settings.from_environment(os.environ).home_path
-    run_device(home, client, documents, Device(name, mount_path, read_only), tell)
+    run_device(Settings.from_environment(os.environ), client, documents, Device(name, mount_path, read_only), tell)
 
 
 @device.command("ls")

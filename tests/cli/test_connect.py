@@ -1,10 +1,18 @@
 """`specbridge connect`, and the commands that look after devices."""
 
+import asyncio
 import json
+import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing
 
 import pytest
 
+from app.cli.client import Client
+from app.cli.device.gateway import Gateway
+from app.cli.failures import Unreachable
+from app.settings import Settings
 from benchmarks.harness.devices import Connected, Kills
 from benchmarks.harness.programs import free_port
 from tests.support.api import PETS, Answer, document
@@ -75,22 +83,48 @@ def test_it_offers_an_api_keeps_its_credential_and_works_off_its_mailbox(connect
     assert CREDENTIAL.encode() not in kept and "Traceback" not in device.log
 
 
-def test_it_does_not_run_what_another_journal_claimed_and_stops_cleanly(connect, home, api):
-    with Hosted(home, device_lease_seconds=0.2) as server:
+def test_under_a_prefix_it_does_not_run_what_another_journal_claimed_and_stops_cleanly(connect, home, api):
+    port = free_port()
+    public_url = f"http://127.0.0.1:{port}/bridge"
+    with Hosted(home, port, device_lease_seconds=0.5, public_url=public_url) as server:
         admin, tool = server.admin, {"name": "list_pets", "effect": "read", "delivery": "both"}
         with Device(admin, "zoo") as earlier:
             earlier.ready({"nodes": [{"path": "pets", "kind": "tool", "description": "Pets", "cmds": [tool]}]})
             waiting = queued(admin.call("/device/zoo/pets/list_pets", MAILBOX))
             earlier.claim(journal="another")
-        with connect(server.url, admin.key, "--read-only") as device:
+        with connect(public_url, admin.key, "--read-only") as device:
             ended = operation(admin, waiting, wait=60)
             assert (ended["state"], ended["error"]["reason"], api.received) == ("result_unknown", "journal_lost", [])
             assert names(admin, "device/zoo/pets") == ["list_pets", "get_pet"]
+            ok(admin.call("/device/zoo/pets/list_pets"))
             with connect(server.url, admin.key) as twin:
                 twin.wait_for("already running")
             device.process.terminate()
             assert device.process.wait(20) == 0, device.log
         eventually(lambda: presence(admin, "zoo") == "offline")
+
+
+def test_a_proxy_is_not_shown_the_key_and_a_redirect_is_not_followed(api, monkeypatch):
+    async def refusal(url, **settings):
+        client = Client(url, "tbk_device", "SPECBRIDGE_KEY")
+        async with aclosing(Gateway(Settings(**settings), client, "zoo")) as gateway:
+            with pytest.raises(Unreachable) as caught:
+                async with gateway.socket():
+                    pass
+        return str(caught.value)
+
+    api.answer = Answer({}, 307, {"Location": f"{api.url}/elsewhere"})
+    assert "redirect" in asyncio.run(refusal(api.url)) and len(api.received) == 1
+    with socket.create_server(("127.0.0.1", 0)) as proxy, ThreadPoolExecutor() as threads:
+        monkeypatch.setenv("https_proxy", f"http://me:sesame@127.0.0.1:{proxy.getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "")
+        proxy.settimeout(20)
+        said = threads.submit(asyncio.run, refusal(api.url.replace("http", "https"), use_proxy_variables=True))
+        with proxy.accept()[0] as connection:
+            head = connection.recv(65536)
+            connection.sendall(b"HTTP/1.1 407 No\r\nContent-Length: 0\r\n\r\n")
+    assert head.startswith(b"CONNECT") and b"Proxy-Authorization: Basic" in head and b"tbk_device" not in head
+    assert "407" in said.result() and "sesame" not in said.result()
 
 
 def test_devices_and_operations_are_listed_followed_and_removed(shell, admin, domain):

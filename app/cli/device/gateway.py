@@ -6,10 +6,13 @@ from typing import Any, TypeVar
 
 import aiohttp
 import msgspec
+from yarl import URL
 
 from app.cli.client import CONNECT_SECONDS, JSON, Client
 from app.cli.failures import Unreachable
 from app.core.device_frames import SOCKET_PATH
+from app.settings import Settings
+from app.upstream.net.proxies import ProxyVariables
 
 REQUEST_SECONDS = 30
 HEARTBEAT_SECONDS = 20
@@ -18,14 +21,16 @@ Shape = TypeVar("Shape")
 
 
 class Gateway:
-    def __init__(self, client: Client, device_id: str) -> None:
+    def __init__(self, settings: Settings, client: Client, device_id: str) -> None:
         self.url = client.url
         self.device_id = device_id
         self._client = client
+        # Not among the session's headers, which aiohttp also shows to a proxy.
+        self._headers = {"Authorization": f"Bearer {client.key}"}
         tracing = aiohttp.TraceConfig()
         tracing.on_request_redirect.append(self._refuse_redirect)
         self._session = aiohttp.ClientSession(
-            headers={"Authorization": f"Bearer {client.key}"},
+            proxy=ProxyVariables(settings).proxy_for(URL(client.url)),
             timeout=aiohttp.ClientTimeout(total=REQUEST_SECONDS, connect=CONNECT_SECONDS),
             trace_configs=[tracing],
         )
@@ -35,13 +40,15 @@ class Gateway:
         url, query = self.url + SOCKET_PATH, {"deviceId": self.device_id}
         with self._reaching():
             # The service bounds a call's size.
-            async with self._session.ws_connect(url, params=query, heartbeat=HEARTBEAT_SECONDS, max_msg_size=0) as ws:
+            async with self._session.ws_connect(
+                url, params=query, headers=self._headers, heartbeat=HEARTBEAT_SECONDS, max_msg_size=0
+            ) as ws:
                 yield ws
 
     async def post(self, action: str, fields: dict[str, Any], shape: type[Shape]) -> Shape:
         url, body = f"{self.url}/~device/mailbox/{action}", msgspec.json.encode(fields | {"deviceId": self.device_id})
         with self._reaching():
-            async with self._session.post(url, data=body, headers={"Content-Type": JSON}) as response:
+            async with self._session.post(url, data=body, headers=self._headers | {"Content-Type": JSON}) as response:
                 content = await response.read()
             if response.status != 200:
                 raise self._client.refusal(response.status, content)
@@ -65,6 +72,9 @@ class Gateway:
                 ) from None
             advice = " Check the address, and that any proxy passes `Upgrade` on." * (error.status < 429)
             raise Unreachable(f"{self.url} refused the WebSocket with HTTP {error.status}.{advice}") from None
+        except aiohttp.ClientHttpProxyError as error:
+            # Its own text would show the proxy's password.
+            raise Unreachable(f"The proxy refused a connection to {self.url} with HTTP {error.status}.") from None
         except (aiohttp.ClientError, OSError) as error:
             cause = getattr(error, "strerror", None) or str(error) or "no answer in time"
             raise Unreachable(f"No answer from the service at {self.url} ({cause}).") from None

@@ -23,6 +23,7 @@ from app.cli.standalone import Documents, loaded
 from app.core.device_frames import Hello
 from app.core.errors import BridgeError
 from app.providers.standard import mount_standard
+from app.settings import Settings
 
 JOURNALS = "devices"
 STOPS = (signal.SIGINT, signal.SIGTERM)
@@ -34,9 +35,14 @@ class Device(Struct):
     read_only: bool
 
 
-def run_device(home: Path, client: Client, documents: Documents, device: Device, tell: Callable[[str], None]) -> None:
+def run_device(
+    settings: Settings, client: Client, documents: Documents, device: Device, tell: Callable[[str], None]
+) -> None:
     async def run() -> None:
-        async with loaded(documents, has_search=False) as service, aclosing(Gateway(client, device.id)) as gateway:
+        async with (
+            loaded(documents, has_search=False) as service,
+            aclosing(Gateway(settings, client, device.id)) as gateway,
+        ):
             await mount_standard(service)
             offering = await Offering.of(service, read_only=device.read_only)
             hello = Hello(device.id, await offering.expose(), device.mount_path, offering.description, wake=True)
@@ -44,7 +50,7 @@ def run_device(home: Path, client: Client, documents: Documents, device: Device,
             async with chores(service, Admin(service).schedule):
                 await _until_stopped(Dialer(gateway, offering, hello, worker.has_work.set, tell), worker)
 
-    with _journal(home, device.id) as journal:
+    with _journal(settings.home_path, device.id) as journal:
         asyncio.run(run())
 
 
