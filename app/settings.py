@@ -97,6 +97,12 @@ class Settings(Struct, frozen=True, kw_only=True):
     file_link_seconds: Seconds = 3600
     file_transfer_seconds: Seconds = 3600
 
+    max_entry_bytes: Count = 256 * MEGABYTE
+    store_bytes: Count = 1024 * MEGABYTE
+    store_entries: Count = 100_000
+    all_store_bytes: Count = 8192 * MEGABYTE
+    entry_link_seconds: Seconds = 900
+
     max_mounts: Count = 2000
     max_mount_tools: Count = 5000
     mount_refresh_seconds: Seconds = 300

@@ -41,7 +41,8 @@ def test_every_tool_and_its_arguments():
     arguments = {name for tool in CATALOG_TOOLS.values() for name in tool.input_schema["properties"]}
     assert missing([*CATALOG_TOOLS, *arguments], page("agents")) == []
     system = [tool.path for path, module in MODULES.items() if path != "catalog" for tool in module.tools.values()]
-    assert missing(system, "".join(map(page, ("access", "people", "accounts", "approvals", "devices", "mounts")))) == []
+    pages = "access", "people", "accounts", "approvals", "devices", "mounts", "context"
+    assert missing(system, "".join(map(page, pages))) == []
 
 
 def test_every_command_and_option():

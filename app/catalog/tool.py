@@ -22,6 +22,7 @@ class Tool:
         self.endpoint = endpoint
         self.settings = collection.settings
         self.schemas = detail.components.schemas
+        self.outline = detail.components.outline
         self.suppliers = detail.suppliers
         self.override = override_of(self.settings.overrides, endpoint.method, endpoint.path, endpoint.original_name)
         self.operation = corrected(detail.operation, self.override, self.settings.nested_values)

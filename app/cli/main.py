@@ -12,6 +12,7 @@ from app.cli import (
     browsing,
     calling,
     config,
+    contexts,
     devices,
     files,
     keys,
@@ -21,6 +22,7 @@ from app.cli import (
     scripts,
     secrets,
     signing_in,
+    skills,
     specs,
     tool_sets,
     uploading,
@@ -42,7 +44,7 @@ cli = typer.Typer(
 )
 for module in (running, uploading, browsing, calling, scripts, files, specs, keys, secrets, devices, operating):
     cli.add_typer(module.commands)
-for module in (signing_in, people, accounts, approvals, config, tool_sets):
+for module in (signing_in, people, accounts, approvals, config, tool_sets, contexts, skills):
     cli.add_typer(module.commands)
 
 

@@ -41,7 +41,7 @@ def scopes_from(
     if held:
         # With `admin`, or whatever such a scope allows, now or later, would pass unheld.
         effects = EFFECTS[EFFECTS.index(held) :]
-        scopes.append({"pattern": "**", "actions": ["call", "admin"], "effect": "approve", "effects": effects})
+        scopes.append({"pattern": "**", "actions": ["call", "write", "admin"], "effect": "approve", "effects": effects})
     return scopes
 
 

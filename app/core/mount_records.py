@@ -29,7 +29,7 @@ Summary = Annotated[str, Meta(pattern=NOT_BLANK, max_length=2000)]
 
 class NewMount(Input):
     path: MountPath
-    kind: Annotated[Text, Meta(description="`http`, `mcp`, `remote`, `tool`, `context` or `directory`.")]
+    kind: Annotated[Text, Meta(description="`http`, `mcp`, `remote`, `tool`, `context`, `skillhub` or `directory`.")]
     description: Summary
     config: Annotated[dict[str, Any], Meta(description="Repeats `kind`. The rest depends on it.")] | None = None
     virtualize: Virtualize | None = None

@@ -109,7 +109,7 @@ def rules_of(scopes: Iterable[Scope], *, for_tools: bool) -> Iterator[Rule]:
 
 
 def _narrowed(allow: Iterable[Rule], narrowing: Narrowing, action: Need) -> Iterator[Rule]:
-    if action not in ("read", "call", "own") and not narrowing.admin:
+    if action not in ("read", "call", "write", "own") and not narrowing.admin:
         return
     for rule in allow:
         effects = rule.effects

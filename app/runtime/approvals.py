@@ -47,7 +47,7 @@ class Approvals:
         following = {name: value for name in FOLLOWING if (value := getattr(controls, name))}
         # A signed query changes by the second, and the arguments say what is in it.
         route = (shown.method, shown.url.partition("?")[0]) if isinstance(shown, Preview) else None
-        facts = call.principal.id, target.path, arguments, following, destination, route
+        facts = call.principal.id, target.path, arguments, following, destination, route, *call.versions.items()
         fingerprint = hashlib.sha256(msgspec.json.encode(facts, order="sorted")).hexdigest()
         if controls.approval:
             held = await self._named(call, controls.approval, fingerprint)

@@ -54,6 +54,8 @@ class Call(Struct):
     delivery: Delivery | None = None
     approval: Approval | None = None
     """The one that lets it through, until that is spent."""
+    versions: dict[str, str] = {}
+    """Of the entries that it sends as files, by URI. An approval holds for just these."""
 
     @property
     def principal(self) -> Principal:

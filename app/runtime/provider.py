@@ -13,6 +13,7 @@ from msgspec import Struct
 from app.core.errors import BridgeError
 from app.core.principal import Principal
 from app.core.rules import Segments
+from app.core.skills import WrittenSkill
 from app.runtime.call import Call
 from app.runtime.controls import Destination
 from app.runtime.descriptions import Description
@@ -103,6 +104,10 @@ class Provider(ABC, Generic[Tool]):
     async def refresh(self, principal: Principal) -> None:
         """Reads its tools from their source again, for `~help?refresh=1`."""
         return
+
+    async def skill(self, principal: Principal, node: Node) -> WrittenSkill | None:
+        """Writes an Agent Skill for what is at a node, for `~skill`."""
+        return None
 
     async def search(self, principal: Principal, asked: Asked) -> Found:
         """Gives its best hits for `~search`, in order, if it `is_another_tree`."""

@@ -19,6 +19,8 @@ from app.runtime.approvals import Approvals
 from app.runtime.arguments import Decoder
 from app.runtime.devices.mailbox import Mailbox
 from app.runtime.devices.switchboard import Switchboard
+from app.runtime.files.entries import EntryOpener
+from app.runtime.files.entry_links import EntryLinks
 from app.runtime.files.links import Links
 from app.runtime.files.opening import Opener
 from app.runtime.files.store import StoredFiles
@@ -92,7 +94,7 @@ class Service:
         self.links = Links(settings, self.database)
         self.files = StoredFiles(settings, self.database, self.blobs, self.links)
         self.stored_replies = StoredReplies(settings, self.database, self.work, self.files, self.links)
-        self.opener = Opener(settings, self.files, self.stored_replies)
+        self.entry_links = EntryLinks(settings, self.database, self.vault.cipher)
         self.notes = Notes(self.database, self.feed)
         self.mounts = Mounts(self.indexer, self.database, self.notes)
         self.tool_sets = ToolSets(self.database, self.feed, self.mounts)
@@ -102,6 +104,7 @@ class Service:
         self.registry = Registry(settings, self.database, self.feed, self.mounts, self.listings, self.connector)
         self.switchboard = Switchboard(settings, self.database, self.feed, self.registry)
         self.mailbox = Mailbox(settings, self.database)
+        self.opener = Opener(settings, self.files, self.stored_replies, EntryOpener(self.registry, self.audit))
         self.shared_accounts = SharedAccounts(self.database, self.vault, self.connector)
         shaper = self.shaper = Shaper(self.stored_replies, settings.inline_reply_bytes)
         jobs = Jobs(settings, Bookmarks(settings, self.database))

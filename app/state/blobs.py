@@ -125,15 +125,15 @@ class Writer:
         await self._store.write(self._caller, blobs.append, self._id, number, chunk, _abandoned_at())
         self.size += len(chunk)
 
-    async def finish(self, expiry: datetime | None, change: Change) -> None:
+    async def finish(self, expiry: datetime | None, change: Callable[[Connection], Result]) -> Result:
         """Keeps the blob until then, or for good, and makes `change` in the same transaction."""
 
-        def keep(connection: Connection) -> None:
+        def keep(connection: Connection) -> Result:
             blobs.keep(connection, self._id, expiry)
-            change(connection)
+            return change(connection)
 
         self._is_finished = True
-        await self._store.write(self._caller, keep)
+        return await self._store.write(self._caller, keep)
 
     async def keep_alive(self) -> None:
         while True:

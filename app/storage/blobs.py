@@ -46,7 +46,9 @@ def read(connection: Connection, blob_id: str, number: int) -> bytes:
 
 
 def expire(connection: Connection, blob_id: str) -> None:
-    connection.execute(update(blobs).where(blobs.c.id == blob_id).values(expires_at=LONG_AGO))
+    """Leaves alone one that is kept for good. Its writer may have been cancelled just as it was finished."""
+    is_passing = blobs.c.id == blob_id, blobs.c.expires_at.is_not(None)
+    connection.execute(update(blobs).where(*is_passing).values(expires_at=LONG_AGO))
 
 
 def one_expired(connection: Connection) -> str | None:

@@ -452,6 +452,32 @@ files = Table(
     required("created_at", Instant),
 )
 
+# What each of the service's own stores holds, so that a quota is checked without adding up its entries.
+stores = Table(
+    "stores",
+    metadata,
+    Column("name", Text, primary_key=True),
+    required("entries", Integer),
+    required("bytes", BigInteger),
+)
+
+# They refer to no mount, since they outlast theirs.
+entries = Table(
+    "entries",
+    metadata,
+    Column("store", Text, primary_key=True),
+    # In the order of its bytes, so that a folder is a range.
+    Column("path", Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True),
+    required("content_type", Text),
+    required("size", BigInteger),
+    required("version", Text),
+    required("updated_at", Instant),
+    required("metadata", JSON),
+    required("words", Text),
+    Column("blob_id", Text, ForeignKey("blobs.id"), index=True),
+    Column("content", LargeBinary),
+)
+
 # Which replica may do something that only one may do at a time.
 leases = Table(
     "leases",

@@ -14,6 +14,7 @@ from app.storage import (
     changes,
     ciphertexts,
     contents,
+    entries,
     export_file,
     grants,
     keys,
@@ -98,12 +99,14 @@ class Imported(Output):
     mounts: int = 0
     notes: int = 0
     plugins: int = 0
+    entries: int = 0
 
 
 def export_to(database: Database, path: Path) -> None:
     with database.transaction(writing=False) as snapshot, export_file.create(path) as file:
         for table in CARRIED:
             _copy(table, snapshot, file)
+        entries.copy(snapshot, file)
 
 
 def import_from(connection: Connection, path: Path, reencrypt: Callable[[str, str], str]) -> Imported:
@@ -132,6 +135,7 @@ def _import(connection: Connection, file: Connection, reencrypt: Callable[[str, 
     file.execute(delete(tables.tokens).where(tables.tokens.c.grant_id.not_in(select(tables.grants.c.id))))
     for table in CARRIED[1:]:
         _copy(table, file, connection)
+    entries.copy(file, connection)
     for spec_id in arriving:
         # Its settings also reach the collections that the export lacks.
         changes.mark(connection, "collection", *specs.collection_ids(connection, spec_id))

@@ -16,6 +16,7 @@ from app.tools.people import person, role
 from app.tools.plugins import plugin_module
 from app.tools.registry import registry_module
 from app.tools.secrets import secret
+from app.tools.stores import store_module
 from app.tools.tool_sets import toolset
 
 MODULES = {
@@ -37,6 +38,7 @@ MODULES = {
         secret,
         sk,
         status,
+        store_module,
         toolset,
     )
 }

@@ -101,7 +101,13 @@ def _application(
         openapi_config=description(service.settings.public_url),
     )
     oauth = OAuthAuthenticator(service.grants, Cookies(service.settings))
-    chain: list[Authenticator] = [service.links, oauth, KeyAuthenticator(service.keyring), *authenticators]
+    chain: list[Authenticator] = [
+        service.links,
+        service.entry_links,
+        oauth,
+        KeyAuthenticator(service.keyring),
+        *authenticators,
+    ]
     return Gate(with_sockets(app, service), chain, service.allowances, service.settings)
 
 

@@ -14,7 +14,8 @@ from app.core.file_names import as_attachment, file_name, file_type
 from app.core.wire import Done
 from app.runtime.authentication import header
 from app.runtime.context import RequestContext, cancelled
-from app.runtime.files.opening import Opened
+from app.runtime.files.entry_links import EntryLinkHolder
+from app.runtime.files.opened import Opened
 from app.runtime.files.store import TRANSFER_BYTES, StoredFile
 from app.runtime.service import Service
 from app.tools.files import FileList
@@ -56,6 +57,12 @@ class FileEntrance:
                     await self._files.remove(context, path)
                     return json_reply(Done(True))
             raise not_found()
+
+    def answer_link(self, request: AnyRequest, context: RequestContext) -> ASGIApp:
+        """`/~ref`: downloads the entry that a link is for."""
+        if not isinstance(context.principal, EntryLinkHolder):
+            raise not_found()
+        return partial(self._download, request, context, context.principal.link.uri)
 
     async def _upload(self, request: AnyRequest, context: RequestContext) -> StoredFile:
         scope, given = request.scope, request.query_params.get("name", "")

@@ -13,6 +13,7 @@ from litestar.types import ASGIApp
 
 from app.core.devices import DELIVERY_HEADER
 from app.core.errors import BridgeError, invalid, not_found
+from app.core.skills import WrittenSkill
 from app.runtime import trail
 from app.runtime.authentication import header
 from app.runtime.context import RequestContext
@@ -75,6 +76,8 @@ class TreeEntrance:
             return json_reply(await self._mailbox.answer(request, context, segments[1:]))
         if segments[:1] == ["~files"]:
             return await self._files.answer(request, context, segments[1:])
+        if segments[:1] == ["~ref"]:
+            return self._files.answer_link(request, context)
         recording = self._audit.recording(context.principal, context.request_id, "http", "/" + "/".join(segments))
         if (request.method, words) == ("POST", ["~register"]):
             with recording:
@@ -100,8 +103,11 @@ class TreeEntrance:
             case "POST", ["~authorize"]:
                 with recording:
                     return json_reply(await authorize_at(self._registry, context, place, await self._read(request)))
+            case "GET", ["~skill"] if skill := await self._skill(context, place):
+                is_whole = _format(request) == JSON
+                return json_reply(skill) if is_whole else _text_reply(skill.files[0].content, MARKDOWN)
             case _, ["~skill"]:
-                raise BridgeError("unavailable", f"Specbridge does not implement {words[0]}.", status=501)
+                raise BridgeError("unavailable", "Only a spec or a collection has a ~skill.", status=501)
         raise not_found()
 
     async def _read(self, request: AnyRequest) -> dict[str, Any]:
@@ -128,6 +134,12 @@ class TreeEntrance:
             return json_reply(branch)
         text = "\n".join(branches.as_lines(branch))
         return _text_reply(text if media_type == DSL else fenced(text, "text") + "\n", media_type)
+
+    async def _skill(self, context: RequestContext, place: Place) -> WrittenSkill | None:
+        provider = self._mounts.provider_over(place)
+        if provider and isinstance(place, Node):
+            return await self._work.in_turn(context, provider.skill, context.principal, place)
+        return None
 
     async def _feedback(self, request: AnyRequest, feedback: PathFeedback, rest: list[str]) -> Any:
         match request.method, rest:

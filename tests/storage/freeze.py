@@ -18,6 +18,7 @@ from tests.support.mounts import tool as declared
 from tests.support.people import App, Browser, Provider, public_site
 from tests.support.server import ok, scope
 from tests.support.steps import add_pets, bind_credential
+from tests.support.stores import Shelf
 
 HOMES = Path(__file__).with_name("homes")
 AGENT_KEY = "tbk_frozen-agent"
@@ -86,6 +87,10 @@ def add_mounts(admin, mcp, plugin):
     ok(admin.call("/system/plugin/write", plugin.manifest("mail")))
     ok(register(admin, "tools/mail", "tool", provider="mail"))
     ok(admin.call("/system/annotation/set", path="tools/docs", text="Quote the page."))
+    notes = Shelf.mounted(admin, "team/notes")
+    ok(notes.write("plans/q3.md", "Feed Rex", metadata={"Owner": "ops"}))
+    ok(notes.write("long.txt", "x" * 17_000))
+    ok(Shelf.mounted(admin, "team/skills", "skillhub").publish())
     ok(admin.call("/system/federation/add", host="example.com"))
 
 

@@ -20,6 +20,7 @@ from tests.support.configs import apply, changes
 from tests.support.hosted import Hosted
 from tests.support.server import Client, Server, ok, refused
 from tests.support.steps import CREDENTIAL, LIST_PETS, audit, settings_for, transaction
+from tests.support.stores import SKILL, Shelf
 
 
 def test_the_migrations_make_the_tables_that_the_code_describes(tmp_path, database_url):
@@ -120,6 +121,13 @@ def test_a_home_from_each_migration_opens_whole(tmp_path, database_url, revision
             assert ok(server.admin.call("/system/toolset/get", name="zoo"))["paths"] == [LIST_PETS.format("zoo")]
             assert ok(server.admin.get("/admin/specs/zoo/owners/document?form=bundled"))["info"]["title"] == "Mended"
             assert changes(apply(server.admin, "specs: {}", prune=1)) == ["delete toolset zoo"]
+        if revision >= "0009":
+            notes = Shelf(server.admin, "team/notes")
+            assert (notes.paths("search", query="OPS"), notes.get("long.txt")["content"]) == (
+                ["plans/q3.md"],
+                "x" * 17_000,
+            )
+            assert ok(server.admin.call("/team/skills/get", id="pdf-forms"))["content"] == SKILL
         check_catalog(server, api)
 
 

@@ -78,7 +78,7 @@ def _handler_for(api):
                     self.wfile.write(piece)
             request.is_over = True
 
-        do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_QUERY = respond
+        do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_QUERY = respond
 
         def log_message(self, *_):
             pass

@@ -16,6 +16,7 @@ from app.core.errors import BridgeError, not_found
 from app.core.packing import is_packed
 from app.core.principal import Principal
 from app.core.rules import Rules, Segments
+from app.core.skills import WrittenSkill
 from app.people.connecting import Connector
 from app.providers.openapi import nodes
 from app.providers.openapi.description import EndpointDescription
@@ -23,6 +24,7 @@ from app.providers.openapi.following import following
 from app.providers.openapi.nodes import CollectionNode, EndpointTarget, SpecNode, TagNode
 from app.providers.openapi.preparing import check_and_build
 from app.providers.openapi.shadows import Shadows
+from app.providers.openapi.skill import SkillWriter
 from app.runtime.call import Call
 from app.runtime.controls import Destination
 from app.runtime.files.opening import Opener
@@ -142,6 +144,13 @@ class OpenApiProvider(Provider[EndpointTarget]):
         for domain, spec in sorted(self._catalog.specs.items()):
             if await visible.can_call_any(spec):
                 yield domain
+
+    async def skill(self, principal: Principal, node: Node) -> WrittenSkill | None:
+        if not isinstance(node, nodes.SpecNode | nodes.CollectionNode):
+            return None
+        visible = VisibleCatalog(self._catalog, principal)
+        views = [await visible.view(collection) for collection in await self._collections_below(visible, node)]
+        return await SkillWriter(self._catalog, self._tips, principal, node, views).write()
 
     async def describe(self, tool: EndpointTarget) -> EndpointDescription:
         return EndpointDescription(await self._catalog.tool(tool.endpoint), self._catalog, self._tips)

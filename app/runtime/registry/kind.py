@@ -72,6 +72,9 @@ class Registered(Provider[Tool]):
     def check(self) -> None:
         """Refuses a `config` that could never work, before it is stored. It sends nothing."""
 
+    async def probe(self) -> None:
+        """Refuses a mount whose server must be in reach when it is registered. It leaves nothing open."""
+
     async def declarations(self, asker: Asker) -> Declarations:
         """Asks its server for its tools."""
         return Declarations([])

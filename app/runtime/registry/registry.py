@@ -72,6 +72,8 @@ class Registry:
     async def write(self, principal: Principal, given: NewMount, patched: Mount | None = None) -> StoredMount:
         """Creates or replaces a mount. `patched` is the one that `given` was made from, which keeps its owner."""
         mount = self.checked(principal, given, patched)
+        if mount.kind != DIRECTORY and not (patched and patched.config == mount.config):
+            await self._kinds[mount.kind](StoredMount(mount, mounts.PENDING)).probe()
         stored = StoredMount(await self._feed.write(self.store, principal, mount, patched), mounts.PENDING)
         await self.list_tools(principal, mount.path)
         return self.stored.get(mount.path, stored)

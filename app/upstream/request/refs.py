@@ -21,7 +21,8 @@ from ingest.model import Schema
 from ingest.schemas.walk import types_of
 
 REF = re.compile(
-    r"ref:(?P<path>(?:file|reply)_\w{1,60})(?:;type=(?P<type>[\w.+-]+/[\w.+-]+))?(?:;name=(?P<name>[^\0-\x1f]{1,255}))?",
+    r"ref:(?P<path>(?:file|reply)_\w{1,60}|node://[^\0-\x1f]{1,1600}?)"
+    r"(?:;type=(?P<type>[\w.+-]+/[\w.+-]+))?(?:;name=(?P<name>[^\0-\x1f]{1,255}))?",
     re.ASCII,
 )
 MOST_REFS = 100

@@ -9,7 +9,7 @@ import { badge, withCode } from "../parts/widgets.js";
 const SCOPES =
   "A pattern is `apis/<spec>/<collection>/<tag>/<tool>`. `*` is one segment, `**` any number. A deny wins. " +
   "Hold allows nothing: it makes each call that it matches wait for approval.";
-const ACTIONS = { read: "See", call: "Call", admin: "Administer" };
+const ACTIONS = { read: "See", call: "Call", write: "Store", admin: "Administer" };
 const RULINGS = [
   ["", "Allow"],
   ["deny", "Deny"],

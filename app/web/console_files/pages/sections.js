@@ -10,6 +10,7 @@ import { connectPage } from "../people/connect.js";
 import { consentPage } from "../people/consent.js";
 import { managesPeople, peoplePage } from "../people/roles.js";
 import { specPage } from "../spec/page.js";
+import { storesPage } from "../stores/page.js";
 import { toolPage } from "../tool/page.js";
 import { toolSetsPage } from "../toolsets/page.js";
 import { uploadPage } from "../upload/page.js";
@@ -28,6 +29,7 @@ const SECTIONS = [
   { name: "keys", label: "Keys", page: keysPage, isOpen: () => can("sk/list") },
   { name: "people", label: "People", page: peoplePage, isOpen: managesPeople },
   { name: "secrets", label: "Secrets", page: secretsPage, isOpen: () => can("secret/list") },
+  { name: "stores", label: "Stores", page: storesPage },
   { name: "files", label: "Files", page: filesPage },
   { name: "activity", label: "Activity", page: activityPage, isOpen: () => can("audit/list") && can("audit/summary") },
   { name: "approvals", page: approvalsPage },

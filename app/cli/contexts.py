@@ -1,0 +1,186 @@
+"""`context`: the entries that agents keep."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import msgspec
+import typer
+
+from app.cli.files import PIPE, forget, store, writing
+from app.cli.invocation import Yes, confirm, connect, show
+from app.cli.output import counted, local_time, print_json, say, table
+from app.cli.stores import AnyNode, NodePath, add_mount, download_link, route, show_nodes
+from app.core.errors import BridgeError, invalid
+
+if TYPE_CHECKING:
+    from app.cli.client import Client
+
+commands = typer.Typer(name="context", help="Read and write what agents keep.", no_args_is_help=True)
+add_mount(commands, "context")
+
+EntryPath = Annotated[str, typer.Argument(metavar="ENTRY", help="Its path in the node, such as plans/q3.md.")]
+IfVersion = Annotated[str | None, typer.Option(metavar="VERSION", help="Refuse unless the entry has this version.")]
+
+
+@commands.command("ls")
+def list_entries(context: typer.Context, node: AnyNode = None, folder: Annotated[str, typer.Argument()] = "") -> None:
+    """List the contexts, or one level of one."""
+    if node is None:
+        show_nodes(context, "context")
+    else:
+        show(context, connect(context).items(route(node, "list"), {"path": folder or None}), _entries_of(node))
+
+
+@commands.command()
+def search(context: typer.Context, node: NodePath, text: str) -> None:
+    """Find entries by text in their paths or metadata."""
+    show(context, connect(context).items(route(node, "search"), {"query": text}), _entries_of(node))
+
+
+@commands.command()
+def get(
+    context: typer.Context,
+    node: NodePath,
+    entry: EntryPath,
+    file: Annotated[Path | None, typer.Argument(help="Where to write its bytes, or - for standard output.")] = None,
+) -> None:
+    """Show an entry, or download it."""
+    client = connect(context)
+    if file is None:
+        show(context, client.post(route(node, "get"), {"path": entry}), _print_content)
+        return
+    with writing(file) as out:
+        link = _link_to(client, node, entry)
+        size = download_link(client, link, out) if link else out.write(_inline(client, node, entry))
+    if str(file) != PIPE:
+        show(context, {"file": str(file), "bytes": size}, f"Wrote {counted(size, 'byte')} to {file}.")
+
+
+@commands.command()
+def put(
+    context: typer.Context,
+    node: NodePath,
+    entry: EntryPath,
+    file: Annotated[Path, typer.Argument(help="Or - for standard input.")],
+    content_type: Annotated[str | None, typer.Option("--type", help="Its media type. By default, by its name.")] = None,
+    meta: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Metadata.")] = None,
+    if_version: IfVersion = None,
+) -> None:
+    """Write a file as an entry."""
+    from app.core.file_names import file_type
+    from ingest.common.media import BYTES
+
+    client, metadata = connect(context), _pairs(meta or [])
+    stored = store(client, file, is_piped=str(file) == PIPE)
+    by_name = file_type("", entry) if stored["contentType"] == BYTES else stored["contentType"]
+    given = {"content": f"ref:{stored['path']}", "contentType": content_type or by_name, "metadata": metadata}
+    try:
+        written = client.post(route(node, "write"), {"path": entry, "entry": given | _expecting(if_version)})
+    finally:
+        forget(client, stored["path"])
+    show(context, written, f"Wrote {written['uri']}, version {written['version']}.")
+
+
+@commands.command()
+def tag(
+    context: typer.Context,
+    node: NodePath,
+    entry: EntryPath,
+    pairs: Annotated[list[str], typer.Argument(metavar="NAME=VALUE...")],
+    if_version: IfVersion = None,
+) -> None:
+    """Add to an entry's metadata."""
+    patch = {"metadata": _pairs(pairs)} | _expecting(if_version)
+    changed = connect(context).post(route(node, "update"), {"path": entry, "patch": patch})
+    show(context, changed, f"Changed {changed['uri']}, version {changed['version']}.")
+
+
+@commands.command()
+def rm(context: typer.Context, node: NodePath, entry: EntryPath, yes: Yes = False) -> None:
+    """Delete an entry."""
+    client = connect(context)
+    confirm(f"Delete {entry}? No history is kept.", yes)
+    show(context, client.post(route(node, "delete"), {"path": entry}), f"{entry} is gone.")
+
+
+@commands.command()
+def usage(context: typer.Context) -> None:
+    """Show what each context and skillhub keeps in the database, mounted or not."""
+
+    def print_stores(stores: list[dict[str, Any]]) -> None:
+        rows = [
+            (
+                each["path"],
+                each["kind"],
+                f"{each['entries']:,}",
+                f"{each['bytes']:,}",
+                "yes" if each["mounted"] else "no",
+            )
+            for each in stores
+        ]
+        table(rows, ("NODE", "KIND", "ENTRIES", "BYTES", "MOUNTED")) if rows else say("Nothing is kept.")
+
+    show(context, connect(context).items("/system/store/list", {}), print_stores)
+
+
+@commands.command()
+def purge(
+    context: typer.Context,
+    node: NodePath,
+    kind: Annotated[Literal["context", "skillhub"], typer.Option(help="What was mounted there.")] = "context",
+    yes: Yes = False,
+) -> None:
+    """Delete all that an unmounted context or skillhub left."""
+    client = connect(context)
+    confirm(f"Delete everything that was kept at {node}?", yes)
+    emptied = client.post("/system/store/delete", {"path": node, "kind": kind})
+    show(context, emptied, f"Deleted {counted(emptied['entries'], 'item')}.")
+
+
+def _entries_of(node: str) -> Callable[[Any], None]:
+    def cells(entry: dict[str, Any]) -> tuple[str, ...]:
+        path = entry["uri"].removeprefix(f"node://{node.strip('/').lower()}/")
+        size, changed = f"{entry['size']:,}" if "size" in entry else "", entry["updatedAt"]
+        metadata = " ".join(map("=".join, entry["metadata"].items()))
+        return path, size, changed and local_time(changed), entry["version"], metadata
+
+    def print_entries(entries: list[dict[str, Any]]) -> None:
+        if entries:
+            table(map(cells, entries), ("PATH", "BYTES", "CHANGED", "VERSION", "METADATA"), cut=True)
+        else:
+            say("No entries.")
+
+    return print_entries
+
+
+def _print_content(entry: dict[str, Any]) -> None:
+    if isinstance(entry["content"], str):
+        say(entry["content"].removesuffix("\n"))
+    else:
+        print_json(entry["content"])
+
+
+def _link_to(client: "Client", node: str, entry: str) -> str | None:
+    """None if the context is a plugin's, which takes no `link`."""
+    try:
+        return str(client.post(route(node, "get"), {"path": entry, "link": True})["content"]["$ref"])
+    except BridgeError as error:
+        if error.body.details.get("arguments") != ["link"]:
+            raise
+        return None
+
+
+def _inline(client: "Client", node: str, entry: str) -> bytes:
+    content = client.post(route(node, "get"), {"path": entry})["content"]
+    return content.encode() if isinstance(content, str) else msgspec.json.encode(content)
+
+
+def _pairs(given: list[str]) -> dict[str, str]:
+    if wrong := [each for each in given if "=" not in each[1:]]:
+        raise invalid(f"Metadata is written NAME=VALUE, and {wrong[0]!r} is not.")
+    return dict(each.split("=", 1) for each in given)
+
+
+def _expecting(version: str | None) -> dict[str, str]:
+    return {} if version is None else {"ifVersion": version}

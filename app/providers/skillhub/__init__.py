@@ -1,0 +1,1 @@
+"""`skillhub` nodes: Agent Skills that are published, found and read."""

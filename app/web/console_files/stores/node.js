@@ -1,0 +1,60 @@
+// What the pages of a context and a skillhub share.
+
+import { SERVICE, href } from "../core/address.js";
+import { help, post, request } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { input } from "../parts/controls.js";
+import { bytesOf } from "../parts/files.js";
+import { pageHead } from "../parts/widgets.js";
+import { rightsAt } from "../core/session.js";
+
+export const PAGE = 100;
+
+/** `may(command)` tells whether the node has it, and whether the key may call it. */
+export async function openNode(path) {
+  const { node, cmds } = await help(`/${path}`);
+  const changing = cmds.filter(({ effect }) => effect !== "read" && ["context", "skillhub"].includes(node.kind));
+  const rights = await Promise.all(changing.map((command) => rightsAt(command.path)));
+  return {
+    ...node,
+    call: (command, body) => post(`/${node.path}/${command}`, body),
+    may: (command) => changing.some(({ name }, at) => name === command && rights[at].call),
+    href: (query) => href(`stores/${node.path}`, query),
+  };
+}
+
+export const nodeHead = (node, { crumbs = [], title, details, actions }) =>
+  pageHead({
+    crumbs: [["Stores", href("stores")], ...(title ? [[node.path, node.href()]] : []), ...crumbs],
+    title: title ?? node.path,
+    details: details ?? node.description,
+    actions,
+  });
+
+export function searchBox(node, route, label) {
+  const box = input({ type: "search", id: "find", placeholder: label, "aria-label": label, value: route.query.q });
+  function onsubmit(event) {
+    event.preventDefault();
+    route.go(node.href({ q: box.value.trim() }));
+  }
+  return h("form.filter", { onsubmit }, box);
+}
+
+/** Asks this service for a `$ref`, whatever address the link has. */
+export const saveLink = ({ $ref }) =>
+  h("a", { href: `${SERVICE}/~ref/${encodeURIComponent($ref.split("/").at(-1))}`, download: true }).click();
+
+/** Stores chosen files for as long as `use` needs their refs. */
+export async function withRefs(files, use) {
+  const stored = [];
+  try {
+    for (const body of files) {
+      // A request whose file cannot be read fails as if the service were down.
+      await bytesOf(body.name, body.slice(0, 1));
+      stored.push(await request("POST", "/~files", { body, query: { name: body.name } }));
+    }
+    return await use(stored.map(({ path }) => `ref:${path}`));
+  } finally {
+    await Promise.allSettled(stored.map(({ path }) => request("DELETE", `/~files/${path}`)));
+  }
+}
