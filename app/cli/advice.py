@@ -26,11 +26,29 @@ class Advice(Struct, frozen=True):
 
 
 def on_error(error: ErrorBody, spec: str = "SPEC") -> Advice:
+    if "mount" in error.details or error.reason in ("mcp_server", "host_not_listed"):
+        return on_mount_error(error)
     message = error.message
     if error.upstream and "credentialSent" in error.details:
         body = msgspec.json.encode(error.upstream.body).decode(errors="replace")
         message = f"The API answered {error.upstream.status}: {body[:QUOTED_LENGTH]}"
     return _on_people(error) or _advice(message, error.reason, error.details, spec)
+
+
+def on_mount_error(error: ErrorBody) -> Advice:
+    """What is advised for a spec does not hold for a mount."""
+    match error.reason, error.details:
+        case "mcp_server", {"url": url}:
+            return Advice(f"{url} is an MCP server, and no API description.", (command("mount", "tools/NAME", url),))
+        case "host_not_listed", {"host": host}:
+            return Advice(
+                f"{host} is not among the hosts whose trees may be mounted. Add --allow-host to put it there."
+            )
+        case "not_authorized", {"mount": path}:
+            return Advice(f"Nobody has signed in to the server of {path} yet.", (command("authorize", path),))
+        case "secret_missing", {"secret": secret}:
+            return Advice(f"The secret `{secret}` is not stored.", (command("secret", "set", secret),))
+    return _on_people(error) or Advice(error.message)
 
 
 def on_problem(problem: Mapping[str, Any], spec: str = "SPEC") -> Advice:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from app.cli.help_page import print_help, print_listing
-from app.cli.inputs import TreePath, tree_path
+from app.cli.inputs import TreePath, place_of
 from app.cli.invocation import common, connect, show
 from app.cli.output import Styled, command, note, one_line, say, styled, suggest, table
 from app.core.errors import invalid
@@ -17,8 +17,9 @@ commands = typer.Typer()
 @commands.command()
 def ls(context: typer.Context, path: TreePath = "apis") -> None:
     """List the specs, or what is at a path."""
-    page = connect(context).get(f"{tree_path(path)}/~help")
-    show(context, page.get("children", page["cmds"]), lambda _: print_listing(page))
+    client = connect(context)
+    page = client.get(f"{place_of(client, path)}/~help")
+    show(context, page.get("children") or page["cmds"], lambda _: print_listing(page))
 
 
 @commands.command()
@@ -28,7 +29,8 @@ def tree(
     depth: Annotated[int, typer.Option(min=1, max=8, help="Levels to show.")] = 2,
 ) -> None:
     """Show the nodes below a path."""
-    top = connect(context).get(f"{tree_path(path)}/~tree", {"depth": depth})
+    client = connect(context)
+    top = client.get(f"{place_of(client, path)}/~tree", {"depth": depth})
     show(context, top, lambda _: table(_branches(top, 0), cut=True))
 
 
@@ -73,7 +75,8 @@ def _print_hits(found: dict[str, Any]) -> None:
         note("Nothing fits well. These are the nearest.")
     for hit in hits:
         say(styled(hit["toolPath"].removeprefix("/"), bold=True))
-        table([(styled(f"{hit['method']} {hit['path']}", dim=True), hit["summary"])], indent="  ", cut=True)
+        endpoint = [styled(f"{hit['method']} {hit['path']}", dim=True)] if hit["path"] != hit["toolPath"] else []
+        table([(*endpoint, hit["summary"])], indent="  ", cut=True)
     suggest(command("help", hits[0]["toolPath"].removeprefix("/")))
 
 
@@ -89,9 +92,10 @@ def describe(
     as_json = common(context).as_json
     if md + dsl + as_json > 1:
         raise invalid("Choose one of --md, --dsl and --json.")
-    route, query = f"{tree_path(path)}/~help", {"schemas": 1 if schemas else None}
+    client = connect(context)
+    route, query = f"{place_of(client, path)}/~help", {"schemas": 1 if schemas else None}
     if md or dsl or (schemas and not as_json):
-        reply = connect(context).fetch("GET", route, query=query, accept="text/plain" if dsl else "text/markdown")
+        reply = client.fetch("GET", route, query=query, accept="text/plain" if dsl else "text/markdown")
         say(reply.content.decode(errors="replace").rstrip("\n"))
     else:
-        show(context, connect(context).get(route, query), print_help)
+        show(context, client.get(route, query), print_help)

@@ -7,10 +7,10 @@ from typing import IO, TYPE_CHECKING, Annotated, Any
 import msgspec
 import typer
 
-from app.cli.advice import Advice, commands_for, on_error
+from app.cli.advice import Advice, commands_for, on_error, on_mount_error
 from app.cli.failures import print_error
 from app.cli.files import download, forget, with_files_stored, writing
-from app.cli.inputs import TreePath, json_object, tree_path
+from app.cli.inputs import TreePath, json_object, place_of, tree_path
 from app.cli.invocation import Yes, common, confirm, connect, is_interactive
 from app.cli.output import busy, clean, command, note, print_json
 from app.core.errors import BridgeError, invalid
@@ -44,13 +44,14 @@ def call(
     Where the body takes a file, "@FILE" sends that one.
     """
     given: dict[str, Any] = json_object(arguments)
-    route = tree_path(path)
-    is_api = route.lower().startswith("/apis/")
+    is_builtin = tree_path(path).lower().startswith(("/catalog", "/system"))
     options = {"dry_run": dry_run, "select": select, "pages": pages, "wait": wait, "next": after, "timeout": timeout}
     chosen = {name: value for name, value in options.items() if value is not None and value is not False}
-    if (chosen or follow or output) and not is_api:
+    if (chosen or follow or output) and is_builtin:
         option = next(iter(chosen), "follow" if follow else "output").replace("_", "-")
-        raise invalid(f"--{option} is for an API's tools, which are below apis/. Call this one without.")
+        raise invalid(
+            f"--{option} is for an API's tools, which are below apis/, and for mounted ones. Call this one without."
+        )
     if output and (dry_run or select or follow):
         raise invalid("--output writes the reply as it is. With --dry-run, --select or --follow, redirect with > FILE.")
     given |= {f"~{name}": value for name, value in chosen.items()}
@@ -59,6 +60,8 @@ def call(
     if follow:
         given.setdefault("~stream", True)
     client = connect(context)
+    route = place_of(client, path)
+    is_api = route.lower().startswith("/apis/")
     if is_interactive() and not (yes or dry_run or approval):
         tool = _tool_on(client.get(f"{route}/~help"), path)
         if tool.get("confirm") and tool.get("mock"):
@@ -90,9 +93,9 @@ def call(
             _tool_on(client.get(f"{route}/~help"), path)
         if error.body.code == "invalid_argument" and not error.body.upstream:
             error.body.message += f" See `{command('help', path)}`."
-        if common(context).as_json or not is_api:
+        if common(context).as_json or is_builtin or not route:
             raise
-        print_error(_advice_on(error, client, route.split("/")[2].lower()))
+        print_error(_advice_on(error, client, route.split("/")[2].lower()) if is_api else on_mount_error(error.body))
         raise typer.Exit(1) from error
     if "x-specbridge-mock" in headers:
         note("This reply is a mock, made from the API's description. Nothing was sent.")

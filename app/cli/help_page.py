@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from app.cli.output import command, say, styled, suggest, table
+from app.cli.output import command, note, say, styled, suggest, table
 from ingest.model import Schema, Schemas
 from ingest.schemas.walk import flatten
 
@@ -24,6 +24,8 @@ def print_help(page: dict[str, Any]) -> None:
     # A summary that was taken from the description would otherwise be said twice.
     paragraphs = _prose(tools[0]["h"] if is_tool else node["description"]).split("\n\n")
     say("\n\n".join(paragraph for paragraph, _ in groupby(paragraphs)))
+    if "warning" in page:
+        note(page["warning"])
     if "note" in page:
         say("\n", styled("Note from the admin:", bold=True), " ", page["note"])
     if "feedback" in page:

@@ -5,7 +5,7 @@ import re
 import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 import typer
@@ -15,6 +15,9 @@ from app.cli.invocation import connect
 from app.core.errors import BridgeError, invalid
 
 URL = re.compile("https?://", re.IGNORECASE)
+if TYPE_CHECKING:
+    from app.cli.client import Client
+
 TOP_NODES = ("", "apis", "catalog", "system")
 UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
@@ -62,6 +65,20 @@ def tree_path(given: str) -> str:
     return f"/{path}" if path else ""
 
 
+def place_of(client: "Client", given: str) -> str:
+    """Like `tree_path`, but it also knows what is mounted. A spec wins over a mount of the same name."""
+    in_apis, top = tree_path(given), given.strip("/").partition("/")[0].lower()
+    if top in TOP_NODES or not any(child["path"] == top for child in client.get("/~help")["children"]):
+        return in_apis
+    try:
+        client.get(f"/apis/{top}/~tree", {"depth": 1})
+    except BridgeError as error:
+        if error.body.code != "not_found":
+            raise
+        return in_apis.removeprefix("/apis")
+    return in_apis
+
+
 def moment(given: str, *, ago: bool) -> str:
     """Returns the UTC time for a span such as `30d`, or for an ISO 8601 time, which is local unless it has a zone."""
     try:
@@ -75,7 +92,8 @@ def moment(given: str, *, ago: bool) -> str:
 def complete_path(context: typer.Context, incomplete: str) -> list[str]:
     parent, slash, _ = incomplete.rpartition("/")
     try:
-        page = connect(context).get(f"{tree_path(parent)}/~help")
+        client = connect(context)
+        page = client.get(f"{place_of(client, parent)}/~help")
     except BridgeError:
         return []
     names = [f"{child['path'].rpartition('/')[2]}/" for child in page.get("children", ())]

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from app.cli.failures import if_not_found
-from app.cli.inputs import moment, tree_path
+from app.cli.inputs import moment, place_of
 from app.cli.invocation import Yes, confirm, connect, show
 from app.cli.output import local_time, note, print_json, say, styled, table
 from app.cli.scopes import Allowed, Denied, Held, ReadOnly, Specs, scopes_from, spec_paths, worded
@@ -138,7 +138,7 @@ def whoami(
         table(rows + [("May call", tool) for tool in access["tools"]])
 
     client = connect(context)
-    show(context, client.get("/~access", {"path": tree_path(path)}), print_access)
+    show(context, client.get("/~access", {"path": place_of(client, path)}), print_access)
 
 
 @commands.command()

@@ -16,6 +16,7 @@ from app.cli import (
     devices,
     files,
     keys,
+    mounts,
     operating,
     people,
     running,
@@ -42,7 +43,7 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
     epilog="To start: `specbridge serve`, then in another terminal `specbridge upload FILE`.",
 )
-for module in (running, uploading, browsing, calling, scripts, files, specs, keys, secrets, devices, operating):
+for module in (running, uploading, browsing, calling, scripts, files, specs, mounts, keys, secrets, devices, operating):
     cli.add_typer(module.commands)
 for module in (signing_in, people, accounts, approvals, config, tool_sets, contexts, skills):
     cli.add_typer(module.commands)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from app.cli.files import PIPE, reading, writing
-from app.cli.inputs import moment, tree_path
+from app.cli.inputs import moment, place_of
 from app.cli.invocation import connect, show
 from app.cli.output import counted, local_time, progress, say, table
 
@@ -28,7 +28,12 @@ def audit(
     limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 30,
 ) -> None:
     """List calls and admin changes, newest first."""
-    wanted: dict[str, Any] = {"keyId": key, "outcome": outcome, "requestId": request, "tool": path and tree_path(path)}
+    wanted: dict[str, Any] = {
+        "keyId": key,
+        "outcome": outcome,
+        "requestId": request,
+        "tool": path and place_of(connect(context), path),
+    }
     wanted |= {"since": since and moment(since, ago=True), "spec": spec, "kind": kind, "failed": failed or None}
     if summary:
         show(context, connect(context).post("/system/audit/summary", wanted), _print_summary)

@@ -9,7 +9,7 @@ import typer
 
 from app.cli.bindings import Prefix, SecretAs
 from app.cli.config import Prune
-from app.cli.inputs import URL, tree_path
+from app.cli.inputs import URL, place_of, tree_path
 from app.cli.invocation import common, connect
 from app.cli.output import say
 from app.core.errors import invalid
@@ -86,7 +86,8 @@ def mcp(
     from app.cli.relay import relay
 
     if is_service_expected(common(context).url):
-        relay(connect(context), tree_path(path), {"tools": tools, "schemas": schemas, "set": set_name})
+        client = connect(context)
+        relay(client, place_of(client, path), {"tools": tools, "schemas": schemas, "set": set_name})
     else:
         from app.cli.standalone import serve_home
 

@@ -61,7 +61,9 @@ def ls(context: typer.Context) -> None:
 
 def _users(secret: dict[str, Any]) -> str:
     places = [("/".join(filter(None, [use["domain"], use.get("collection")])), use) for use in secret["usedBy"]]
-    return ", ".join(f"{place} ({use['field']})" for place, use in places) or "nothing"
+    users = [f"{place} ({use['field']})" for place, use in places]
+    users += [f"{path} (mount)" for path in secret.get("usedByMounts", ())]
+    return ", ".join(users + [f"{name} (plugin)" for name in secret.get("usedByPlugins", ())]) or "nothing"
 
 
 @commands.command()

@@ -11,6 +11,7 @@ from app.admin.parts import Admin
 from app.core import tracing
 from app.core.access import ADMIN_KEY_ID
 from app.core.errors import not_found
+from app.core.mount_records import is_within
 from app.core.principal import Principal
 from app.mcp.offer import Client, Mode
 from app.mcp.server import Incoming, create_server
@@ -54,6 +55,10 @@ async def serve_stdio(
                 yield Client(context, await service.mounts.find(principal, segments), mode, strict, tool_set=tool_set)
 
     await mount_standard(service)
+    # The command line puts `apis` before a path that lacks it, and cannot know that a mount was meant.
+    is_spec = segments[:1] != ["apis"] or len(segments) < 2 or segments[1] in service.catalog.specs
+    if not is_spec and any(is_within(each, segments[1]) for each in service.registry.stored):
+        del segments[0]
     # A wrong key or path is reported at the start, where a client shows it.
     async with client(None):
         server = create_server(service, client)

@@ -66,6 +66,14 @@ class DeclaredProvider(Registered[Target], Generic[Shape]):
         raise NotImplementedError
 
     @property
+    def origin(self) -> str | None:
+        return self._origin
+
+    @cached_property
+    def _origin(self) -> str | None:
+        return next(iter(origins_of(self.url)), None)
+
+    @property
     def settings(self) -> UpstreamSettings:
         return settings_of(self.url, self.config, self.config.binding)
 
@@ -152,7 +160,7 @@ class DeclaredProvider(Registered[Target], Generic[Shape]):
         return self._description(await self._tool(tool), tool)
 
     def destination(self, tool: Target, validated: Any) -> Destination:
-        return Destination(mock=False, origin=next(iter(origins_of(self.url)), None))
+        return Destination(mock=False, origin=self.origin)
 
     def rate_limits(self, tool: Target) -> Sequence[RateLimit]:
         return [RateLimit(self.config.rate_limit, "mount", self.path)] if self.config.rate_limit else ()
@@ -169,7 +177,7 @@ class DeclaredProvider(Registered[Target], Generic[Shape]):
     def _description(self, whole: DeclaredTool, tool: Target) -> Description:
         text = folded(self.mount.virtualize).describe.get(tool.original_name) if self.mount.virtualize else None
         source = f"/{self.path}: {headline(self.mount.description)}"
-        return DeclaredDescription(whole, tool, text, source, self._service.tips)
+        return DeclaredDescription(whole, tool, text, source, self.origin, self._service.tips)
 
     def _node(self) -> Node:
         text, health = self.mount.description, self.stored.health

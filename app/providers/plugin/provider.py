@@ -30,6 +30,7 @@ from app.upstream.auth.masking import is_credential_name
 from app.upstream.auth.secrets import read_secret
 from app.upstream.error_replies import failure, upstream_answer
 from app.upstream.messages import Preview, Reply, Request
+from app.upstream.net.addresses import origins_of
 from ingest.common import media
 
 CREDENTIAL_HEADER = "X-TB-Upstream-Auth"
@@ -60,6 +61,12 @@ class PluginProvider(DeclaredProvider[PluginConfig]):
     @property
     def url(self) -> str:
         return self._plugin().endpoint
+
+    @property
+    def origin(self) -> str | None:
+        """Its tools are still described once the plugin has gone."""
+        plugin = self._service.plugins.rows.get(self.config.provider)
+        return origins_of(plugin.endpoint)[0] if plugin else None
 
     @property
     def secret_names(self) -> Sequence[str]:

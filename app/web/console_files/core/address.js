@@ -10,6 +10,9 @@ export function href(path, query = {}) {
   return `#/${urlPath(path.replace(/^\//, ""))}${given.size ? `?${given}` : ""}`;
 }
 
+/** The page of a node or a tool of the tree, whether it was uploaded or mounted. */
+export const placeHref = (path) => href(/^\/?apis(\/|$)/.test(path) ? path : `mounts/${path.replace(/^\//, "")}`);
+
 export function readAddress() {
   const [path, ...query] = location.hash.slice(1).split("?");
   return {

@@ -3,7 +3,7 @@
 
 import { href, readAddress } from "./address.js";
 import { count, lastSegment } from "./format.js";
-import { me } from "./session.js";
+import { can, me } from "./session.js";
 
 /** Each gives the text and perhaps the spec's tab that mends it, or nothing if these details are not its case. */
 const ADVICE = {
@@ -110,6 +110,8 @@ const ADVICE = {
   problems_omitted: ({ omitted }) => [
     `${count(omitted, "more problem")} cannot be listed here. \`specbridge validate\` lists them all.`,
   ],
+  mcp_server: ({ url }) => [`${url} is an MCP server, and no API description.`],
+  not_authorized: ({ mount }) => [`Nothing was sent: nobody has signed in to the server of \`${mount}\` yet.`],
   not_as_expected: (details) => [whatChanged(details)],
   approval_required: ({ status }) => [
     status === "approved"
@@ -127,6 +129,10 @@ const MOST_LISTED = 8;
 /** `{ text, link }`, where a link is `[label, address]`. `path` is the spec or collection; by default the page's. */
 export function advise({ message, reason, details = {}, approval }, path = pathInView()) {
   const [text, tab] = (Object.hasOwn(ADVICE, reason) && ADVICE[reason](details, message)) || [message];
+  // What is said of a spec's tabs does not hold for a mount.
+  if (tab && readAddress().path[0] === "mounts") return { text: message, link: null };
+  if (reason === "mcp_server")
+    return { text, link: can("registry/write") && ["Mount it", href("mounts", { url: details.url })] };
   if (approval) return { text, link: ["Open the approval", href(`approvals/${approval.id}`)] };
   if (reason === "not_connected") {
     return { text, link: ["Connect it", href(details.url ? `connect/${lastSegment(details.url)}` : "accounts")] };
@@ -140,7 +146,7 @@ function pathInView() {
   return path[0] === "apis" && path.length > 1 ? path.slice(0, 3).join("/") : null;
 }
 
-function whatChanged({ mock, origin, effect, usedBy, revision, digest, origins, collections }) {
+function whatChanged({ mock, origin, effect, usedBy, revision, digest, origins, collections, mount, plugin }) {
   const now = (text) => `Nothing was changed: ${text} since this was shown.`;
   if (mock) return "Nothing was sent: mock mode was turned on since this was shown.";
   if (mock === false || origin) {
@@ -148,7 +154,7 @@ function whatChanged({ mock, origin, effect, usedBy, revision, digest, origins, 
     return `Nothing was sent: mock mode or the address has changed, and the call would now go to ${where}.`;
   }
   if (effect) return `Nothing was sent: this tool now counts as \`${effect}\`, which is not what was shown.`;
-  if (usedBy) return now(`\`${usedBy[0].domain}\` has begun to use this secret`);
+  if (usedBy || mount || plugin) return now(`\`${mount ?? plugin ?? usedBy[0].domain}\` has begun to use this secret`);
   if (digest) return now("the document has changed");
   if (revision !== undefined) return now(revision ? `someone stored revision ${revision}` : "it was deleted");
   if (origins) return now(`the credential would now go to ${listed(origins)}, which has changed`);

@@ -1,6 +1,6 @@
 // Calls and admin changes. The service filters and counts them, over all of its records.
 
-import { href } from "../core/address.js";
+import { href, placeHref } from "../core/address.js";
 import { post } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { duration, number } from "../core/format.js";
@@ -26,7 +26,7 @@ const KINDS = [
 ];
 const FAILED = "failed";
 const OUTCOMES = { ok: ["OK", "good"], mock: ["Mock", "mock"], dry_run: ["Dry run", "info"] };
-const TOOL_PATH = /^\/apis(\/[^/]+){4}$/;
+const TOOL_PATH = /^\/apis(\/[^/]+){4}$|^(?!\/(apis|catalog|system)\/)(\/[^/~]+){2,}$/;
 
 export async function activityPage(route) {
   const { key, spec, outcome } = route.query;
@@ -120,7 +120,7 @@ function cells(record, revoked, names) {
   return [
     when(at),
     [
-      TOOL_PATH.test(tool) ? h("a.mono", { href: href(tool) }, tool) : h("span.mono", {}, tool),
+      TOOL_PATH.test(tool) ? h("a.mono", { href: placeHref(tool) }, tool) : h("span.mono", {}, tool),
       subject && h("p.hint", {}, subject),
     ],
     [

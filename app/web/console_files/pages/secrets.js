@@ -1,6 +1,6 @@
 // The stored secrets, and what uses each.
 
-import { href } from "../core/address.js";
+import { href, placeHref } from "../core/address.js";
 import { listAll, post } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { can } from "../core/session.js";
@@ -20,7 +20,7 @@ export async function secretsPage(route) {
   const add = can("secret/set") && button([icon("plus"), "New secret"], () => askForValue(null, route), "primary");
   const cells = (secret) => [
     [h("p.name.mono", {}, secret.name), managedBadge(fileOf("secret", secret.name))],
-    secret.usedBy.length ? secret.usedBy.map(useLine) : badge("Unused"),
+    useLines(secret).length ? useLines(secret) : badge("Unused"),
     when(secret.updatedAt),
     h(
       "div.actions.end",
@@ -40,6 +40,12 @@ export async function secretsPage(route) {
   ];
 }
 
+const useLines = ({ usedBy, usedByMounts = [], usedByPlugins = [] }) => [
+  ...usedBy.map(useLine),
+  ...usedByMounts.map((path) => h("p.details", {}, h("a", { href: placeHref(path) }, path), "a mount")),
+  ...usedByPlugins.map((id) => h("p.details", {}, `The plugin ${id}`)),
+];
+
 function useLine({ domain, collection, field }) {
   const place = [domain, collection].filter(Boolean).join("/");
   const address = href(`apis/${place}`, {
@@ -55,7 +61,7 @@ function purposeOf(field) {
   return { url: "downloading its document", "network.proxySecret": "its proxy" }[field] ?? "client certificate";
 }
 
-const usesNotice = (text, { usedBy }) => usedBy.length > 0 && notice("warn", h("p", {}, text), usedBy.map(useLine));
+const usesNotice = (text, secret) => useLines(secret).length > 0 && notice("warn", h("p", {}, text), useLines(secret));
 
 function askForValue(secret, route) {
   const name = input({ required: true, maxlength: 200, pattern: "[^:]*[^:\\s][^:]*", title: "Any text but a colon" });
@@ -79,11 +85,11 @@ function askForValue(secret, route) {
 }
 
 async function remove(secret, route) {
-  const { name, usedBy } = secret;
+  const { name } = secret;
   const effect = usesNotice("These will fail until it is stored again:", secret) || "Nothing uses it.";
   if (!(await confirmed(`Delete ${name}?`, "Delete", effect, "Its value cannot be recovered."))) return;
   try {
-    await post("/system/secret/delete", { name, ifUnused: usedBy.length === 0 });
+    await post("/system/secret/delete", { name, ifUnused: useLines(secret).length === 0 });
     toast("Secret deleted");
   } finally {
     await route.reload();

@@ -3,6 +3,7 @@
 
 import { can, me } from "../core/session.js";
 import { keysPage } from "../keys/page.js";
+import { mountsPage } from "../mounts/page.js";
 import { accountsPage } from "../people/accounts.js";
 import { approvalsPage } from "../people/approvals.js";
 import { clientsPage } from "../people/clients.js";
@@ -24,6 +25,8 @@ const PAGES_BY_DEPTH = [catalogPage, catalogPage, specPage, specPage, specPage, 
 
 const SECTIONS = [
   { name: "apis", label: "APIs", page: (route) => PAGES_BY_DEPTH[route.path.length]?.(route) },
+  // Anyone can be led to a mounted tool by search, so only its place in the bar takes a right.
+  { name: "mounts", label: "Mounts", page: mountsPage, isInBar: () => can("registry/list") },
   { name: "search", page: searchPage },
   { name: "upload", page: uploadPage, isOpen: () => me.admin.includes("write") },
   { name: "keys", label: "Keys", page: keysPage, isOpen: () => can("sk/list") },

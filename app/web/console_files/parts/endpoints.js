@@ -1,6 +1,6 @@
 // An endpoint as a row in a list.
 
-import { href } from "../core/address.js";
+import { placeHref } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { methodBadge } from "./widgets.js";
 
@@ -10,8 +10,8 @@ const placeOf = (toolPath) => [...new Set(toolPath.split("/").slice(2, 4))].join
 export const endpointRow = ({ method, path, summary, toolPath, specDomain, tagName }) =>
   h(
     "a.row",
-    { href: href(toolPath) },
-    methodBadge(method),
+    { href: placeHref(toolPath) },
+    methodBadge(path === toolPath ? "TOOL" : method),
     h("div", {}, h("p.name", {}, summary || path), summary && h("p.hint.mono", {}, path)),
-    specDomain && h("span.aside", {}, `${placeOf(toolPath)} / ${tagName}`),
+    specDomain && path !== toolPath && h("span.aside", {}, `${placeOf(toolPath)} / ${tagName}`),
   );

@@ -18,7 +18,7 @@ export function shell(sections) {
   const main = h("main", { tabindex: -1 });
   const search = searchBox(main);
   const links = sections
-    .filter(({ label }) => label)
+    .filter(({ label, isInBar }) => label && (isInBar?.() ?? true))
     .map(({ name, label }) => h("a", { href: href(name), "data-section": name }, label));
   listenToKeys(main, search);
 

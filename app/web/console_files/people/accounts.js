@@ -1,6 +1,6 @@
 // One's own accounts with APIs.
 
-import { href } from "../core/address.js";
+import { href, placeHref } from "../core/address.js";
 import { listAll, post } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { lastSegment } from "../core/format.js";
@@ -37,7 +37,10 @@ function cells({ domain, scheme, connectedAt, origins = [] }, route) {
     toast("Account disconnected");
   }
   return [
-    [h("a.name", { href: href(`apis/${domain}`) }, domain), scheme !== "default" && h("p.hint", {}, scheme)],
+    [
+      h("a.name", { href: placeHref(scheme === "mount" ? domain : `apis/${domain}`) }, domain),
+      scheme !== "default" && h("p.hint", {}, scheme),
+    ],
     connectedAt ? h("p.details", {}, badge("Connected", "good"), when(connectedAt)) : badge("Not connected"),
     origins.map((origin) => h("p.mono", {}, origin)),
     h(

@@ -1,6 +1,6 @@
 // Held calls: the inbox, and one call with the exact request that it would send.
 
-import { href } from "../core/address.js";
+import { href, placeHref } from "../core/address.js";
 import { post } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { lastSegment } from "../core/format.js";
@@ -66,7 +66,7 @@ const row = (approval) =>
 async function approvalPage(route) {
   const approval = await post("/system/approval/get", { id: route.path[1] });
   const { status, tool, summary, effect, owner, person, request, controls, decidedBy, decidedAt, note } = approval;
-  const isHttp = tool.startsWith("/apis/") && request?.method;
+  const isHttp = !tool.startsWith("/system/") && request?.method;
   const text = isHttp ? requestText(request, { whole: true }) : pretty(request ?? {});
   const isOpen = status === "pending" || status === "approved";
   return h(
@@ -80,7 +80,7 @@ async function approvalPage(route) {
     card(
       null,
       facts([
-        ["Tool", isHttp ? h("a.mono", { href: href(tool) }, tool) : h("span.mono", {}, tool)],
+        ["Tool", isHttp ? h("a.mono", { href: placeHref(tool) }, tool) : h("span.mono", {}, tool)],
         ["Asked by", [asker(approval), person && h("span.hint", {}, ` (${owner})`)]],
         ["Asked", when(approval.createdAt)],
         ["Expires", isOpen && when(approval.expiresAt)],

@@ -1,6 +1,6 @@
 // Asks whether an OAuth client may act for whoever is signed in, and with how much of their rights.
 
-import { catalog, get, optional, request } from "../core/api.js";
+import { catalog, get, help, optional, request } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { leaveForProvider } from "../core/session.js";
 import { button, field, input, select } from "../parts/controls.js";
@@ -9,6 +9,7 @@ import { guardedButton } from "../parts/guarded.js";
 import { errorNotice, facts, notice } from "../parts/widgets.js";
 import { focusedPage, refusedPage } from "./focused.js";
 
+const OWN_NODES = ["apis", "catalog", "system"];
 const CONSENT = "/~oauth/consent";
 const LOCAL =
   "The answer goes to a program on this computer, and any program can use that name. " +
@@ -32,7 +33,9 @@ export async function consentPage({ query }) {
   }
   const { clientName, clientHost, returnsTo, isLocal, resource, wantsAdmin } = question;
   const { specs = [] } = (await optional(catalog("spec_list"))) ?? {};
-  const narrowing = narrowingEditor(specs, wantsAdmin);
+  const mounted = (await help("")).children.filter(({ path }) => !OWN_NODES.includes(path));
+  const places = [...specs.map(({ domain }) => `apis/${domain}`), ...mounted.map(({ path }) => path)];
+  const narrowing = narrowingEditor(places, wantsAdmin);
   const fault = h("div", {});
 
   async function answer(allow) {
@@ -72,22 +75,22 @@ export async function consentPage({ query }) {
   return page;
 }
 
-function narrowingEditor(specs, wantsAdmin) {
-  const boxes = specs.map(({ domain }) => input({ type: "checkbox", value: domain }));
-  const options = boxes.map((box) => h("label.option", {}, box, box.value));
+function narrowingEditor(places, wantsAdmin) {
+  const boxes = places.map((path) => input({ type: "checkbox", value: path }));
+  const options = boxes.map((box) => h("label.option", {}, box, box.value.replace(/^apis\//, "")));
   const choices = h("div.choices", { role: "group", "aria-label": "Chosen APIs", hidden: true }, options);
   const reach = select(REACHES, { onchange: () => (choices.hidden = !reach.value) });
   const onlyReads = input({ type: "checkbox" });
   const admin = input({ type: "checkbox", checked: wantsAdmin });
   function read() {
-    const paths = reach.value ? boxes.filter((box) => box.checked).map((box) => `apis/${box.value}`) : undefined;
+    const paths = reach.value ? boxes.filter((box) => box.checked).map((box) => box.value) : undefined;
     if (paths?.length === 0) throw new Error("Tick at least one API.");
     return { paths, effects: onlyReads.checked ? ["read"] : undefined, admin: admin.checked };
   }
   const element = h(
     "div.stack.tight",
     {},
-    specs.length > 0 && [field("APIs", reach), choices],
+    places.length > 0 && [field("APIs", reach), choices],
     field("Reading only", onlyReads, "It can call nothing that changes or deletes."),
     field("Administration too", admin, `${wantsAdmin ? "The app asks for this. " : ""}Whatever you may administer.`),
   );

@@ -15,19 +15,19 @@ import { schemaTree } from "./schema-tree.js";
 import { destinationOf, tryPanel } from "./try.js";
 
 const LONGEST_TITLE = 80;
-const EFFECTS = { read: ["Reads", "info"], write: ["Writes", "warn"], destructive: ["Destructive", "bad"] };
+export const EFFECTS = { read: ["Reads", "info"], write: ["Writes", "warn"], destructive: ["Destructive", "bad"] };
 const VIEWS = { person: "Reference", agent: "What the agent sees" };
 const FORMATS = { markdown: "Markdown", dsl: "DSL", json: "JSON", inspect: "inspect" };
 const MEDIA_TYPES = { markdown: "text/markdown", dsl: "text/plain", json: JSON_TYPE };
 
-export async function toolPage(route) {
-  const toolPath = `/${route.path.join("/")}`;
+/** A mounted tool is given its `toolPath` and `crumbs`. An endpoint's are in its address. */
+export async function toolPage(route, { toolPath = `/${route.path.join("/")}`, crumbs } = {}) {
   const [page, rights] = await Promise.all([help(toolPath), rightsAt(toolPath)]);
   const [tool] = page.cmds;
-  const [method, ...path] = tool.endpoint.split(" ");
-  const parents = route.path
-    .slice(0, -1)
-    .map((name, at) => [at ? name : "APIs", href(route.path.slice(0, at + 1).join("/"))]);
+  const [method, ...path] = (tool.endpoint ?? `${page.node.kind.toUpperCase()} ${tool.path}`).split(" ");
+  const parents =
+    crumbs ??
+    route.path.slice(0, -1).map((name, at) => [at ? name : "APIs", href(route.path.slice(0, at + 1).join("/"))]);
   const views = {
     person: () => reference(page),
     agent: () => agentView(tool, route),
@@ -90,7 +90,7 @@ function reference(page) {
     note,
     cmds: [tool],
   } = page;
-  const readPart = async (part) => (await catalog("inspect", { endpointId: tool.endpointId, part })).value;
+  const readPart = async (part) => (await catalog("inspect", { toolPath: tool.path, part })).value;
   const section = (title, content) => h("section.stack.tight", { "aria-label": title }, h("h2", {}, title), content);
   const description = markdown(tool.h);
   while (description.firstChild?.textContent === titleOf(page)) description.firstChild.remove();
@@ -103,9 +103,7 @@ function reference(page) {
     section("Arguments", hasArguments ? schemaTree(tool.inputSchema, readPart) : h("p.hint", {}, "It takes none.")),
     section(
       "Reply",
-      tool.outputSchema
-        ? schemaTree(tool.outputSchema, readPart, "response")
-        : h("p.hint", {}, "The document does not describe it."),
+      tool.outputSchema ? schemaTree(tool.outputSchema, readPart, "response") : h("p.hint", {}, "It is not described."),
     ),
   ];
 }
@@ -129,7 +127,7 @@ function agentView(tool, route) {
   async function load(format) {
     const isInspect = format === "inspect";
     const response = await (isInspect
-      ? demand("POST", "/catalog/inspect", { body: { endpointId: tool.endpointId } })
+      ? demand("POST", "/catalog/inspect", { body: { toolPath: tool.path } })
       : demand("GET", `${tool.path}/~help`, { accept: MEDIA_TYPES[format] }));
     const text = await response.text();
     const asked = isInspect

@@ -29,7 +29,7 @@ export const expecting = ({ mock, baseUrl }) =>
 
 /** One panel for each tool outlasts its page, with what was entered and what came back or is still to come. */
 export function tryPanel(tool, destination) {
-  const panel = draft(`tool ${tool.endpointId}`, newPanel);
+  const panel = draft(`tool ${tool.endpointId ?? tool.path}`, newPanel);
   panel.update(tool, destination);
   return panel.element;
 }
@@ -169,7 +169,7 @@ function overlaid(example, given) {
   return { ...example, ...Object.fromEntries(merged) };
 }
 
-function confirmCall({ endpoint }, { mock, baseUrl }) {
+function confirmCall({ name, endpoint = name }, { mock, baseUrl }) {
   const reach = mock
     ? "Mock mode is on, so nothing will be sent."
     : `It goes to the real API${baseUrl && ` at \`${baseUrl}\``}, and may not be undone.`;

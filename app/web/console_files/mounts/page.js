@@ -1,0 +1,132 @@
+// What is mounted: the list, one mount with its health and its tools, and whatever is below that.
+
+import { href, placeHref } from "../core/address.js";
+import { NotFound, get, help, listAll, optional, post } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { number } from "../core/format.js";
+import { can } from "../core/session.js";
+import { button, toast } from "../parts/controls.js";
+import { confirmed } from "../parts/dialogs.js";
+import { icon } from "../parts/icons.js";
+import { filtered, list, table } from "../parts/lists.js";
+import { badge, card, empty, errorNotice, facts, notice, pageHead, when } from "../parts/widgets.js";
+import { EFFECTS, toolPage } from "../tool/page.js";
+import { mountDialog } from "./dialog.js";
+import { KINDS, healthBadge, healthNotices, serverOf } from "./health.js";
+
+const HEADINGS = ["Path", "Kind", "Health", "Tools", "Listed"];
+const ABOUT = "MCP servers, HTTP tools, other gateways and plugins. Agents use their tools as they do an API's.";
+
+export const mountsPage = (route) => (route.path.length > 1 ? placePage(route) : listPage(route));
+
+async function listPage(route) {
+  const mounts = (await listAll("/system/registry/list")).filter(({ health }) => health);
+  const add = can("registry/write") && button([icon("plus"), "Add a mount"], () => mountDialog(route), "primary");
+  // The upload page leads here with an MCP server's URL.
+  if (add && route.query.url) {
+    await mountDialog(route, { config: { url: route.query.url } });
+    route.remember({ url: "" });
+  }
+  const cells = (mount) => [
+    [h("a.name.mono", { href: placeHref(mount.path) }, mount.path), h("p.hint", {}, mount.description)],
+    [KINDS[mount.kind] ?? mount.kind, h("p.hint.mono", {}, serverOf(mount))],
+    healthBadge(mount.health),
+    number(mount.health.tools),
+    mount.health.listedAt ? when(mount.health.listedAt) : "Never",
+  ];
+  return [
+    pageHead({ title: "Mounts", details: ABOUT, actions: add }),
+    mounts.length
+      ? filtered(route, "Filter by path, kind or health", (matches) => {
+          const shown = mounts.filter(({ path, kind, health }) => matches(`${path} ${kind} ${health.state}`));
+          return shown.length ? table(HEADINGS, shown, cells) : empty("Nothing matches", "No mount has that name.");
+        })
+      : empty("Nothing is mounted", "Add an MCP server by its URL, and its tools can be searched and called here."),
+  ];
+}
+
+async function placePage(route) {
+  const segments = route.path.slice(1);
+  const path = segments.join("/");
+  const crumbs = segments.slice(0, -1).map((name, at) => [name, placeHref(segments.slice(0, at + 1).join("/"))]);
+  if (can("registry/list")) crumbs.unshift(["Mounts", href("mounts")]);
+  // Help comes first, since it tries a mount that has never been listed, and so changes its health.
+  const page = await help(`/${path}`).catch((error) => error);
+  if (page.cmds?.[0]?.path === `/${page.node.path}`) return toolPage(route, { toolPath: `/${path}`, crumbs });
+  const node = can("registry/get") && (await optional(post("/system/registry/get", { path })));
+  const mount = node?.health && node;
+  if (page instanceof NotFound && !mount) throw page;
+  const isExplained = mount?.health.error && page.reason !== "not_connected";
+  return [
+    pageHead({
+      crumbs,
+      title: path,
+      details: [mount && healthBadge(mount.health), h("span", {}, mount?.description ?? page.node?.description)],
+      actions: mount && actions(mount, route),
+    }),
+    mount && [healthNotices(mount.health), card(null, aboutMount(mount))],
+    !mount && page.warning && notice("warn", page.warning),
+    page.note && notice("info", h("p.lines", {}, page.note)),
+    page instanceof Error ? !isExplained && errorNotice(page) : contents(page, route),
+  ];
+}
+
+const aboutMount = ({ kind, config, health, registeredBy, updatedAt }) =>
+  facts([
+    ["Kind", KINDS[kind] ?? kind],
+    ["Server", h("code", {}, serverOf({ kind, config }))],
+    [
+      "Credential",
+      config.perUser ? "Each caller's own account" : config.auth ? "OAuth" : (config.authRef ?? config.skRef),
+    ],
+    ["Tools", [number(health.tools), health.listedAt && [", listed ", when(health.listedAt)]]],
+    ["Last tried", health.error && health.checkedAt && when(health.checkedAt)],
+    ["Registered", [when(updatedAt), " by ", h("code", {}, registeredBy)]],
+  ]);
+
+function contents({ cmds, children = [] }, route) {
+  const items = [...children, ...cmds];
+  const row = ({ path, name = path.split("/").at(-1), h: summary, description, effect, kind }) =>
+    h(
+      "a.row",
+      { href: placeHref(path) },
+      h("div", {}, h("p.name.mono", {}, name), h("p.hint", {}, summary ?? description)),
+      h("span.aside", {}, effect ? badge(...EFFECTS[effect]) : kind),
+    );
+  if (!items.length) return empty("No tools", "There is nothing here that you may see.");
+  return filtered(route, "Filter", (matches) => {
+    const shown = items.filter((item) => matches(`${item.path} ${item.h ?? item.description}`));
+    return shown.length ? list(shown, row) : empty("Nothing matches", "No tool has those words.");
+  });
+}
+
+function actions(mount, route) {
+  const { path, config, health } = mount;
+  async function refresh() {
+    // A failure shows in its health.
+    await get(`/${path}/~help`, { refresh: 1 }).catch(() => {});
+    await route.reload();
+  }
+  async function authorize() {
+    const { authorizationUrl } = await post(`/${path}/~authorize`);
+    if (authorizationUrl) return location.assign(authorizationUrl);
+    toast("It is authorized");
+    await route.reload();
+  }
+  async function unmount() {
+    const effect = "Calls to its tools will fail, and the accounts that were connected to it are forgotten.";
+    if (!(await confirmed(`Unmount ${path}?`, "Unmount", effect))) return;
+    await post("/system/registry/delete", { path });
+    toast("Unmounted");
+    route.go(href("mounts"));
+  }
+  return [
+    config.auth &&
+      !config.perUser &&
+      can("registry/write") &&
+      button("Authorize", authorize, health.error && "primary"),
+    button("Refresh", refresh),
+    can("registry/update") && button("Edit", () => mountDialog(route, mount)),
+    can("registry/delete") && button("Unmount", unmount, "danger"),
+  ];
+}

@@ -1,0 +1,79 @@
+import json
+
+from playwright.sync_api import expect
+
+from tests.support.api import Answer
+from tests.support.mounts import McpServer, register, tool
+from tests.support.server import ok, scope
+from tests.web.console.actions import agree, follow, heading, press, send
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def test_an_mcp_server_is_added_tried_watched_and_unmounted(page, visit, admin, domain):
+    path, schema = f"{domain}/docs", {"type": "object", "properties": {"word": {"type": "string"}}}
+    ok(admin.call("/system/secret/set", name=domain, value="the-token"))
+    with McpServer(tool("look", f"Look up a quokka {MARKUP}", inputSchema=schema), tool(MARKUP)) as mcp:
+        visit("/mounts")
+        press(page, "Add a mount")
+        dialog = page.get_by_role("dialog")
+        for label, value in {"URL": mcp.url, "Path": "system/x", "Description": MARKUP}.items():
+            dialog.get_by_label(label, exact=True).fill(value)
+        dialog.get_by_label("Credential").select_option(domain)
+        press(dialog, "Mount")
+        expect(dialog.get_by_role("alert")).to_contain_text("belongs to the service itself")
+        dialog.get_by_label("Path").fill(path)
+        press(dialog, "Mount")
+        expect(heading(page)).to_have_text(path)
+        expect(page.locator("main")).to_contain_text("Healthy")
+
+        follow(page, "look")
+        page.get_by_label("Try it").get_by_role("textbox", name="word").fill("wombat")
+        send(page, "wombat")
+        assert mcp.received[-1].headers["Authorization"] == "Bearer the-token"
+
+        follow(page.get_by_label("Breadcrumbs"), "docs")
+        mcp.on_list = lambda _: Answer({}, 500)
+        press(page, "Refresh")
+        expect(page.get_by_role("alert")).to_contain_text("last good list")
+        visit("/mounts")
+        expect(page.get_by_role("row").filter(has_text=path)).to_contain_text("Stale")
+        visit("/secrets")
+        follow(page.get_by_role("row").filter(has_text=domain), path)
+
+        press(page, "Edit")
+        dialog.get_by_text("More options").click()
+        dialog.get_by_label("Changes to its tools").fill('{"prefix": "a_"}')
+        press(dialog, "Save mount")
+        expect(page.get_by_role("link", name="a_look")).to_be_visible()
+        press(page, "Unmount")
+        agree(page, "Unmount")
+        expect(heading(page)).to_have_text("Mounts")
+    assert admin.get(f"/{path}/~help").status_code == 404
+
+
+def test_an_upload_leads_to_the_form_which_also_takes_http_tools(page, visit, admin, api, domain):
+    api.answer = Answer({"jsonrpc": "2.0", "error": {}}, 406)
+    visit("/upload")
+    page.get_by_label("URL", exact=False).first.fill(f"{api.url}/mcp")
+    page.keyboard.press("Enter")
+    follow(page, "Mount it")
+    dialog = page.get_by_role("dialog")
+    expect(dialog.get_by_label("URL", exact=True)).to_have_value(f"{api.url}/mcp")
+    dialog.get_by_label("Kind").select_option("http")
+    tools = [{"name": "drop", "description": "Drop it", "method": "DELETE", "pathTemplate": "/it"}]
+    for label, value in {"Path": domain, "Description": "Things", "Tools": json.dumps(tools)}.items():
+        dialog.get_by_label(label, exact=True).fill(value)
+    press(dialog, "Mount")
+    expect(page.get_by_role("link", name="drop")).to_contain_text("Destructive")
+    ok(admin.call("/system/registry/delete", path=domain))
+
+
+def test_a_caller_reaches_a_mounted_tool_from_search(page, visit, admin, domain):
+    with McpServer(tool("look", "Look up a quokka")) as mcp:
+        ok(register(admin, domain, "mcp", url=mcp.url))
+        visit("/search?q=quokka", admin.holder(scope(f"{domain}/**")).key)
+        follow(page, "Look up a quokka")
+        send(page, "{}")
+        expect(page.get_by_role("link", name="Mounts")).to_have_count(0)
+    ok(admin.call("/system/registry/delete", path=domain))
