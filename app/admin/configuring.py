@@ -21,7 +21,7 @@ from app.core.wire import Input, check_names, convert
 from app.state import rate_limits
 from app.state.change_feed import ChangeFeed
 from app.state.vault import Vault
-from app.storage import contents, cookie_jars, keys, secrets, specs
+from app.storage import contents, cookie_jars, keys, mounts, secrets, specs
 from app.storage.contents import Facts
 from app.storage.database import Database
 from app.storage.specs import Collection, Spec
@@ -140,6 +140,8 @@ def _refuse_other_users(connection: Connection, names: Iterable[str], own: list[
     for name in names:
         if others := [use for use in uses[name] if use not in own]:
             raise not_as_expected(f"The spec `{others[0].domain}` also uses `{name}`", usedBy=others)
+        for mount in mounts.sending(connection, name):
+            raise not_as_expected(f"The mount `{mount.path}` also uses `{name}`", mount=mount.path)
 
 
 def _shadowed(spec: Spec, patch: dict[str, Any]) -> list[Problem]:

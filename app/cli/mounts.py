@@ -164,4 +164,4 @@ def _state(node: Mapping[str, Any]) -> str:
 
 
 def _server(node: Mapping[str, Any]) -> str:
-    return str(node["config"].get(URL_FIELDS.get(node["kind"], "provider"), ""))
+    return str(node["config"].get(URL_FIELDS.get(node["kind"], "provider")) or node.get("deviceId", ""))

@@ -33,6 +33,7 @@ from app.search.tree_search import (
 from app.state.feedback import Tips
 
 MILLISECONDS = 2500
+DESCRIBING_SECONDS = 10
 MOST_SOURCES = 16
 WANT_SNAPSHOT = "x-tb-search-want-snapshot"
 VALIDATE_SNAPSHOT = "x-tb-search-validate-snapshot"
@@ -73,21 +74,27 @@ class TreeSearch:
         if headers.get(WANT_SNAPSHOT) == "1":
             page.snapshot = searching.snapshot_token
         if query.opts.detail == "full":
-            page.items = [item for item in page.items if await self._fill_in(context, item)]
+            deadline = asyncio.get_running_loop().time() + DESCRIBING_SECONDS
+            page.items = [item for item in page.items if await self._fill_in(context, item, deadline)]
         return page
 
-    async def _fill_in(self, context: RequestContext, item: TreeItem) -> bool:
-        """Adds a hit's whole text and schemas. It returns False if the tool went while the search ran."""
+    async def _fill_in(self, context: RequestContext, item: TreeItem, deadline: float) -> bool:
+        """Adds a hit's whole text and schemas. It returns False if the tool went while the search ran.
+
+        The hit of another tree stays compact if that tree fails now, or has not answered by the deadline.
+        """
         try:
-            tool = await self._mounts.find(context.principal, [*item.path.split("/"), item.tool.name])
-            if not isinstance(tool, Target):
-                return False
-            description = await self._mounts.describe(tool)
+            async with asyncio.timeout_at(deadline if item.source else None):
+                tool = await self._mounts.find(context.principal, [*item.path.split("/"), item.tool.name])
+                if not isinstance(tool, Target):
+                    return False
+                description = await self._mounts.describe(tool)
+        except TimeoutError:
+            return True
         except BridgeError as error:
-            # Another tree that has stopped answering costs only its own hits.
             if error.body.code != "not_found" and item.source is None:
                 raise
-            return False
+            return error.body.code != "not_found"
         await self._work.in_thread(context, _describe, item.tool, description)
         return True
 

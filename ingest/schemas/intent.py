@@ -15,6 +15,7 @@ from ingest.schemas.walk import (
     flatten,
     identity,
     merge,
+    nested,
     possible_types,
     types_of,
     variants,
@@ -83,6 +84,9 @@ class IntentReader:
         parts = [_without_unions(part) if self._lists(part, schema) else part for part in parts]
         merged = merge(parts) | {"additionalProperties": False}
         self._copied += json_size(merged)
+        # A property that refers to its own parent would come to hold itself.
+        if any(part is schema for part in nested(merged)):
+            return False
         schema.clear()
         schema.update(merged)
         return True

@@ -6,6 +6,7 @@ from ingest.common.findings import Findings
 from ingest.load.references import Place, Resolver
 from ingest.model import Schema
 from ingest.schemas.converter import SchemaConverter
+from ingest.schemas.cost import UNCHECKED
 from ingest.schemas.walk import self_contained
 
 
@@ -14,4 +15,6 @@ def read_schema(given: dict[str, Any]) -> Schema:
     converter = SchemaConverter(Resolver(Place("", (), given)), Findings(), references_have_siblings=True)
     schema = converter.convert(given, ())
     named = converter.finish()
-    return self_contained(converter.target(schema), named.__getitem__)
+    root = converter.target(schema)
+    # One that is too costly to validate with is passed over only where it is referred to.
+    return self_contained(schema if root.get("$comment") == UNCHECKED else root, named.__getitem__)

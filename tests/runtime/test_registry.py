@@ -5,6 +5,7 @@ import pytest
 from tests.support.hosted import Hosted
 from tests.support.mounts import McpServer, PluginServer, found, health, names, reason, register, tool
 from tests.support.server import eventually, ok, scope
+from tests.support.steps import add_pets
 
 PING = [{"name": "ping", "description": "Ping the lighthouse", "method": "GET", "pathTemplate": "/ping"}]
 
@@ -87,6 +88,7 @@ def test_rights_decide_where_a_key_registers_and_what_its_mount_may_reach(admin,
 
     path = ok(mount(one, "one/a", headers={"X-Key": "plain"}))["path"]
     assert reason(one.call(f"/{path}/ping")) == (403, "address_blocked") and api.received == []
+    assert "SPECBRIDGE_ALLOW_HOSTS" in health(one, path)["warnings"][0]
     assert (
         reason(mount(other, "one/a")) == reason(registry(other, "delete", path=path)) == (409, "registered_by_another")
     )
@@ -103,6 +105,9 @@ def test_rights_decide_where_a_key_registers_and_what_its_mount_may_reach(admin,
     ok(registry(one, "update", path=path, patch={"description": "Mine"}))
     ok(one.call(f"/{path}/ping"))
     assert registry(one, "update", path=path, patch={"config": config | {"timeout": 1}}).status_code == 403
+    add_pets(admin, domain, baseUrl=api.url)
+    taking = {"auth": {"default": {"secret": domain}}, "~secrets": {domain: "token-of-the-spec"}}
+    assert admin.patch(f"/admin/specs/{domain}", json=taking).json()["details"] == {"mount": path}
     assert admin.call("/system/secret/delete", name=domain, ifUnused=True).status_code == 409
     assert ok(admin.call("/system/secret/delete", name=domain))["warnings"][0]["details"]["mount"] == path
 

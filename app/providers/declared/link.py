@@ -114,7 +114,7 @@ def not_authorized(path: str) -> BridgeError:
 
 def blocked(path: str, details: dict[str, str]) -> BridgeError:
     message = (
-        f"{details['origin']} is not known to have a public address, and no admin of /{path} named it, so it was not "
+        f"{details['origin']} is not known to have a public address, and no admin of /{path} named it, so it is not "
         f"asked. One can register the mount again, or add {details['host']} to SPECBRIDGE_ALLOW_HOSTS."
     )
     return BridgeError("permission_denied", message, reason="address_blocked", details=details | {"mount": path})

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 import msgspec
 from msgspec import Meta, Struct
+from yarl import URL
 
 from app.core.errors import BridgeError, invalid, limit_error, not_found
 from app.core.mount_records import tool_id
@@ -14,6 +15,7 @@ from app.core.principal import Principal
 from app.core.spec_settings import ToolName
 from app.core.wire import END, Input, Text
 from app.providers.declared.config import ServerConfig
+from app.providers.declared.link import blocked
 from app.providers.declared.provider import DeclaredProvider
 from app.providers.http.requests import as_declared, request_of
 from app.providers.openapi.following import following
@@ -24,6 +26,7 @@ from app.runtime.places import Target
 from app.runtime.registry.kind import Asker
 from app.runtime.registry.reading import Declarations
 from app.upstream.messages import Preview, Reply, Request
+from app.upstream.net.connection_errors import blocked_details
 from app.upstream.request.urls import DOT_SEGMENT
 from ingest.common.arguments import PLACEHOLDER
 from ingest.model import Effect
@@ -81,7 +84,10 @@ class HttpProvider(DeclaredProvider[HttpConfig]):
             seen.add(tool.name.lower())
 
     async def declarations(self, asker: Asker) -> Declarations:
-        return Declarations([msgspec.json.encode(self.config.tools)], as_declared)
+        url = URL(self.link.url)
+        is_blocked = not self.mount.is_trusted and self._service.upstreams.allowed_hosts.blocks(url.raw_host or "")
+        warnings = [str(blocked(self.path, blocked_details(url)))] if is_blocked else []
+        return Declarations([msgspec.json.encode(self.config.tools)], as_declared, warnings)
 
     async def describe(self, tool: Target) -> Description:
         description, facts = await super().describe(tool), (await self._tool(tool)).detail.facts

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from app.core.errors import BridgeError
+from app.core.mount_records import SEGMENT
 from app.core.rules import MAX_DEPTH
 from app.providers.remote.gateway import Gateway
 from app.providers.remote.pages import Page
@@ -40,7 +41,8 @@ async def crawl(gateway: Gateway, mount: str, most: int) -> Declarations:
             tools += [
                 {"node": node, "name": each.name, "description": each.h[:SEARCHED_LENGTH], "effect": each.effect}
                 for each in page.cmds
-                if not page.is_of_tool
+                # A stored name that had to be changed would not be the one that it answers to.
+                if not page.is_of_tool and SEGMENT.fullmatch(each.name)
             ]
             if node.count("/") + 3 <= MAX_DEPTH:
                 waiting += [child.path for child in page.children if child.kind not in SKIPPED_KINDS]

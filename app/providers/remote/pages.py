@@ -11,6 +11,7 @@ from app.runtime.registry.listings import bad_reply
 from ingest.common.excerpts import clip
 
 KINDS = ("directory", "http", "builtin", "mcp", "tool", "context", "device", "remote", "skillhub")
+NOTE_LENGTH = 6000
 PAGE_BYTES = 8 * 1024 * 1024
 NAME = re.compile(r"(?!\.\.?$)[^~/%?#\\*\s\x00-\x1f\x7f-\x9f][^/%?#\\*\x00-\x1f\x7f-\x9f\u2028\u2029]{0,199}")
 
@@ -75,6 +76,7 @@ def read_page(content: bytes, mount: str, base_path: str, rest: str, most: int) 
         path = command.path.removeprefix("/")
         command.name = rest.rpartition("/")[2] if path == own and rest else _name_below(own, path, mount)
         command.path = rest if path == own else _joined(rest, command.name)
+    page.note = page.note and clip(page.note, NOTE_LENGTH)
     page.node.path, page.size, page.tools = rest, len(content), None
     return page
 

@@ -1,7 +1,7 @@
 """Shows another gateway's tree below a path. Help and calls go to it as they come, and search has a stored list."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from hashlib import blake2b
 from time import monotonic
@@ -26,7 +26,7 @@ from app.providers.declared.tool import DeclaredTool
 from app.providers.remote import searching
 from app.providers.remote.crawling import crawl
 from app.providers.remote.gateway import Gateway
-from app.providers.remote.pages import Command, NodeInfo, Page, as_tool, is_path
+from app.providers.remote.pages import NodeInfo, Page, as_tool, is_path
 from app.providers.remote.shapes import read_tool
 from app.runtime.call import Call
 from app.runtime.descriptions import Description
@@ -42,6 +42,8 @@ from app.upstream.net.addresses import web_url
 KNOWN_SECONDS = 30
 # A list of tools waits this long for one of them, and then not again for a while.
 DESCRIBING_SECONDS = 3
+# How far below a path a scope is looked for.
+DEPTHS = range(1, 11)
 
 
 class RemoteConfig(Config, kw_only=True):
@@ -86,7 +88,7 @@ class RemoteProvider(DeclaredProvider[RemoteConfig]):
         if not segments:
             return self._node()
         rest, above = "/".join(segments), "/".join(segments[:-1])
-        if not is_path(rest) or not self._may_see_at_or_below(principal, f"{self.path}/{rest}"):
+        if not is_path(rest) or not self._may_see(principal, f"{self.path}/{rest}", (0, *DEPTHS)):
             return None
         # Its parent's page says what it is. That page is read again only if it lacks the name.
         for seconds in (KNOWN_SECONDS, 0):
@@ -103,14 +105,8 @@ class RemoteProvider(DeclaredProvider[RemoteConfig]):
     async def listed_tool(self, principal: Principal, segments: Segments) -> Node | Target | None:
         return (await self._listed()).get("/".join([self.path, *segments])) or await self.find(principal, segments)
 
-    async def by_id(self, tool_id: str) -> Target | None:
-        """Finds the tool as it is now, since access goes by its effect."""
-        listed = await super().by_id(tool_id)
-        page = listed and await self._gateway.page(self._rest(listed.path).rpartition("/")[0], KNOWN_SECONDS)
-        return next((each for each in self._tools_of(page) if each.id == tool_id), None) if page else None
-
     async def shows(self, principal: Principal, node: Node) -> bool:
-        return self._may_see_at_or_below(principal, node.path)
+        return self._may_see(principal, node.path, DEPTHS if node.holds_nodes else (1,))
 
     async def has_children(self, principal: Principal, node: Node) -> bool:
         return node.holds_nodes
@@ -126,19 +122,24 @@ class RemoteProvider(DeclaredProvider[RemoteConfig]):
         return self._tools_of(page)
 
     async def describe(self, tool: Target) -> Description:
-        """Falls back on a tool's summary alone, so that a list of every mount's tools neither fails nor waits."""
+        """Falls back on what was last known, so that a list of every mount's tools neither fails nor waits."""
+        rest = self._original(tool)
+        page = self._gateway.known(rest)
         try:
-            if monotonic() >= self._down_until or self._gateway.known(self._original(tool)):
+            if monotonic() >= self._down_until:
                 async with asyncio.timeout(DESCRIBING_SECONDS):
-                    description = await super().describe(tool)
-                page = self._gateway.known(self._original(tool))
-                description.note = page.note if page else None
+                    page = await self._help_of(rest)
+            if page:
+                description = self._description(await self._read(tool, page), tool)
+                description.note = page.note if page.is_of_tool else None
                 return description
         except (BridgeError, TimeoutError) as error:
-            if isinstance(error, BridgeError) and error.body.reason in ("absent_or_hidden", "cycle", "hop_limit"):
+            if isinstance(error, TimeoutError) or error.body.retryable:
+                self._down_until = monotonic() + KNOWN_SECONDS
+                return await self.describe(tool)
+            if error.body.reason in ("absent_or_hidden", "cycle", "hop_limit"):
                 raise
-            self._down_until = monotonic() + KNOWN_SECONDS
-        text = f"{tool.summary}\n\nIts arguments are not known now, since /{self.path} does not answer."
+        text = f"{tool.summary}\n\nIts arguments are not known now, since /{self.path} does not give them."
         return self._description(DeclaredTool(ToolDetail(tool.original_name, text, ANY_OBJECT), 0), tool)
 
     async def validate(self, call: Call, tool: Target, arguments: dict[str, Any]) -> Prepared:
@@ -183,16 +184,19 @@ class RemoteProvider(DeclaredProvider[RemoteConfig]):
         return False
 
     async def _tool(self, target: Target) -> DeclaredTool:
-        rest = self._original(target)
-        page = await self._gateway.page(rest, KNOWN_SECONDS) or await self._gateway.page(
-            rest.rpartition("/")[0], KNOWN_SECONDS
-        )
-        command = next((each for each in page.cmds if each.path == rest), None) if page else None
+        return await self._read(target, await self._help_of(self._original(target)))
+
+    async def _help_of(self, rest: str) -> Page:
+        """Gives a tool's page or, from a gateway that has none for it, its node's."""
+        for path in (rest, rest.rpartition("/")[0]):
+            if page := await self._gateway.page(path, KNOWN_SECONDS):
+                return page
+        raise not_found()
+
+    async def _read(self, target: Target, page: Page) -> DeclaredTool:
+        command = next((each for each in page.cmds if each.path == self._original(target)), None)
         if command is None:
             raise not_found()
-        return await self._read(target, command)
-
-    async def _read(self, target: Target, command: Command) -> DeclaredTool:
         content = msgspec.json.encode(as_tool(command))
         key = target.id, blake2b(content, digest_size=16).hexdigest()
         if (tool := self._toolbox.get(key)) is None:
@@ -235,10 +239,25 @@ class RemoteProvider(DeclaredProvider[RemoteConfig]):
         return self._rest(tool.lasting_path)
 
     def _rules_pass(self, principal: Principal, action: Action = "read") -> bool | None:
-        return None if self._may_see_at_or_below(principal, self.path) else False
+        return None if self._may_see(principal, self.path, DEPTHS) else False
 
-    def _may_see_at_or_below(self, principal: Principal, path: str) -> bool:
-        """Goes by the rules alone, so that the other gateway is never asked for a caller who could be shown nothing."""
+    def _may_see(self, principal: Principal, path: str, depths: Iterable[int]) -> bool:
+        """Whether a tool so far below a path could be visible.
+
+        It goes by the rules alone, so that the other gateway is never asked for a caller who could be shown nothing.
+        """
         at, rules = tuple(path.split("/")), principal.tool_rules("read")
-        depths = range(min(MAX_DEPTH - len(at), 8) + 1)
-        return any(not rules.below(at, depth).pass_none for depth in depths if depth or path != self.path)
+        if _is_catalog(self._rest(path)) and self._is_restricted(principal):
+            return False
+        return any(not rules.below(at, depth).pass_none for depth in depths if len(at) + depth <= MAX_DEPTH)
+
+    def _is_restricted(self, principal: Principal) -> bool:
+        """Whether any of its tools may be denied or held. Its `invoke` and `run` would be a way round that."""
+        at, rules = tuple(self.path.split("/")), (principal.tool_rules("read"), principal.unheld_rules("call"))
+        return any(each.below(at, depth).deny for each in rules for depth in DEPTHS)
+
+
+def _is_catalog(rest: str) -> bool:
+    """Whether a path is in the catalog of that gateway or of one that it mounts, and not in an API of that name."""
+    segments = rest.split("/")
+    return "catalog" in segments and "apis" not in segments[: segments.index("catalog")]

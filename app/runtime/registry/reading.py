@@ -129,6 +129,9 @@ def _schema(tool: Declared, given: Any, warnings: list[str]) -> Schema | None:
     elif nests_deeper(given, SCHEMA_NESTING) or json_size(given) > SCHEMA_BYTES:
         fault = f"is over {SCHEMA_BYTES} bytes or {SCHEMA_NESTING} levels"
     else:
-        return read_schema(given)
+        try:
+            return read_schema(given)
+        except RecursionError:
+            fault = "refers to itself too deeply"
     warnings.append(f"A schema of {clip(repr(tool.name))} {fault}, so it is ignored.")
     return None

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Mapping, Sequence
+from time import monotonic
 from typing import Any
 
 import msgspec
@@ -36,6 +37,8 @@ from app.storage.database import Database
 
 # Registering waits this long for the first list of tools. A slower one arrives in the background.
 PATIENCE_SECONDS = 10
+# Lists that fell due during a stop wait this long, so that a start serves its callers first.
+QUIET_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +63,7 @@ class Registry:
         self._listings = listings
         self._connector = connector
         self._kinds: Mapping[str, Kind] = {}
+        self._quiet_until = 0.0
         self._retired: list[Registered[Any]] = []
         feed.listen("mount", self._reload)
         feed.listen("mount_health", self._reload_health)
@@ -67,6 +71,7 @@ class Registry:
     async def open(self, kinds: Mapping[str, Kind]) -> None:
         """Puts the stored mounts into the tree. It asks no server, and reads no tool."""
         self._kinds = kinds
+        self._quiet_until = monotonic() + min(QUIET_SECONDS, self._settings.mount_refresh_seconds)
         await self._reload(None)
 
     async def write(self, principal: Principal, given: NewMount, patched: Mount | None = None) -> StoredMount:
@@ -127,7 +132,7 @@ class Registry:
 
     async def keep_up(self) -> None:
         """Does what there is to do in the background."""
-        if self.stored or self._retired:
+        if self.stored and monotonic() >= self._quiet_until:
             await self._feed.keep_up()
             await self._listings.start_those_due(self.providers)
 

@@ -86,6 +86,17 @@ def test_its_paths_are_rewritten_and_it_is_called_with_the_mounts_key(pair):
     )
 
 
+@pytest.mark.parametrize("effect", ["deny", "approve"])
+def test_its_catalog_is_no_way_round_a_deny_or_a_hold(parent, effect):
+    invocation = {"toolPath": f"/{PETS}/delete_pet", "parameters": {"petId": "1"}, "dryRun": True}
+    free = parent.holder(scope("far/**"), scope("apis/**", effect=effect))
+    limited = parent.holder(scope("far/**"), scope(f"far/zoo/{PETS}/delete_pet", "call", effect=effect))
+    assert [each.call("/far/zoo/catalog/invoke", invocation).status_code for each in (free, limited)] == [200, 404]
+    assert "far/zoo/catalog" not in limited.get("/far/zoo/~help").text and "list_pets" in names(
+        limited, f"far/zoo/{PETS}"
+    )
+
+
 def test_what_it_gains_is_there_at_once_and_in_the_catalogs_search_after_a_refresh(parent, child):
     tool = "/far/zoo" + add_pets(child, "farm")
     assert parent.catalog("inspect", toolPath=tool)["effect"] == "read" and tool not in found(parent, "list pets")

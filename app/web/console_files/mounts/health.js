@@ -23,7 +23,7 @@ const WAITING = {
   not_connected: "Its tools are listed once someone connects their account.",
 };
 
-export const serverOf = ({ kind, config }) => config[URL_FIELDS[kind] ?? "provider"];
+export const serverOf = ({ kind, config }) => config[URL_FIELDS[kind] ?? "provider"] ?? config.deviceId;
 
 const isWaiting = (error) => Object.hasOwn(WAITING, error?.reason ?? "");
 

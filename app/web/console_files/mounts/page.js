@@ -126,7 +126,7 @@ function actions(mount, route) {
       can("registry/write") &&
       button("Authorize", authorize, health.error && "primary"),
     button("Refresh", refresh),
-    can("registry/update") && button("Edit", () => mountDialog(route, mount)),
+    can("registry/update") && Object.hasOwn(KINDS, mount.kind) && button("Edit", () => mountDialog(route, mount)),
     can("registry/delete") && button("Unmount", unmount, "danger"),
   ];
 }
