@@ -62,8 +62,8 @@ class DeclaredProvider(Registered[Target], Generic[Shape]):
 
     @property
     def url(self) -> str:
-        """Its server's address."""
-        raise NotImplementedError
+        """Its server's address, if it has one."""
+        return ""
 
     @property
     def origin(self) -> str | None:
@@ -177,7 +177,9 @@ class DeclaredProvider(Registered[Target], Generic[Shape]):
     def _description(self, whole: DeclaredTool, tool: Target) -> Description:
         text = folded(self.mount.virtualize).describe.get(tool.original_name) if self.mount.virtualize else None
         source = f"/{self.path}: {headline(self.mount.description)}"
-        return DeclaredDescription(whole, tool, text, source, self.origin, self._service.tips)
+        description = DeclaredDescription(whole, tool, text, source, self._service.tips)
+        description.origin = self.origin
+        return description
 
     def _node(self) -> Node:
         text, health = self.mount.description, self.stored.health

@@ -57,14 +57,14 @@ class MountedInspection(ToolInspection, kw_only=True):
 
 
 class DeclaredDescription(Description):
-    def __init__(
-        self, tool: DeclaredTool, target: Target, text: str | None, source: str, origin: str | None, tips: Tips
-    ) -> None:
+    origin: str | None = None
+    """Its server's, if it has one."""
+
+    def __init__(self, tool: DeclaredTool, target: Target, text: str | None, source: str, tips: Tips) -> None:
         self.text = text or tool.detail.text
         self.source = source
         self._tool = tool
         self._reads = target.effect == "read"
-        self._origin = origin
         self._tips = tips
 
     @property
@@ -126,7 +126,7 @@ class DeclaredDescription(Description):
             instructions=self.note,
             input_schema=self.input_schema(brief=True),
             output_schema=self.output_schema(),
-            base_url=self._origin,
+            base_url=self.origin,
             pagination=self.pagination,
             controls={name[1:]: CONTROL_FIELDS[name]["description"] for name in self.controls},
         )

@@ -55,7 +55,8 @@ function newPanel() {
   function showDestination(given) {
     const { mock, baseUrl } = (destination = given);
     if (mock) fill(where, mockBadge(), "Answered from the document. Nothing is sent.");
-    else fill(where, baseUrl ? ["Goes to", h("code", {}, baseUrl)] : "There is no server to send it to.");
+    else if (baseUrl) fill(where, "Goes to", h("code", {}, baseUrl));
+    else fill(where, tool.endpoint && "There is no server to send it to.");
     filler.hidden = !Object.keys(tool.example ?? {}).length || !(mock || tool.effect === "read");
   }
 
