@@ -1,7 +1,11 @@
 """`context`: the entries that agents keep."""
 
-from collections.abc import Callable
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
@@ -9,8 +13,8 @@ import typer
 
 from app.cli.files import PIPE, forget, store, writing
 from app.cli.invocation import Yes, confirm, connect, show
-from app.cli.output import counted, local_time, print_json, say, table
-from app.cli.stores import AnyNode, NodePath, add_mount, download_link, route, show_nodes
+from app.cli.output import counted, local_time, note, print_json, say, table
+from app.cli.stores import AnyNode, NodePath, add_mount, as_text, download_link, route, show_nodes, start_of
 from app.core.errors import BridgeError, invalid
 
 if TYPE_CHECKING:
@@ -62,23 +66,16 @@ def put(
     context: typer.Context,
     node: NodePath,
     entry: EntryPath,
-    file: Annotated[Path, typer.Argument(help="Or - for standard input.")],
+    file: Annotated[str, typer.Argument(help="Or - for standard input, or a ref:… to copy.")],
     content_type: Annotated[str | None, typer.Option("--type", help="Its media type. By default, by its name.")] = None,
     meta: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Metadata.")] = None,
     if_version: IfVersion = None,
 ) -> None:
     """Write a file as an entry."""
-    from app.core.file_names import file_type
-    from ingest.common.media import BYTES
-
-    client, metadata = connect(context), _pairs(meta or [])
-    stored = store(client, file, is_piped=str(file) == PIPE)
-    by_name = file_type("", entry) if stored["contentType"] == BYTES else stored["contentType"]
-    given = {"content": f"ref:{stored['path']}", "contentType": content_type or by_name, "metadata": metadata}
-    try:
-        written = client.post(route(node, "write"), {"path": entry, "entry": given | _expecting(if_version)})
-    finally:
-        forget(client, stored["path"])
+    client, given = connect(context), {"metadata": _pairs(meta or [])} | _expecting(if_version)
+    with _content(client, node, entry, file) as content:
+        given |= content | ({"contentType": content_type} if content_type else {})
+        written = client.post(route(node, "write"), {"path": entry, "entry": given})
     show(context, written, f"Wrote {written['uri']}, version {written['version']}.")
 
 
@@ -138,6 +135,41 @@ def purge(
     show(context, emptied, f"Deleted {counted(emptied['entries'], 'item')}.")
 
 
+@contextmanager
+def _content(client: "Client", node: str, entry: str, given: str) -> Iterator[dict[str, Any]]:
+    """Small text goes in the call, where an approver can read it. The rest is stored for as long as the block lasts."""
+    from app.core.file_names import file_type
+    from ingest.common.media import BYTES
+
+    with ExitStack() as held:
+        file = Path(given)
+        if given == PIPE or (file.exists() and not file.is_file()):
+            source = sys.stdin.buffer if given == PIPE else held.enter_context(file.open("rb"))
+            file = Path(held.enter_context(TemporaryDirectory()), "piped")
+            with file.open("wb") as copy:
+                shutil.copyfileobj(source, copy)
+        named = next((each for name in (file.name, entry) if (each := file_type("", name)) != BYTES), None)
+        if not given.startswith("ref:") and (text := as_text(start_of(file))) is not None:
+            yield {"content": text, "contentType": named or "text/plain"}
+            return
+        # A plugin would store the ref itself, as text.
+        if "link" not in client.get(route(node, "get/~help"))["cmds"][0].get("inputSchema", {}).get("properties", ()):
+            raise invalid(f"{node} is not kept by Specbridge, so it takes only UTF-8 text of up to 1 MiB.")
+        if given.startswith("ref:"):
+            yield {"content": given}
+            return
+        path, is_held = store(client, file, is_piped=False)["path"], False
+        try:
+            yield {"content": f"ref:{path}", "contentType": named or BYTES}
+        except BridgeError as error:
+            if is_held := bool(error.body.approval):
+                note(f"When you repeat the command, give ref:{path} in place of the file, and --type {named or BYTES}.")
+            raise
+        finally:
+            if not is_held:
+                forget(client, path)
+
+
 def _entries_of(node: str) -> Callable[[Any], None]:
     def cells(entry: dict[str, Any]) -> tuple[str, ...]:
         path = entry["uri"].removeprefix(f"node://{node.strip('/').lower()}/")
@@ -182,5 +214,5 @@ def _pairs(given: list[str]) -> dict[str, str]:
     return dict(each.split("=", 1) for each in given)
 
 
-def _expecting(version: str | None) -> dict[str, str]:
+def _expecting(version: str | None) -> dict[str, Any]:
     return {} if version is None else {"ifVersion": version}

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,15 +13,13 @@ from app.cli.failures import if_not_found
 from app.cli.files import forget, store
 from app.cli.invocation import Yes, confirm, connect, show
 from app.cli.output import busy, counted, note, say, table
-from app.cli.stores import AnyNode, NodePath, add_mount, download_link, route, show_nodes
+from app.cli.stores import AnyNode, NodePath, add_mount, as_text, download_link, route, show_nodes, start_of
 from app.cli.targets import SpecOrCollection
 from app.core.errors import invalid
 from app.core.skills import MAIN_FILE, departures, front_matter, is_relative_path
 
 if TYPE_CHECKING:
     from app.cli.client import Client
-
-INLINE_BYTES = 1024 * 1024
 
 commands = typer.Typer()
 hub_commands = typer.Typer(name="skillhub", help="Publish and fetch Agent Skills.", no_args_is_help=True)
@@ -109,7 +107,7 @@ def publish(
     paths = {MAIN_FILE: folder} if folder.is_file() else dict(_files_in(folder, ""))
     if MAIN_FILE not in paths:
         raise invalid(f"{folder} has no {MAIN_FILE}, spelled just so. Name the skill's own folder.", "bad_skill")
-    if (text := _text(paths[MAIN_FILE])) is None:
+    if (text := as_text(start_of(paths[MAIN_FILE]))) is None:
         raise invalid(f"{paths[MAIN_FILE]} must be UTF-8 text of up to 1 MiB. Save it as UTF-8.", "bad_skill")
     front, client = front_matter(text), connect(context)
     with ExitStack() as stored:
@@ -144,16 +142,9 @@ def _files_in(folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
             yield prefix + each.name, each
 
 
-def _text(file: Path) -> str | None:
-    with suppress(UnicodeError):
-        text = file.read_bytes().decode() if file.stat().st_size <= INLINE_BYTES else "\0"
-        return None if "\0" in text else text
-    return None
-
-
 def _content(client: "Client", file: Path, stored: ExitStack) -> str:
     """What is not plain text goes as a stored file, for as long as publishing takes."""
-    if (text := _text(file)) is not None and not text.startswith("ref:"):
+    if (text := as_text(start_of(file))) is not None:
         return text
     path = store(client, file, is_piped=False)["path"]
     stored.callback(forget, client, path)

@@ -1,6 +1,8 @@
 """What the `context` and `skillhub` commands share: mounting a node, finding such nodes, and downloading a link."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -12,6 +14,7 @@ from app.core.errors import invalid
 if TYPE_CHECKING:
     from app.cli.client import Client
 
+INLINE_BYTES = 1024 * 1024
 OWN_NODES = ("apis", "catalog", "system")
 ABOUT = {"context": "Notes, files and data that agents keep.", "skillhub": "Skills for agents."}
 FIRST_STEP = {"context": ("put", "NAME", "FILE"), "skillhub": ("publish", "FOLDER")}
@@ -77,9 +80,23 @@ def download_link(client: "Client", link: str, out: IO[bytes]) -> int:
         return client.copy(response, out, advance)
 
 
+def as_text(content: bytes) -> str | None:
+    """None for what has to go as a stored file."""
+    with suppress(UnicodeError):
+        if len(content) <= INLINE_BYTES and b"\0" not in content and not content.startswith(b"ref:"):
+            return content.decode()
+    return None
+
+
+def start_of(file: Path) -> bytes:
+    """Reads enough for `as_text`."""
+    with file.open("rb") as content:
+        return content.read(INLINE_BYTES + 1)
+
+
 def _nodes(tree: dict[str, Any]) -> Iterator[dict[str, Any]]:
     yield {name: tree[name] for name in ("path", "kind", "description")}
-    for child in tree.get("children", ()):
+    for child in tree.get("children", ()) if tree["kind"] == "directory" else ():
         yield from _nodes(child)
 
 

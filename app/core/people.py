@@ -47,7 +47,7 @@ class Narrowing(Input):
     paths: Annotated[list[Annotated[Text, Meta(max_length=300)]], Meta(min_length=1, max_length=200)] | None = None
     effects: Annotated[list[Effect], Meta(min_length=1)] | None = None
     admin: bool = False
-    """Whether it may do more than read and call."""
+    """Whether it may do more than read, call and write entries."""
 
     def __post_init__(self) -> None:
         if any(len(path) > MAX_DEPTH or not all(path) or "*" in "".join(path) for path in self.prefixes):

@@ -1,5 +1,9 @@
+import json
+import re
+
 from tests.support.files import CONTENT
-from tests.support.stores import SKILL
+from tests.support.server import ok
+from tests.support.stores import SKILL, Shelf, follow
 
 
 def test_files_go_into_a_context_and_come_back_the_same(shell, domain):
@@ -47,3 +51,14 @@ def test_an_apis_skill_is_written_to_a_folder_or_a_hub(shell, domain, pets):
     written = shell.json("skill", domain, "-o", "skills", "--force", "--hub", f"hubs/{domain}")
     assert (written["name"], written["fileCount"], stale.exists()) == (domain, 3, False)
     assert pets in stale.with_name("pets.md").read_text()
+
+
+def test_a_held_write_goes_through_once_it_is_approved(shell, admin, domain):
+    shelf = Shelf.mounted(admin, domain)
+    key = shell.json("key", "create", "agent", "--scope", f"{domain}/**:read,write", "--approve", "write")["secret"]
+    agent = shell.using(SPECBRIDGE_KEY=key)
+    (shell.folder / "cat.png").write_bytes(CONTENT)
+    held = agent.run("context", "put", domain, "cat", "cat.png", "--json", status=1)
+    ok(admin.call("/system/approval/decide", id=json.loads(held.stdout)["approval"]["id"], approve=True))
+    agent.run("context", "put", domain, "cat", *re.search(r"(ref:\w+).* (--type) (\S+)\.", held.stderr).groups())
+    assert follow(shelf.get("cat")["content"]).content == CONTENT

@@ -3,29 +3,28 @@
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import timedelta
-from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 from msgspec.structs import replace
 
 from app.core.errors import BadArguments, BridgeError, invalid, limit_error, suggestion
-from app.core.mount_records import Mount, StoredMount, ToolHead, tool_id
+from app.core.mount_records import StoredMount, ToolHead, tool_id
 from app.core.paging import Pagination
 from app.core.principal import Principal
 from app.core.rules import Segments
 from app.core.secret_values import SecretName
-from app.core.wire import convert, now
+from app.core.wire import convert
 from app.providers.context.arguments import StoreCommand, is_entry_path
 from app.providers.context.bucket import Bucket, BucketConfig
 from app.providers.context.commands import Paging
 from app.providers.context.database import DatabaseStore
+from app.providers.context.expiry import Expiring, Ttl
 from app.providers.context.s3 import BucketStore
 from app.providers.context.store import Page, Store
 from app.providers.declared.config import Config
-from app.providers.declared.provider import DeclaredProvider, Toolbox
+from app.providers.declared.provider import Toolbox
 from app.providers.declared.tool import DeclaredTool
 from app.runtime.call import Call
 from app.runtime.context import RequestContext
@@ -38,7 +37,6 @@ from app.runtime.registry.reading import Declarations
 from app.runtime.service import Service
 from app.state import rate_limits
 from app.state.leases import Leases
-from app.storage import mounts
 from app.tools.paging import SYSTEM_PAGE, SYSTEM_PAGE_MOST
 from app.upstream.net.addresses import origins_of
 from app.upstream.request.refs import REF
@@ -54,7 +52,7 @@ class StoreConfig(Config, kw_only=True):
     provider_config: dict[str, Any] | None = None
     auth_ref: SecretName | None = None
     read_only: bool = False
-    ttl: Annotated[float, Meta(gt=0, le=10**9)] | None = None
+    ttl: Ttl | None = None
 
     def __post_init__(self) -> None:
         if self.provider != "s3" and (self.provider_config or self.auth_ref or self.network):
@@ -84,7 +82,7 @@ class Checked(Struct):
     """What its refs name, by the text of each."""
 
 
-class StoreProvider(DeclaredProvider[StoreConfig], HoldsEntries):
+class StoreProvider(Expiring[StoreConfig], HoldsEntries):
     shape = StoreConfig
     commands: Mapping[str, StoreCommand]
 
@@ -124,10 +122,8 @@ class StoreProvider(DeclaredProvider[StoreConfig], HoldsEntries):
         return Declarations([msgspec.json.encode(tools)], warnings=warnings)
 
     async def find(self, principal: Principal, segments: Segments) -> Node | Target | None:
-        if await self._has_ended():
-            return None
         found = await super().find(principal, segments)
-        if found or len(segments) > 1 or not await self.shows(principal, self._node()):
+        if found or len(segments) != 1 or await self._has_ended() or not await self.shows(principal, self._node()):
             return found
         return Unoffered(
             path=f"{self.path}/{segments[0]}", kind=self.mount.kind, summary="", effect="read", needs=("read",)
@@ -135,9 +131,6 @@ class StoreProvider(DeclaredProvider[StoreConfig], HoldsEntries):
 
     async def listed_tool(self, principal: Principal, segments: Segments) -> Node | Target | None:
         return await super().find(principal, segments)
-
-    async def by_id(self, tool_id: str) -> Target | None:
-        return None if await self._has_ended() else await super().by_id(tool_id)
 
     async def reading_tool(self) -> Target | None:
         return await self.by_id(tool_id(self.path, "get"))
@@ -152,7 +145,7 @@ class StoreProvider(DeclaredProvider[StoreConfig], HoldsEntries):
         return {"tool": f"/{tool.path}", "arguments": validated.arguments}
 
     async def tidy(self) -> None:
-        await self._has_ended()
+        await super().tidy()
         await self.store.tidy()
 
     async def close(self) -> None:
@@ -222,15 +215,6 @@ class StoreProvider(DeclaredProvider[StoreConfig], HoldsEntries):
         [self._origin] = origins_of(place.endpoint)
         return BucketStore(bucket, Leases(service.database))
 
-    async def _has_ended(self) -> bool:
-        """Whether its `ttl` has run out. It is then unmounted, and its entries stay."""
-        mine = self.mount
-        if self.config.ttl is None or now() < mine.created_at + timedelta(seconds=self.config.ttl):
-            return False
-        with suppress(BridgeError):
-            await self._service.feed.write(mounts.remove, self.path, partial(_check_same, mine))
-        return True
-
     async def _tool(self, target: Target) -> DeclaredTool:
         tool = await super()._tool(target)
         tool.pagination = PAGED if target.original_name in ("list", "search") else None
@@ -264,8 +248,3 @@ def cursor_after(page: Page) -> str | None:
 
 def _cursor(path: str) -> str:
     return urlsafe_b64encode(path.encode()).decode().rstrip("=")
-
-
-def _check_same(mine: Mount, present: Mount | None) -> None:
-    if present is None or (present.created_at, present.config) != (mine.created_at, mine.config):
-        raise BridgeError("conflict", "It was unmounted, or mounted anew.")

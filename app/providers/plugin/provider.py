@@ -15,6 +15,7 @@ from app.core.secret_values import SecretName
 from app.core.upstream_settings import Binding, UpstreamSettings
 from app.core.wire import Text
 from app.providers.context import commands
+from app.providers.context.expiry import Expiring, Ttl
 from app.providers.declared.config import Config
 from app.providers.declared.link import Link, relayed_error, route_of, settings_of
 from app.providers.declared.provider import DeclaredProvider
@@ -45,6 +46,7 @@ class PluginConfig(Config, kw_only=True):
 
 class ContextConfig(PluginConfig, kw_only=True):
     read_only: bool = False
+    ttl: Ttl | None = None
 
 
 class _Result(Struct, rename="camel"):
@@ -207,7 +209,7 @@ class ToolsExport(PluginProvider):
         return reply
 
 
-class ContextExport(PluginProvider):
+class ContextExport(Expiring[PluginConfig], PluginProvider):
     shape = ContextConfig
 
     @property

@@ -3,12 +3,16 @@ import re
 import pytest
 from sqlalchemy import func, select
 
+from app.core.access import Scope
+from app.core.people import Grant, Narrowing
+from app.core.principal import Principal
+from app.core.wire import now
 from app.storage import blobs, entries, tables
 from benchmarks.harness.mcp import Mcp
 from tests.support.api import document
 from tests.support.files import CONTENT, DRIVE
 from tests.support.hosted import Hosted
-from tests.support.mounts import found, names, reason, register
+from tests.support.mounts import PluginServer, found, names, reason, register
 from tests.support.server import eventually, ok, scope
 from tests.support.steps import audit, settings_for, transaction
 from tests.support.stores import Shelf, follow, stored
@@ -150,6 +154,23 @@ def test_a_node_ends_with_its_ttl_and_its_entries_stay_until_purged(admin, shelf
     ok(admin.call("/system/registry/delete", path=shelf.path))
     assert ok(admin.call("/system/store/delete", path=shelf.path)) == {"entries": 1}
     assert (use(), Shelf.mounted(admin, shelf.path).paths()) == ([], [])
+
+
+def test_a_plugins_context_ends_with_its_ttl_too(admin, domain):
+    with PluginServer() as plugin:
+        plugin.exports = [{"id": "notes", "profile": "context/v1", "auth": {"kind": "none"}}]
+        ok(admin.call("/system/plugin/write", plugin.manifest(domain)))
+        assert Shelf.mounted(admin, domain, provider=domain, ttl=600).call("list").status_code == 200
+        assert Shelf.mounted(admin, domain, provider=domain, ttl=0.001).call("list").status_code == 404
+    assert admin.call("/system/registry/get", path=domain).status_code == 404
+
+
+def test_a_client_that_was_given_no_admin_rights_may_write_unless_it_may_only_read():
+    def may_write(**narrowing):
+        grant = Grant(id="g", holder="k", created_at=now(), client_id="c", narrowing=Narrowing(**narrowing))
+        return Principal("k", "o", [Scope(pattern="**", actions=["write"])], grant=grant).may("write", "notes", "write")
+
+    assert (may_write(), may_write(effects=["read"]), may_write(paths=["apis/shop"])) == (True, False, False)
 
 
 def test_quotas_refuse_by_name_and_room_comes_back(home, database_url, monkeypatch):

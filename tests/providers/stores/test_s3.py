@@ -63,6 +63,19 @@ def test_another_programs_write_between_the_check_and_ours_is_a_conflict(admin, 
     assert [each.headers["If-Match"] for each in api.received if each.method == "PUT"] == ['"1"']
 
 
+def test_a_large_write_whose_source_changes_leaves_the_entry_as_it_was(admin, s3, api, domain):
+    def answer(request):
+        head = Answer(b"", headers={"ETag": '"1"', "Content-Length": 6 * 1024 * 1024})
+        return head if request.method == "HEAD" else EMPTY if "list-type" in request.query else Answer(b"", 412)
+
+    api.answer = answer
+    source = Shelf.mounted(admin, f"{domain}-source", **in_bucket(admin, api.url))
+    shelf = Shelf.mounted(admin, domain, **in_bucket(admin, s3.url, domain))
+    ok(shelf.write("a", "before"))
+    assert reason(shelf.write("a", f"ref:node://{source.path}/big")) == (409, "entry_changed")
+    assert shelf.get("a")["content"] == "before"
+
+
 def test_nothing_is_taken_from_the_environment(admin, api, domain, monkeypatch):
     api.answer = lambda request: {"GET": EMPTY, "HEAD": Answer(b"", 404)}.get(
         request.method, Answer(b"", headers={"ETag": '"1"'})

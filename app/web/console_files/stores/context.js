@@ -58,6 +58,7 @@ async function entryPage(node, route) {
   // Stored JSON may itself look like a link.
   const isJson = /^application\/json\s*(;|$)/i.test(contentType) && entry.size <= INLINE_BYTES;
   const text = isJson ? pretty(content) : typeof content === "string" ? content : undefined;
+  const isEditable = node.may("write") && (node.takesRefs || text !== undefined);
 
   async function remove() {
     if (!(await confirmed(`Delete ${path}?`, "Delete", "No history is kept."))) return;
@@ -72,9 +73,9 @@ async function entryPage(node, route) {
       title: lastSegment(path),
       details: [size(entry.size), contentType, when(entry.updatedAt)].map((each) => h("span", {}, each)),
       actions: [
-        button([icon("download"), "Download"], save),
-        button("Copy ref", () => copy(`ref:${entry.uri}`)),
-        node.may("write") && button("Edit", () => askForChange(node, route, entry, text)),
+        node.takesRefs && button([icon("download"), "Download"], save),
+        node.takesRefs && button("Copy ref", () => copy(`ref:${entry.uri}`)),
+        isEditable && button("Edit", () => askForChange(node, route, entry, text)),
         node.may("delete") && button("Delete", remove, "danger"),
       ],
     }),
@@ -117,7 +118,7 @@ function askForEntry(node, route) {
 
   async function write() {
     const isTaken = await node.call("get", { path: path.value }).catch((error) => {
-      if (error.reason !== "no_such_entry") throw error;
+      if (!["no_such_entry", "not_found"].includes(error.reason)) throw error;
     });
     if (isTaken) throw new Error("An entry has that path. Open it to change it, or choose another path.");
     const type = { md: "text/markdown", json: "application/json" }[path.value.split(".").at(-1)] ?? "text/plain";
@@ -127,7 +128,7 @@ function askForEntry(node, route) {
     });
     route.go(node.href({ entry: path.value }));
   }
-  formDialog("New entry", "Save", write, field("Path", path), field("Text", text), field("Or a file", chooser), metadata.element);
+  formDialog("New entry", "Save", write, field("Path", path), field("Text", text), node.takesRefs && field("Or a file", chooser), metadata.element);
 }
 
 function askForChange(node, route, { uri, contentType, version, metadata: stored }, text) {
@@ -136,7 +137,7 @@ function askForChange(node, route, { uri, contentType, version, metadata: stored
   const metadata = metadataField(stored);
   async function write() {
     // Untouched content is copied by the service, byte for byte.
-    const content = editor.value === shown ? `ref:${uri}` : editor.value;
+    const content = node.takesRefs && editor.value === shown ? `ref:${uri}` : editor.value;
     const entry = { content, contentType, metadata: metadata.read(), ifVersion: version };
     await node.call("write", { path: route.query.entry, entry });
     toast("Entry saved");

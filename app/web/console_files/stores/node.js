@@ -17,6 +17,8 @@ export async function openNode(path) {
   const rights = await Promise.all(changing.map((command) => rightsAt(command.path)));
   return {
     ...node,
+    // A plugin's context takes neither refs nor `link`.
+    takesRefs: cmds.some(({ inputSchema }) => inputSchema?.properties?.link),
     call: (command, body) => post(`/${node.path}/${command}`, body),
     may: (command) => changing.some(({ name }, at) => name === command && rights[at].call),
     href: (query) => href(`stores/${node.path}`, query),

@@ -30,7 +30,7 @@ export async function storesPage(route) {
 export async function storeNodes() {
   const tops = (await help("")).children.filter(({ path }) => !OWN_NODES.includes(path));
   const trees = tops.map((top) => (top.kind === "directory" ? get(`/${top.path}/~tree`, { depth: 8 }) : top));
-  const flat = (node) => [node, ...(node.children ?? []).flatMap(flat)];
+  const flat = (node) => [node, ...((node.kind === "directory" && node.children) || []).flatMap(flat)];
   return (await Promise.all(trees)).flatMap(flat).filter(({ kind }) => KINDS[kind]);
 }
 

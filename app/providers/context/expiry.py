@@ -1,0 +1,46 @@
+"""A node's `ttl`, after which it is unmounted. Its entries stay."""
+
+from contextlib import suppress
+from datetime import timedelta
+from typing import Annotated
+
+from msgspec import Meta
+
+from app.core.errors import BridgeError
+from app.core.mount_records import Mount
+from app.core.principal import Principal
+from app.core.rules import Segments
+from app.core.wire import now
+from app.providers.declared.config import Shape
+from app.providers.declared.provider import DeclaredProvider
+from app.runtime.places import Node, Target
+from app.storage import mounts
+
+Ttl = Annotated[float, Meta(gt=0, le=10**9)]
+
+
+class Expiring(DeclaredProvider[Shape]):
+    """For a kind whose `config` has a `ttl`."""
+
+    async def find(self, principal: Principal, segments: Segments) -> Node | Target | None:
+        return None if await self._has_ended() else await super().find(principal, segments)
+
+    async def by_id(self, tool_id: str) -> Target | None:
+        return None if await self._has_ended() else await super().by_id(tool_id)
+
+    async def tidy(self) -> None:
+        await self._has_ended()
+
+    async def _has_ended(self) -> bool:
+        """Unmounts it if so."""
+        mine, ttl = self.mount, (self.mount.config or {}).get("ttl")
+        if ttl is None or now() < mine.created_at + timedelta(seconds=ttl):
+            return False
+
+        def check_same(present: Mount | None) -> None:
+            if present is None or (present.created_at, present.config) != (mine.created_at, mine.config):
+                raise BridgeError("conflict", "It was unmounted, or mounted anew.")
+
+        with suppress(BridgeError):
+            await self._service.feed.write(mounts.remove, self.path, check_same)
+        return True
