@@ -49,8 +49,8 @@ def serve(
     prune: bool = False,
 ) -> None:
     logs.configure(settings)
-    configs = [gather(path, os.environ) for path in paths if is_config(path)]
-    documents = [path for path in paths if not is_config(path)]
+    files = list(dict.fromkeys(filter(is_config, paths)))
+    configs, documents = [gather(file, os.environ) for file in files], [path for path in paths if path not in files]
     if mock and configs and not documents:
         raise SetupError("--mock is for documents. In a configuration file, give a spec `settings: {mock: true}`.")
     if prune and not configs:

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from app.admin.config.reading import looks_like_config
 from app.cli.config_files import as_yaml
 from ingest.load.parse import parse
 from ingest.rows import Limits
@@ -66,6 +67,22 @@ def test_serve_takes_the_same_file_and_starts_without_the_vendor(repository, tmp
     api.answer = Answer({}, 503)
     with Server(tmp_path / "home", repository, "--prune") as server:
         assert "catalog.yaml: unchanged" in server.log
+
+
+@pytest.mark.parametrize(
+    ("text", "is_config"),
+    [
+        ("# Ours\nname: ours\nkeys: {}\n", True),
+        ('{"$schema": "x", "specs": {}}', True),
+        ("specs:\n  shop: [\n", True),
+        ('{"specs": {},}', True),
+        ("openapi: 3.1.0\nkeys: {}\n", False),
+        ("asyncapi: 3.0.0\ncomponents:\n  roles: {}\n", False),
+        ('{"item": [{"keys": []}], "info": {}}', False),
+    ],
+)
+def test_serve_tells_a_configuration_from_a_document(text, is_config):
+    assert looks_like_config(text) == is_config
 
 
 def test_an_overlay_goes_with_an_upload(shell, domain):

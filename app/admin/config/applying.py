@@ -81,8 +81,9 @@ class Applier:
             except _Planned as planned:
                 return planned.outcome
         for change in outcome.changes:
-            with service.audit.recording(principal, record.request_id, "admin", record.tool) as own:
-                own.parent_id, own.subject = record.call_id, f"{change.action} {change.kind} {change.name}"
+            done = f"apply: {change.action} {change.kind} {change.name}"
+            with service.audit.recording(principal, record.request_id, "admin", done) as own:
+                own.parent_id, own.subject = record.call_id, sent.file_name
         await self._list_mounts(task, outcome)
         # The changes have taken effect, so nothing may fail now.
         with suppress(BridgeError):

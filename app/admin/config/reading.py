@@ -11,20 +11,25 @@ from app.admin.config.remarks import Remarks
 from app.admin.config.shapes import Config, Remark, SecretEntry, Value
 from app.core.errors import suggestion
 from app.core.wire import in_words
-from ingest.common.values import Path
+from ingest.common.values import Path, mapping
 from ingest.load.dialects import looks_like_description
 from ingest.load.lines import second_document
 from ingest.load.parse import parse
 from ingest.rows import IngestError, Limits
 
 SECTIONS = Config.__struct_encode_fields__[1:]
-_HAS_SECTION = re.compile(rf"""(^|[{{,]\s*")[ "']*({"|".join(SECTIONS)})["']?\s*:""", re.MULTILINE)
+_SECTION = rf"""["']?({"|".join(SECTIONS)})["']?[ \t]*:"""
 _NO_VALUES = "A secret's value does not go in this file. Write `{env: VARIABLE}` or `{file: PATH}`."
 
 
 def looks_like_config(text: str) -> bool:
-    """Judged without parsing, so that a broken one is recognised too."""
-    return not looks_like_description(text) and bool(_HAS_SECTION.search(text))
+    """Whether it has a section at its top. A broken one is recognised too, so that its mistake can be named."""
+    if looks_like_description(text) or not re.search(_SECTION, text):
+        return False
+    try:
+        return not mapping(parse(text, Limits())).keys().isdisjoint(SECTIONS)
+    except IngestError:
+        return bool(re.search(rf"^{_SECTION}|\A\s*\{{\s*{_SECTION}", text, re.MULTILINE))
 
 
 def read_config(text: str, remarks: Remarks) -> Config:

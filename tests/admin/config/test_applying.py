@@ -69,9 +69,7 @@ def test_a_file_makes_a_working_catalog_once(admin, replicas, api):
     assert not validator.is_valid(shop(api.url, baseURL=api.url))
     assert len(ok(admin.get("/admin/managed"))["items"]) == 7
     assert ok(agent.get("/admin/managed"))["items"] == []
-    assert eventually(
-        lambda: [r for r in audit(admin) + audit(replicas[1].admin) if r.get("subject") == "create role dev"]
-    )
+    assert eventually(lambda: [r for r in audit(admin) if r["tool"] == "apply: create role dev"])
 
 
 def test_what_is_declared_is_replaced_and_not_merged(admin, api):
