@@ -137,7 +137,9 @@ class Applier:
             *(registry.list_tools(task.principal, path) for path in paths.values()), return_exceptions=True
         )
         for given, path in paths.items():
-            if (stored := registry.stored.get(path)) and (error := stored.health.error):
+            health = registry.stored[path].health if path in registry.stored else mounts.PENDING
+            outcome.warnings += [task.remarks.at(("mounts", given), each, "mount_warning") for each in health.warnings]
+            if error := health.error:
                 message = f"/{path} is mounted, but its tools could not be listed. {error.message}"
                 outcome.warnings.append(task.remarks.at(("mounts", given), message, error.reason))
 

@@ -68,10 +68,22 @@ def test_what_a_file_manages_is_marked(page, visit, admin, domain):
         "secrets": {domain: {"env": "TOKEN"}},
         "specs": {domain: {"collections": {"main": {"source": "pets.json"}}}},
         "keys": {domain: {"scopes": [scope("apis/**")]}},
+        "mounts": {
+            domain: {"kind": "context", "description": "Notes", "config": {"kind": "context", "provider": "storage"}}
+        },
         "toolsets": {domain: {"tools": [f"apis/{domain}"]}},
     }
     ok(apply(admin, config, env={"TOKEN": "token-value"}))
-    for address in ("/", "/keys", "/secrets", "/toolsets", f"/apis/{domain}?tab=settings"):
+    for address in (
+        "/",
+        "/keys",
+        "/secrets",
+        "/toolsets",
+        "/mounts",
+        f"/mounts/{domain}",
+        "/stores",
+        f"/apis/{domain}?tab=settings",
+    ):
         visit(address)
         expect(page.get_by_text("Managed by catalog.yaml", exact=True)).to_have_count(1)
     page.get_by_text("until the file is applied again").wait_for()

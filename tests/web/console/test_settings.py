@@ -142,7 +142,7 @@ def test_an_admin_who_may_only_read_is_offered_no_change(page, visit, admin, dom
     for tab in ("settings", "revisions", "credentials"):
         visit(f"/apis/{domain}?tab={tab}")
         offered += page.locator("main .button:enabled:visible, main a.button").all_inner_texts()
-    assert set(offered) == {"Download"}
+    assert set(offered) == {"Connect an agent", "Download"}
 
 
 def test_a_base_url_that_is_refused_is_named_as_the_form_names_it(page, visit, domain, pets):

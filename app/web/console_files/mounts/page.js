@@ -9,6 +9,7 @@ import { button, toast } from "../parts/controls.js";
 import { confirmed } from "../parts/dialogs.js";
 import { icon } from "../parts/icons.js";
 import { filtered, list, table } from "../parts/lists.js";
+import { loadManaged, managedBadge } from "../parts/managed.js";
 import { badge, card, empty, errorNotice, facts, notice, pageHead, when } from "../parts/widgets.js";
 import { EFFECTS, toolPage } from "../tool/page.js";
 import { mountDialog } from "./dialog.js";
@@ -20,7 +21,8 @@ const ABOUT = "MCP servers, HTTP tools, other gateways and plugins. Agents use t
 export const mountsPage = (route) => (route.path.length > 1 ? placePage(route) : listPage(route));
 
 async function listPage(route) {
-  const mounts = (await listAll("/system/registry/list")).filter(({ health }) => health);
+  const [nodes, fileOf] = await Promise.all([listAll("/system/registry/list"), loadManaged()]);
+  const mounts = nodes.filter(({ health }) => health);
   const add = can("registry/write") && button([icon("plus"), "Add a mount"], () => mountDialog(route), "primary");
   // The upload page leads here with an MCP server's URL.
   if (add && route.query.url) {
@@ -28,7 +30,11 @@ async function listPage(route) {
     route.remember({ url: "" });
   }
   const cells = (mount) => [
-    [h("a.name.mono", { href: placeHref(mount.path) }, mount.path), h("p.hint", {}, mount.description)],
+    [
+      h("a.name.mono", { href: placeHref(mount.path) }, mount.path),
+      h("p.hint", {}, mount.description),
+      managedBadge(fileOf("mount", mount.path)),
+    ],
     [KINDS[mount.kind] ?? mount.kind, h("p.hint.mono", {}, serverOf(mount))],
     healthBadge(mount.health),
     number(mount.health.tools),
@@ -61,7 +67,10 @@ async function placePage(route) {
     pageHead({
       crumbs,
       title: path,
-      details: [mount && healthBadge(mount.health), h("span", {}, mount?.description ?? page.node?.description)],
+      details: [
+        mount && [healthBadge(mount.health), managedBadge((await loadManaged())("mount", path))],
+        h("span", {}, mount?.description ?? page.node?.description),
+      ],
       actions: mount && actions(mount, route),
     }),
     mount && [healthNotices(mount.health), card(null, aboutMount(mount))],

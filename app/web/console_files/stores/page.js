@@ -10,6 +10,7 @@ import { confirmed } from "../parts/dialogs.js";
 import { formDialog } from "../parts/forms.js";
 import { icon } from "../parts/icons.js";
 import { table } from "../parts/lists.js";
+import { loadManaged, managedBadge } from "../parts/managed.js";
 import { badge, empty, pageHead } from "../parts/widgets.js";
 import { contextPage } from "./context.js";
 import { hubPage } from "./hub.js";
@@ -36,6 +37,7 @@ export async function storeNodes() {
 
 async function overview(route) {
   const [nodes, uses] = await Promise.all([storeNodes(), can("store/list") ? listAll("/system/store/list") : []]);
+  const fileOf = await loadManaged();
   const useOf = ({ path, kind }) => uses.find((use) => use.mounted && use.path === path && use.kind === kind);
   const rows = [...nodes.map((node) => ({ ...node, ...useOf(node) })), ...uses.filter(({ mounted }) => !mounted)];
 
@@ -52,7 +54,11 @@ async function overview(route) {
   const cells = (row) => [
     row.mounted === false
       ? h("p.details", {}, h("span.name", {}, row.path), badge("Unmounted", "warn"))
-      : [h("a.name", { href: href(`stores/${row.path}`) }, row.path), h("p.hint", {}, row.description)],
+      : [
+          h("a.name", { href: href(`stores/${row.path}`) }, row.path),
+          h("p.hint", {}, row.description),
+          managedBadge(fileOf("mount", row.path)),
+        ],
     KINDS[row.kind],
     row.entries && `${number(row.entries)} · ${size(row.bytes)}`,
     h(
