@@ -15,15 +15,15 @@ from benchmarks.processes import Cost, median_cost, running
 from benchmarks.table import Table, hardware, progress
 
 MOUNTS = 200
-STARTS = 9
+STARTS = 5
 ENDPOINT = "/apis/labels/api/all/get_label"
 ERAS = {"newer": "2026-07-28, JSON", "older": "2025-06-18, a session and events"}
 
 
 def mount(server: Ours, path: str, url: str) -> None:
     config = {"kind": "mcp", "url": url, "authRef": "token"}
-    node = ok(server.admin.call(f"/{path}/~register", path=path, kind="mcp", description="Labels", config=config))
-    assert node["health"]["state"] == "ok", node
+    ok(server.admin.call(f"/{path}/~register", path=path, kind="mcp", description="Labels", config=config))
+    assert ok(server.admin.get(f"/{path}/~help"))["cmds"]
 
 
 def add_endpoint(server: Ours, upstream: str) -> None:

@@ -26,6 +26,8 @@ FORMAT = 1
 """Raise it with any change to how tools are read. Each list is then read anew at its next refresh."""
 AT_ONCE = 16
 RETRY_SECONDS = 30
+# Someone is often waiting for a list, so on a busy machine it must not come last.
+NICENESS = 3
 # The same failure again is not written down sooner than this, since any caller can have a failing mount tried.
 REPEAT_SECONDS = 10
 
@@ -41,7 +43,7 @@ class Listings:
         self._settings = settings
         self._database = database
         self._feed = feed
-        self._children = ChildPool(2, idle_seconds=10, memory_limit=settings.work_bytes)
+        self._children = ChildPool(2, idle_seconds=10, memory_limit=settings.work_bytes, niceness=NICENESS)
         self._running: dict[tuple[Registered[Any], str], asyncio.Task[BridgeError | None]] = {}
 
     def start(self, provider: Registered[Any], asker: Asker) -> asyncio.Task[BridgeError | None]:
