@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated, Any
+from typing import IO, TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 import typer
@@ -37,6 +37,14 @@ def call(
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="The time that the call may take.")] = None,
     output: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the reply's body here, or to -.")] = None,
     approval: Annotated[str | None, typer.Option(metavar="ID", help="Make a held call that was approved.")] = None,
+    delivery: Annotated[
+        Literal["realtime", "mailbox", "fallback"] | None,
+        typer.Option(help="For a device's tool: mailbox queues the call, and fallback does if the device is away."),
+    ] = None,
+    ttl: Annotated[int | None, typer.Option(metavar="SECONDS", help="How long a queued call may wait.")] = None,
+    idempotency_key: Annotated[
+        str | None, typer.Option(metavar="KEY", help="A repeat with this key is not queued again.")
+    ] = None,
     yes: Yes = False,
 ) -> None:
     """Call a tool, and print its reply as JSON.
@@ -46,7 +54,13 @@ def call(
     given: dict[str, Any] = json_object(arguments)
     is_builtin = tree_path(path).lower().startswith(("/catalog", "/system"))
     options = {"dry_run": dry_run, "select": select, "pages": pages, "wait": wait, "next": after, "timeout": timeout}
-    chosen = {name: value for name, value in options.items() if value is not None and value is not False}
+    chosen: dict[str, Any] = {
+        name: value for name, value in options.items() if value is not None and value is not False
+    }
+    if delivery:
+        chosen["delivery"] = {"mode": delivery, "ttlSeconds": ttl, "idempotencyKey": idempotency_key}
+    elif ttl is not None or idempotency_key is not None:
+        raise invalid("--ttl and --idempotency-key are for a queued call. Give --delivery too.")
     if (chosen or follow or output) and is_builtin:
         option = next(iter(chosen), "follow" if follow else "output").replace("_", "-")
         raise invalid(
@@ -101,6 +115,8 @@ def call(
         note("This reply is a mock, made from the API's description. Nothing was sent.")
     if notice := headers.get("x-specbridge-notice"):
         note(notice.encode("latin-1").decode(errors="replace"))
+    if headers.get("x-tb-delivery") == "mailbox":
+        note(f"It is queued. Follow it with `{command('operation', 'get', 'ID', '--wait', '60')}`.")
     if handle := headers.get("x-specbridge-next"):
         note(f"There is more to come. Repeat the command with --next {handle}")
     if "x-specbridge-incomplete" in headers:

@@ -131,7 +131,10 @@ def test_devices_and_operations_are_listed_followed_and_removed(shell, admin, do
     assert "--base-url must be" in shell.error("connect", "zoo.json", "--base-url", "zoo.internal")
     with Device(admin, domain) as device:
         device.ready()
-        first, second = (queued(admin.call(f"{device.path}/tools/later", MAILBOX)) for _ in range(2))
+        tool, terms = f"device/{domain}/tools/later", {"mode": "mailbox", "ttlSeconds": 600, "idempotencyKey": "k"}
+        first = shell.json("call", tool, "--delivery", "mailbox", "--ttl", "600", "--idempotency-key", "k")
+        assert queued(admin.call(f"/{tool}", {"~delivery": terms})) == first
+        second = queued(admin.call(f"/{tool}", MAILBOX))
         [row] = [line.split() for line in shell.run("device", "ls").stdout.splitlines() if line.startswith(domain)]
         assert (row[1], row[-3:]) == ("online", ["3", "2", f"device/{domain}"])
         ok(device.complete(device.claim(), "result_unknown"))

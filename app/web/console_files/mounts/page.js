@@ -74,7 +74,7 @@ async function placePage(route) {
       actions: mount && actions(mount, route),
     }),
     mount && [healthNotices(mount.health), card(null, aboutMount(mount))],
-    !mount && page.warning && notice("warn", page.warning),
+    (!mount || mount.deviceId) && page.warning && notice("warn", page.warning),
     page.note && notice("info", h("p.lines", {}, page.note)),
     page instanceof Error ? !isExplained && errorNotice(page) : contents(page, route),
   ];
@@ -134,7 +134,9 @@ function actions(mount, route) {
       !config.perUser &&
       can("registry/write") &&
       button("Authorize", authorize, health.error && "primary"),
-    button("Refresh", refresh),
+    mount.deviceId
+      ? h("a.button", { href: href("operations", { device: mount.deviceId }) }, "Queued calls")
+      : button("Refresh", refresh),
     can("registry/update") && Object.hasOwn(KINDS, mount.kind) && button("Edit", () => mountDialog(route, mount)),
     can("registry/delete") && button("Unmount", unmount, "danger"),
   ];

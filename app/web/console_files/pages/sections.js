@@ -17,6 +17,7 @@ import { toolSetsPage } from "../toolsets/page.js";
 import { uploadPage } from "../upload/page.js";
 import { activityPage } from "./activity.js";
 import { catalogPage } from "./catalog.js";
+import { devicesPage, operationsPage } from "./devices.js";
 import { filesPage } from "./files.js";
 import { searchPage } from "./search.js";
 import { secretsPage } from "./secrets.js";
@@ -27,6 +28,7 @@ const SECTIONS = [
   { name: "apis", label: "APIs", page: (route) => PAGES_BY_DEPTH[route.path.length]?.(route) },
   // Anyone can be led to a mounted tool by search, so only its place in the bar takes a right.
   { name: "mounts", label: "Mounts", page: mountsPage, isInBar: () => can("registry/list") },
+  { name: "devices", label: "Devices", page: devicesPage, isOpen: () => can("device/list") },
   { name: "search", page: searchPage },
   { name: "upload", page: uploadPage, isOpen: () => me.admin.includes("write") },
   { name: "keys", label: "Keys", page: keysPage, isOpen: () => can("sk/list") },
@@ -38,6 +40,7 @@ const SECTIONS = [
   { name: "approvals", page: approvalsPage },
   { name: "accounts", inMenu: "My accounts", page: accountsPage },
   { name: "clients", inMenu: "Connected clients", page: clientsPage },
+  { name: "operations", inMenu: "Queued calls", page: operationsPage },
   { name: "toolsets", inMenu: "Tool sets", page: toolSetsPage, isOpen: () => can("toolset/list") },
   { name: "consent", isFocused: true, page: consentPage },
   { name: "connect", isFocused: true, page: connectPage },

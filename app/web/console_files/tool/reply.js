@@ -1,5 +1,6 @@
 // What came of a call: the upstream's reply, a dry run's request, or a refusal.
 
+import { href } from "../core/address.js";
 import { errorIn } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { base64Size, duration, size } from "../core/format.js";
@@ -41,6 +42,8 @@ export async function replyView(tool, response, milliseconds, isDryRun, sent = {
     ),
     isMock && h("p.hint", {}, "Made from the document. Nothing was sent to the API."),
     remark && notice("warn", remark),
+    headers.get("x-tb-delivery") === "mailbox" &&
+      notice("info", h("a", { href: href(`operations/${value.operationId}`) }, "Follow the queued call")),
     passed.length > 0 && facts(passed),
     next &&
       h(
