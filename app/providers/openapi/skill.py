@@ -115,8 +115,8 @@ class SkillWriter:
 
     def _front_matter(self, name: str, tags: list[Tag], about: str) -> str:
         subjects = dict.fromkeys(re.sub(r"[_-]+", " ", tag.name.rpartition("/")[2]) for tag in tags)
-        opening = re.split(r"(?<=[.!?。]) ", about)[0]
-        opening = f" {shorten(opening, 300).rstrip('.')}." if opening else ""
+        opening = shorten(re.split(r"(?<=[.!?]) |(?<=。)", about)[0], 300)
+        opening = opening and f" {opening}{'' if opening[-1] in '.!?。…' else '.'}"
         text = (
             f"Find and call the endpoints of {self._title} through Specbridge.{opening} "
             f"Use it when a task needs to read or change anything in {self._title}: {listing(subjects, 350)}."
@@ -187,11 +187,14 @@ class SkillWriter:
             )
 
     def _prerequisites(self) -> Iterator[str]:
-        uses = Counter(_supplied(need) for each in self._studied.values() for need in _first_of_each(each.needs))
+        needs = [need for each in self._studied.values() for need in _first_of_each(each.needs)]
+        uses = Counter(map(_supplied, needs))
+        # An argument's usual source stands for its others.
+        shown = _first_of_each(sorted(needs, key=lambda need: -uses[_supplied(need)]))[:SUPPLIERS_IN_MAIN]
         if uses:
             yield "## Prerequisites"
             yield "Get an id from the API, and never guess one. These are the most needed. `inspect` names the rest."
-            yield "\n".join(f"- {line}" for line, _ in uses.most_common(SUPPLIERS_IN_MAIN))
+            yield "\n".join(f"- {_supplied(need)}" for need in shown)
 
 
 def _tag_section(tags: list[Tag]) -> Iterator[str]:
@@ -225,7 +228,10 @@ def _tool_lines(studied: Studied) -> str:
 
 
 def _first_of_each(needs: list[Prerequisite]) -> list[Prerequisite]:
-    return list({need.argument: need for need in reversed(needs)}.values())[::-1]
+    first: dict[str, Prerequisite] = {}
+    for need in needs:
+        first.setdefault(need.argument, need)
+    return list(first.values())
 
 
 def _supplied(need: Prerequisite) -> str:
