@@ -24,12 +24,18 @@ METADATA_BYTES = 8 * 1024
 TYPE_LENGTH = 255
 FROM_FILE = "`content` may be `ref:` and a stored file's path or an entry's `uri`, to copy that."
 
+_EXAMPLES = {
+    "write": {"path": "notes/a.md", "entry": {"content": "# A note", "contentType": "text/markdown"}},
+    "update": {"path": "notes/a.md", "patch": {"metadata": {"stage": "done"}}},
+}
+
 
 class StoreCommand(Command, frozen=True):
     result: Any
     """Its type, or None."""
     read: Callable[[dict[str, Any]], Any]
     """Turns arguments that fit the schema into the command's struct."""
+    example: dict[str, Any] | None = None
 
     def declaration(self, name: str, node: str, holds: str) -> dict[str, Any]:
         return {
@@ -120,7 +126,9 @@ def _own(
     name: str, more: str, result: Any, read: Callable[[dict[str, Any]], Any], shape: type[Struct] | None = None
 ) -> StoreCommand:
     arguments, action, effect, text = astuple(COMMANDS[name])
-    return StoreCommand(shape or arguments, action, effect, f"{text}\n{more}".strip(), result, read)
+    return StoreCommand(
+        shape or arguments, action, effect, f"{text}\n{more}".strip(), result, read, _EXAMPLES.get(name)
+    )
 
 
 CONTEXT_COMMANDS = {

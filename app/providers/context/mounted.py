@@ -18,7 +18,7 @@ from app.core.secret_values import SecretName
 from app.core.wire import convert
 from app.providers.context.arguments import StoreCommand, is_entry_path
 from app.providers.context.bucket import Bucket, BucketConfig
-from app.providers.context.commands import Paging
+from app.providers.context.commands import Paging, Search
 from app.providers.context.database import DatabaseStore
 from app.providers.context.expiry import Expiring, Ttl
 from app.providers.context.s3 import BucketStore
@@ -179,6 +179,13 @@ class StoreProvider(Expiring[StoreConfig], HoldsEntries):
             files[text] = replace(file, facts=facts)
         return files
 
+    async def _level(self, call: Call, folder: str, opts: Paging | None) -> Page:
+        return await call.work.in_turn(call.context, self.store.level, folder, *_window(opts))
+
+    async def _search(self, call: Call, given: Search) -> Page:
+        """It may go through a whole store, so a caller has one at a time."""
+        return await call.work.in_turn(call.context, self.store.search, given.query, *_window(given.opts))
+
     def _check_size(self, size: int) -> None:
         if size > (most := self._service.settings.max_entry_bytes):
             raise limit_error("The size of what is to be stored", "max_entry_bytes", most)
@@ -218,6 +225,7 @@ class StoreProvider(Expiring[StoreConfig], HoldsEntries):
     async def _tool(self, target: Target) -> DeclaredTool:
         tool = await super()._tool(target)
         tool.pagination = PAGED if target.original_name in ("list", "search") else None
+        tool.example = self.commands[target.original_name].example
         return tool
 
     def _node(self) -> Node:
@@ -231,7 +239,7 @@ class StoreProvider(Expiring[StoreConfig], HoldsEntries):
         return replace(super()._target(name, head), action=action, needs=tuple(dict.fromkeys(["read", action])))
 
 
-def window(opts: Paging | None) -> tuple[str, int]:
+def _window(opts: Paging | None) -> tuple[str, int]:
     """Gives the path after which a page begins, and its length."""
     cursor, limit = (opts.cursor, opts.limit) if opts else (None, None)
     after = ""

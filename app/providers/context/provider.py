@@ -10,7 +10,7 @@ from msgspec import UNSET, Raw
 from app.core.errors import BadArguments, BridgeError
 from app.providers.context.arguments import CONTEXT_COMMANDS, Getting, Meta, MetaPage, WithContent, check_metadata
 from app.providers.context.commands import Listing, Search, Updating, Writing
-from app.providers.context.mounted import Checked, StoreProvider, cursor_after, window
+from app.providers.context.mounted import Checked, StoreProvider, cursor_after
 from app.providers.context.store import Label, Page
 from app.runtime.call import Call
 from app.runtime.context import RequestContext
@@ -48,9 +48,9 @@ class ContextProvider(StoreProvider):
         match given:
             case Listing():
                 folder = f"{given.path.removesuffix('/')}/" if given.path else ""
-                return self._page(await self.store.level(folder, *window(given.opts)))
+                return self._page(await self._level(call, folder, given.opts))
             case Search():
-                return self._page(await self.store.search(given.query, *window(given.opts)))
+                return self._page(await self._search(call, given))
             case Writing():
                 return await self._write(context, given, validated)
             case Updating():

@@ -45,6 +45,8 @@ class DeclaredTool:
             root = {keyword: value for keyword, value in output.items() if keyword != "$defs"}
             self.operation.responses = [Response("200", media_type="application/json", schema=root)]
         self.aliases = aliases_of(self.operation)
+        self.example: dict[str, Any] | None = None
+        """A call to show, where one that is made from the schema would be refused."""
         self.pagination = detail.pagination or infer_pagination(self.operation, self.result_schemas | self.schemas)
 
 
@@ -92,7 +94,7 @@ class DeclaredDescription(Description):
         return tool.detail.output
 
     def example(self) -> dict[str, Any] | None:
-        return example_call(self._tool.operation, self._tool.schemas)
+        return self._tool.example or example_call(self._tool.operation, self._tool.schemas)
 
     def portable(self, dialect: Dialect) -> Portable:
         return portable_schema(self._tool.operation, self._tool.schemas, dialect, self.controls)

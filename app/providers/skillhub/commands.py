@@ -132,6 +132,11 @@ HUB_COMMANDS = {
         "Publish a skill to {}, or replace one whole.\nSKILL.md opens with YAML that has `name` and `description`.",
         Published,
         _read_publishing,
+        {
+            "files": [
+                {"path": MAIN_FILE, "content": "---\nname: greeting\ndescription: Use it to greet.\n---\nSay hello."}
+            ]
+        },
     ),
     "remove": StoreCommand(
         OneSkill, "write", "destructive", "Remove a skill from {}.", None, partial(convert, shape=OneSkill)

@@ -9,7 +9,7 @@ from app.core.errors import BadArguments, BridgeError, invalid, suggestion
 from app.core.file_names import file_type
 from app.core.skills import MAIN_FILE, front_matter, slug
 from app.providers.context.commands import Search
-from app.providers.context.mounted import INLINE_BYTES, Checked, StoreProvider, cursor_after, window
+from app.providers.context.mounted import INLINE_BYTES, Checked, StoreProvider, cursor_after
 from app.providers.context.store import Found, Label, Page
 from app.providers.skillhub.bundle import BUNDLE, Contents, Member, packed, unpacked
 from app.providers.skillhub.commands import (
@@ -61,9 +61,9 @@ class SkillhubProvider(StoreProvider):
             return await self._publish(context, validated)
         match given:
             case Listing():
-                return _summaries(await self.store.level("", *window(given.opts)), "")
+                return _summaries(await self._level(call, "", given.opts), "")
             case Search():
-                return _summaries(await self.store.search(given.query, *window(given.opts)), given.query)
+                return _summaries(await self._search(call, given), given.query)
             case Getting():
                 return await self._get(context, given)
         await self._skill(context, given.id)

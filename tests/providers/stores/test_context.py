@@ -93,6 +93,13 @@ def test_bad_arguments_are_refused_by_name(untouched, command, arguments, named)
     assert untouched.paths() == []
 
 
+@pytest.mark.parametrize(("kind", "commands"), [("context", ["write", "update"]), ("skillhub", ["publish"])])
+def test_the_examples_in_help_work(admin, domain, kind, commands):
+    node = Shelf.mounted(admin, domain, kind)
+    for name in commands:
+        ok(node.call(name, **ok(admin.get(f"/{domain}/{name}/~help"))["cmds"][0]["example"]))
+
+
 def test_only_small_text_and_json_come_inline(shelf):
     ok(shelf.write("broken", "{not json", contentType="application/json"))
     ok(shelf.write("parsed", '{"n": 1}\n', contentType="application/json"))
