@@ -58,7 +58,8 @@ def test_skills_are_published_and_read(page, visit, admin, domain, pets, tmp_pat
     hub = Shelf.mounted(admin, f"hubs/{domain}", "skillhub")
     for name, content in {"SKILL.md": SKILL.encode(), "logo.png": CONTENT[:99], ".env": b"KEY=1"}.items():
         (tmp_path / name).write_bytes(content)
-    visit(f"/stores/{hub.path}")
+    visit(f"/mounts/{hub.path}")
+    follow(page, "Contents")
     press(page, "Publish a folder")
     page.get_by_label("Folder").set_input_files(tmp_path)
     agree(page, "Publish")

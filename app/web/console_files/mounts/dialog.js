@@ -15,6 +15,8 @@ const SERVERS = {
   mcp: ["URL", "https://example.com/mcp"],
   http: ["Base URL", "https://api.example.com/v1"],
   remote: ["URL", "https://gateway.example.com"],
+  context: ["Provider", "storage, s3 or a plugin's id"],
+  skillhub: ["Provider", "storage or s3"],
 };
 const NONE = "";
 // A secret's name has no colon.

@@ -8,7 +8,8 @@ export const KINDS = {
   http: "HTTP tools",
   remote: "Another gateway",
   tool: "A plugin's tools",
-  context: "A plugin's context",
+  context: "Context",
+  skillhub: "Skillhub",
 };
 export const URL_FIELDS = { mcp: "url", http: "endpoint", remote: "baseUrl" };
 

@@ -130,6 +130,7 @@ function actions(mount, route) {
     route.go(href("mounts"));
   }
   return [
+    ["context", "skillhub"].includes(mount.kind) && h("a.button", { href: href(`stores/${path}`) }, "Contents"),
     config.auth &&
       !config.perUser &&
       can("registry/write") &&
