@@ -34,9 +34,9 @@ class ToolSet(Choice, kw_only=True):
     name: SetName
 
     def has_builtin(self, path: str) -> bool:
-        """The catalog's tools count only for a pattern that names `catalog`, since `invoke` reaches past any set."""
+        """A builtin counts only for a pattern that names its top node, since `invoke` reaches past any set."""
         segments = segments_of(path)
-        return any(pattern[0] == CATALOG and covers(pattern, segments) for pattern in map(segments_of, self.tools))
+        return any(each[0] == segments[0] and covers(each, segments) for each in map(segments_of, self.tools))
 
 
 def segments_of(pattern: str) -> Segments:

@@ -82,6 +82,8 @@ class Offers:
         else:
             names = list(SETS.get(client.mode) or sorted(CATALOG_TOOLS))
         offered = {SECOND_NAMES[name] if name in beside else name: CATALOG_TOOLS[name].path for name in names}
+        if chosen:
+            return offered | {name: path for name, path in OPERATION_TOOLS.items() if chosen.has_builtin(path)}
         return offered | OPERATION_TOOLS if client.mode != "code" and self._may_queue(client) else offered
 
     async def path_of(self, client: Client, name: str) -> str | None:

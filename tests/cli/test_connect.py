@@ -147,9 +147,9 @@ def test_devices_and_operations_are_listed_followed_and_removed(shell, admin, do
         assert device.receive()["error"]["reason"] == "unmounted"
 
 
-def test_queued_writes_survive_kills_of_either_side_and_none_runs_twice(tmp_path, database_url):
-    """`python -m benchmarks.devices kills` is the long form."""
-    with Kills(tmp_path, database_url, seed=1) as run:
+def test_queued_writes_survive_kills_of_either_side_and_none_runs_twice(tmp_path):
+    """`python -m benchmarks.devices kills` is the long form, on both databases."""
+    with Kills(tmp_path, None, seed=1) as run:
         run.kill("device")
         run.kill("service")
         assert run.outcomes()["succeeded", 1] >= 10

@@ -176,6 +176,8 @@ def test_an_mcp_client_calls_queues_and_follows(admin, device, agent):
     assert {"device_operation_get", "device_operation_cancel"} <= set(offered)
     assert ["delivery" in offered[name].input_schema["properties"] for name in ("print", "peek")] == [True, False]
     assert "device_operation_get" not in Mcp(admin.holder(scope("apis/**"))).tools()
+    ok(admin.call("/system/toolset/write", name=device.name, tools=[f"{device.path}/**/print", "system/operation/get"]))
+    assert set(Mcp(agent, f"/~mcp?set={device.name}").tools()) == {"print", "device_operation_get"}
     assert device.answering(result, "peek")[1]["body"] == "done"
     first = result("print", delivery="mailbox", text="a")["body"]
     terms = {"mode": "mailbox", "ttlSeconds": 60, "idempotencyKey": "k"}
