@@ -79,7 +79,7 @@ def test_a_key_that_is_no_admin_gets_only_what_it_can_use(page, visit, admin, do
     ok(admin.upload(document(PETS), domain=domain, name="pets"))
     with admin.holder(scope(f"apis/{domain}/**", "read", effects=["read"]), scope("system/**", "read")) as reader:
         visit("/", reader.key)
-    expect(page.get_by_role("navigation", name="Main")).to_have_text("APIsStoresFiles")
+    expect(page.get_by_role("navigation", name="Main")).to_have_text("APIsMountsDevicesStoresFiles")
     follow(page, domain)
     follow(page, "pets")
     follow(page, "staff")
