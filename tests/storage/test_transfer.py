@@ -78,7 +78,7 @@ def test_a_catalog_moves_from_sqlite_to_postgresql_and_back(tmp_path, postgres, 
 
 def test_every_table_is_either_carried_or_local():
     local = {"installation", "changes", "seeds", "replies", "audit", "leases", "cookie_jars", "vectors"}
-    local |= {"blobs", "chunks", "files", "account_links", "approvals"}
+    local |= {"blobs", "chunks", "files", "account_links", "approvals", "devices", "device_calls", "operations"}
     # `entries.copy` carries entries with their blobs, and counts the stores anew.
     carried = {table.name for table in transfer.CARRIED} | {"entries", "stores"}
     assert carried | local == set(tables.metadata.tables)
