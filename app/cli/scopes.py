@@ -41,7 +41,9 @@ def scopes_from(
     if held:
         # With `admin`, or whatever such a scope allows, now or later, would pass unheld.
         effects = EFFECTS[EFFECTS.index(held) :]
-        scopes.append({"pattern": "**", "actions": ["call", "write", "admin"], "effect": "approve", "effects": effects})
+        # Reading an entry of a context or a skill takes only `read`.
+        actions = ["read"] * (held == "read") + ["call", "write", "admin"]
+        scopes.append({"pattern": "**", "actions": actions, "effect": "approve", "effects": effects})
     return scopes
 
 

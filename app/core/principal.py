@@ -1,7 +1,7 @@
 """Who is calling, and what their scopes let them do."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
+from typing import Literal, cast
 
 from app.core.access import APIS, Action, KeyRecord, Scope
 from app.core.people import Grant, Narrowing
@@ -79,6 +79,29 @@ class Principal:
         """Whether there is any domain, present or not, on which a scope grants `admin`."""
         return bool(self.node_rules("admin").below((APIS,), 1).allow)
 
+    def without_holds(self) -> "Principal":
+        """Gives the same caller as they stand within a call that was approved."""
+        scopes = [scope for scope in self.scopes if scope.effect != "approve"]
+        return Principal(
+            self.holder,
+            self.owner,
+            scopes,
+            rate_limit=self.rate_limit,
+            register_paths=self.register_paths,
+            person=self.person,
+            grant=self.grant,
+        )
+
+    def plain_scopes(self) -> list[Scope]:
+        """Gives its rights as allows and denies alone, for a server that knows neither holds nor narrowed grants."""
+        plain = []
+        for scope in self.scopes:
+            if self.narrowing and scope.effect in (None, "allow"):
+                plain += _narrowed_scopes(scope, self.narrowing)
+            elif scope.effect != "approve":
+                plain.append(scope)
+        return plain
+
     def _compiled(self, action: Need, use: str) -> Rules:
         rules = self._rules.get((action, use))
         if rules is None:
@@ -106,6 +129,17 @@ def rules_of(scopes: Iterable[Scope], *, for_tools: bool) -> Iterator[Rule]:
         yield Rule(scope.segments, effects)
         if for_tools:
             yield Rule((*scope.segments, ANY), effects)
+
+
+def _narrowed_scopes(scope: Scope, narrowing: Narrowing) -> list[Scope]:
+    actions: dict[Rule, list[Action]] = {}
+    for action in scope.actions:
+        for rule in _narrowed(rules_of([scope], for_tools=False), narrowing, action):
+            actions.setdefault(rule, []).append(action)
+    return [
+        Scope("/".join(rule.pattern), named, effects=cast("list[Effect]", list(rule.effects or ())) or None)
+        for rule, named in actions.items()
+    ]
 
 
 def _narrowed(allow: Iterable[Rule], narrowing: Narrowing, action: Need) -> Iterator[Rule]:

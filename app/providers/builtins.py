@@ -65,7 +65,8 @@ class BuiltinProvider(Provider[Target]):
         }
         self._of_call: dict[type, Callable[[Call], Any]] = {
             Call: lambda call: call,
-            Principal: lambda call: call.principal,
+            # A handler's own checks of `admin` would refuse what a scope holds, though it was approved.
+            Principal: lambda call: call.principal.without_holds() if call.record.approved_by else call.principal,
             Record: lambda call: call.record,
             RequestContext: lambda call: call.context,
             VisibleCatalog: lambda call: VisibleCatalog(parts[Catalog], call.principal),

@@ -131,7 +131,10 @@ def _refusal(call: Call, approval: Approval) -> BridgeError:
     field = f"{call.mark}approval"
     match approval.status:
         case "used":
-            message = "That approval was used, and its call was made. It was not made again."
+            message = (
+                "An earlier call used that approval, and may have taken effect. Nothing was sent now. "
+                f"If that call failed, leave `{field}` out to ask again."
+            )
             return BridgeError("conflict", message, reason="approval_used")
         case "expired":
             message = f"That approval has expired. Nothing was sent. Leave `{field}` out to ask again."

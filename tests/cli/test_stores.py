@@ -2,7 +2,7 @@ import json
 import re
 
 from tests.support.files import CONTENT
-from tests.support.server import ok
+from tests.support.server import Client, ok
 from tests.support.stores import SKILL, Shelf, follow
 
 
@@ -51,6 +51,12 @@ def test_an_apis_skill_is_written_to_a_folder_or_a_hub(shell, domain, pets):
     written = shell.json("skill", domain, "-o", "skills", "--force", "--hub", f"hubs/{domain}")
     assert (written["name"], written["fileCount"], stale.exists()) == (domain, 3, False)
     assert pets in stale.with_name("pets.md").read_text()
+
+
+def test_holding_reads_holds_those_of_a_context(shell, admin, domain):
+    Shelf.mounted(admin, domain)
+    key = shell.json("key", "create", "agent", "--scope", f"{domain}/**:read", "--approve", "read")["secret"]
+    assert Client(admin.url, key).call(f"/{domain}/list").json().get("reason") == "approval_required"
 
 
 def test_a_held_write_goes_through_once_it_is_approved(shell, admin, domain):

@@ -11,6 +11,7 @@ from tests.support.hosted import Hosted
 from tests.support.people import App, on, public_site, reason
 from tests.support.server import eventually, ok, scope
 from tests.support.steps import audit, bind_credential
+from tests.support.stores import Shelf
 
 HELD = (403, "approval_required")
 
@@ -166,6 +167,36 @@ def test_system_tools_are_held_and_admin_routes_refused(admin, pets, domain):
     ]
     ok(operator.get(f"/admin/specs/{domain}"))
     assert operator.patch(f"/admin/specs/{domain}", json={"mock": True}).status_code == 404
+
+
+def test_a_hold_on_storing_secrets_refuses_those_that_come_with_settings(admin, pets, domain):
+    operator = admin.holder(scope("**", "read admin"), scope("system/secret/set", "admin", effect="approve"))
+    assert reason(operator.call("/system/secret/set", name=domain, value="unapproved")) == HELD
+    changes = {"auth": {"default": {"type": "bearer", "secret": domain}}, "~secrets": {domain: "unapproved"}}
+    assert operator.patch(f"/admin/specs/{domain}", json=changes).status_code == 404
+    ok(operator.patch(f"/admin/specs/{domain}", json={"mock": True}))
+
+
+def test_an_approved_system_tool_is_not_refused_by_the_scope_that_held_it(admin, domain):
+    Shelf.mounted(admin, domain)
+    ok(admin.call(f"/{domain}/write", path="a", entry={"content": "text", "contentType": "text/plain"}))
+    ok(admin.call("/system/registry/delete", path=domain))
+    hold = scope("**", "admin", effect="approve", effects=["destructive"])
+
+    def purge(operator):
+        ok(decide(admin, approval := held(operator.call("/system/store/delete", path=domain))))
+        return operator.call("/system/store/delete", {"path": domain, "~approval": approval})
+
+    assert purge(admin.holder(scope("**", "admin"), hold, scope(domain, "admin", effect="deny"))).status_code == 404
+    assert list(ok(purge(admin.holder(scope("**", "admin"), hold))).values()) == [1]
+
+
+def test_a_used_approval_does_not_claim_that_a_failed_call_was_made(admin, agent, remove, api):
+    api.answer = lambda _: Answer({}, 503)
+    ok(decide(admin, approval := held(agent.call(remove, petId="7"))))
+    first, second = (agent.call(remove, {"petId": "7", "~approval": approval}) for _ in range(2))
+    assert not first.is_success and reason(second) == (409, "approval_used") and len(api.received) == 1
+    assert "was made" not in second.text and "leave `~approval` out to ask again" in second.text
 
 
 def test_a_script_stops_at_a_held_call_and_says_what_has_run(admin, agent, pets, remove, api):

@@ -129,7 +129,7 @@ class App(httpx.Client):
     """An OAuth client that has registered, unless it is given a `client_id`."""
 
     def __init__(self, url, client_id=None, **metadata):
-        super().__init__(base_url=url, trust_env=False, verify=False)
+        super().__init__(base_url=url, trust_env=False, verify=False, timeout=60)
         weakref.finalize(self, self._transport.close)
         self.url, self.verifier, self.login = url, secrets.token_urlsafe(40), {"client_id": client_id}
         if client_id is None:

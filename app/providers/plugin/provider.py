@@ -130,7 +130,7 @@ class PluginProvider(DeclaredProvider[PluginConfig]):
         context = {
             "keyId": principal.holder if principal else self.mount.registered_by,
             "owner": principal.owner if principal else "system:registry",
-            "scopes": principal.scopes if principal else [],
+            "scopes": principal.plain_scopes() if principal else [],
             "traceId": asker.call.context.request_id if asker.call else uuid4().hex,
             "mountPath": self.path,
             "exportId": export.id,

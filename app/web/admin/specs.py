@@ -107,8 +107,8 @@ async def delete_collection(
 
 
 def _check_may_store(principal: Principal, changes: dict[str, Any]) -> None:
-    """Refuses `~secrets` from a key that may not use `system/secret/set`."""
-    if "~secrets" in changes and not principal.tool_rules("admin").permit(("system", "secret", "set"), "write"):
+    """Refuses `~secrets` from a key that may not use `system/secret/set`, or only with an approval."""
+    if "~secrets" in changes and not principal.unheld_rules("admin").permit(("system", "secret", "set"), "write"):
         raise not_found()
 
 

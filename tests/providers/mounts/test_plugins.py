@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.api import Answer
 from tests.support.mounts import PluginServer, decoded, names, reason, register, tool
+from tests.support.people import App
 from tests.support.server import eventually, ok, scope
 
 NOTES = {"id": "notes", "profile": "context/v1", "methods": ["List", "Get", "Write"], "capabilities": ["search"]}
@@ -126,3 +127,19 @@ def test_a_context_export_gets_the_commands_that_it_declares(admin, plugin, doma
         assert reason(reader.call(f"/{domain}/get", arguments)) == (400, "bad_arguments")
     ok(register(admin, domain, "context", provider=domain, readOnly=True))
     assert reason(writer.call(f"/{domain}/write", entry)) == (403, "read_only")
+
+
+def test_a_plugin_is_told_of_no_more_scopes_than_its_caller_has(server, plugin, domain):
+    plugin.tools.append(tool("look", effect="read"))
+    ok(server.admin.call("/system/plugin/write", plugin.manifest(domain)))
+    ok(register(server.admin, domain, "tool", provider=domain))
+    everything, deny = scope("**", "read call admin"), scope("apis/payroll/**", effect="deny")
+    key = server.admin.holder(everything, deny, scope("**", "call write", effect="approve", effects=["destructive"]))
+
+    def told(caller):
+        ok(caller.call(f"/{domain}/look"))
+        return decoded(plugin.received[-1], "X-TB-Context", json.loads)["scopes"]
+
+    assert told(key) == [everything, deny]
+    client = App(server.url).acting_for(key, {"paths": [domain], "effects": ["read"]})
+    assert told(client) == [scope(f"{domain}/**", effects=["read"]), deny]

@@ -17,7 +17,7 @@ import { countWaiting } from "./waiting.js";
 const STATUSES = {
   pending: ["Waiting", "warn"],
   approved: ["Approved", "good"],
-  used: ["Approved and made", "good"],
+  used: ["Approved and used", "good"],
   denied: ["Denied", "bad"],
   expired: ["Expired"],
 };
