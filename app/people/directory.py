@@ -51,7 +51,9 @@ class Directory:
         return [role for role in self.roles if role.fits(person.claims)]
 
     def person_with(self, claims: dict[str, Any]) -> Person:
-        name = next(one_line(claims[each]) for each in NAMING_CLAIMS if claims.get(each) and type(claims[each]) is str)
+        names = (one_line(claims[each]) for each in NAMING_CLAIMS if isinstance(claims.get(each), str))
+        # Never empty, since a principal without a name is taken for a key.
+        name = next(filter(None, names), PERSON)
         return Person(PERSON + claims["sub"], name, self._settings.oidc_issuer.rstrip("/"), claims, now())
 
     async def admit(self, person: Person, issued: dict[str, Any]) -> None:
@@ -69,6 +71,12 @@ class Directory:
             changes.mark(connection, "people")
 
         await self._feed.write(put)
+
+    async def turn_away(self, person: Person, issued: dict[str, Any]) -> None:
+        """Notes a sign-in that no role matches. Someone who is known loses what their earlier claims gave."""
+        known = await self._database.read(people.find, person.id)
+        if known and known[0].issuer == person.issuer:
+            await self._feed.write(people.put, person, self._ciphertext(issued), is_sign_in=False)
 
     async def present(self, person_id: str) -> Person | None:
         """Gives a person with claims that are recent enough to act on, or None if they must sign in again."""

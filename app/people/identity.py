@@ -1,6 +1,7 @@
 """The OpenID Connect provider at which people sign in."""
 
 import asyncio
+import json
 from importlib import import_module
 from typing import Any
 
@@ -84,7 +85,9 @@ class IdentityProvider:
         subject = claims.get("sub")
         if not (isinstance(subject, str) and 0 < len(subject) <= 255 and subject.isprintable()):
             raise Refused("The identity provider did not say who signed in.")
-        return {name: value for name, value in claims.items() if name not in _OF_THE_TOKEN.split()}
+        kept = {name: value for name, value in claims.items() if name not in _OF_THE_TOKEN.split()}
+        # A name that the provider cut short may end in half a character, which could not be stored.
+        return dict(json.loads(json.dumps(kept, ensure_ascii=False).encode(errors="replace")))
 
     async def _verified(self, id_token: str, found: Configuration) -> dict[str, Any]:
         await asyncio.to_thread(import_module, "jwt")

@@ -80,8 +80,10 @@ def remove(connection: Connection, account_id: str) -> None:
 
 
 def remove_all_of(connection: Connection, owner: str) -> None:
+    """Also ends the flows that would connect one."""
     for account in of_owner(connection, owner):
         remove(connection, account.slot.id)
+    connection.execute(delete(account_links).where(account_links.c.record["owner"].as_string() == owner))
 
 
 def remove_all_with(connection: Connection, domain: str, scheme: str) -> None:

@@ -30,5 +30,9 @@ def clear(connection: Connection, spec_id: str) -> None:
     connection.execute(delete(cookie_jars).where(cookie_jars.c.spec_id == spec_id))
 
 
+def remove_all_of(connection: Connection, caller: str) -> None:
+    connection.execute(delete(cookie_jars).where(cookie_jars.c.caller == caller))
+
+
 def _jar(spec_id: str, caller: str) -> ColumnElement[bool]:
     return (cookie_jars.c.spec_id == spec_id) & (cookie_jars.c.caller == caller)

@@ -6,7 +6,7 @@ import msgspec
 from sqlalchemy import Connection, delete, insert, select, update
 
 from app.core.people import Person, Role
-from app.storage import accounts, changes, grants, managed
+from app.storage import accounts, changes, cookie_jars, grants, managed
 from app.storage.tables import people, roles
 
 
@@ -41,6 +41,11 @@ def find(connection: Connection, person_id: str) -> tuple[Person, str | None] | 
     return (msgspec.convert(row.record, Person), row.ciphertext) if row else None
 
 
+def has_role(connection: Connection, person_id: str) -> bool:
+    known = find(connection, person_id)
+    return known is not None and any(role.fits(known[0].claims) for role in every_role(connection))
+
+
 def put(connection: Connection, person: Person, ciphertext: str | None, *, is_sign_in: bool) -> None:
     """Keeps the stored refresh token if there is no new one. Only a sign-in brings back someone who was removed."""
     changes.begin(connection)
@@ -73,5 +78,6 @@ def remove(connection: Connection, person_id: str) -> bool:
     grants.remove_all_of(connection, person_id)
     grants.remove_belongings(connection, person_id)
     accounts.remove_all_of(connection, person_id)
+    cookie_jars.remove_all_of(connection, person_id)
     changes.mark(connection, "people")
     return True

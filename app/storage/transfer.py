@@ -127,6 +127,7 @@ def _import(connection: Connection, file: Connection, reencrypt: Callable[[str, 
     _refuse_taken_paths(specs.load(connection), collections)
     _refuse_nested_mounts(mounts.kinds(connection) | mounts.kinds(file))
     _refuse_admin_secret(connection, file)
+    _refuse_other_people(connection, file)
     _merge_specs(connection, file)
     for table in REPLACED:
         _remove_namesakes(table, connection, file)
@@ -187,6 +188,18 @@ def _refuse_admin_secret(connection: Connection, file: Connection) -> None:
             f"Nothing was imported: this installation's admin key is the key of {twin.owner!r} in the export. "
             "Restart with another SPECBRIDGE_ADMIN_KEY, then import again.",
         )
+
+
+def _refuse_other_people(connection: Connection, file: Connection) -> None:
+    """Two providers can give one subject to two people, and each would get the other's accounts and rights."""
+    issuers = {person.id: person.issuer for person in people.every(connection)}
+    for person in people.every(file):
+        if issuers.get(person.id, person.issuer) != person.issuer:
+            message = (
+                f"Nothing was imported: {person.id} is from another identity provider in the export than here. "
+                "Delete that person in one of the two, then import again."
+            )
+            raise BridgeError("conflict", message, reason="another_person", details={"id": person.id})
 
 
 def _merge_specs(connection: Connection, file: Connection) -> None:

@@ -84,6 +84,16 @@ def test_a_link_works_only_for_its_person_in_their_browser(site, provider, membe
     assert reason(owner.call(me)) == reason(stranger.call(me)) == NOT_CONNECTED
 
 
+def test_a_flow_under_way_ends_with_its_person(site, provider, member, me):
+    browser = member()
+    start = ok(browser.start_connecting(link_from(browser.call(me))))["url"]
+    back = browser.leave_for(provider, provider.person(), start)
+    ok(site.admin.call("/system/person/delete", id=browser.owner))
+    assert "has expired or was used" in browser.get(back).text
+    browser.sign_in(provider, browser.subject)
+    assert reason(browser.call(me)) == NOT_CONNECTED
+
+
 def test_a_link_expires(home, provider):
     with public_site(home, sign_in_seconds=0.2) as site:
         link = link_from(site.admin.call(add_api(site.admin, "id", provider)))

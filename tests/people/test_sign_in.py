@@ -4,6 +4,8 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from app.settings import Settings, SetupError
+from tests.support.api import Answer
+from tests.support.devices import Device, device_key, operation, queued
 from tests.support.people import App, Browser, Provider, on, public_site, query_of, reason
 from tests.support.server import Client, eventually, ok, scope
 from tests.support.steps import add_pets, audit
@@ -40,6 +42,27 @@ def test_someone_without_a_role_is_shown_their_claims_and_is_not_stored(site, pr
     assert browser.get("/~access").status_code == 401
     assert site.admin.call("/system/person/delete", id=f"user:{subject}").status_code == 404
     assert audit(site.admin, keyId=f"user:{subject}")[0]["reason"] == "no_role"
+
+
+def test_a_refused_sign_in_takes_away_the_rights_of_the_earlier_claims(site, provider, member):
+    browser = member()
+    client = App(site.url).acting_for(browser)
+    provider.people[browser.subject]["groups"] = []
+    assert Browser(site.url).sign_in(provider, browser.subject).status_code == 403
+    assert [each.get("/~access").status_code for each in (browser, client)] == [401, 401]
+
+
+def test_odd_claims_still_name_a_person(site, provider, member, domain):
+    subject = member().subject
+    for claims, name in [
+        ({"preferred_username": " \u200b", "name": "Two\nlines\0"}, "Two lines"),
+        ({"preferred_username": ["a"], "name": "\t"}, subject),
+        ({"preferred_username": "half \ud83d"}, "half ?"),
+    ]:
+        provider.forged, browser = claims, Browser(site.url)
+        assert browser.sign_in(provider, subject).status_code == 302
+        assert ok(App(site.url).acting_for(browser).get("/~access"))["person"] == name
+    ok(site.admin.call("/system/person/list"))
 
 
 def test_a_session_counts_only_in_the_consoles_own_requests(site, member):
@@ -115,6 +138,40 @@ def test_removing_a_person_ends_all_that_they_have(site, member, domain):
     assert [each.get("/~access").status_code for each in (browser, client)] == [401, 401]
 
 
+def test_a_removed_persons_cookies_are_not_sent_for_the_next_of_that_id(site, provider, member, api, domain):
+    tool = add_pets(site.admin, domain, baseUrl=api.url)
+    site.admin.configure(domain, keepCookies=True)
+    api.answer = lambda _: Answer({}, headers={"Set-Cookie": "login=first"})
+    browser = member()
+    for _ in range(2):
+        ok(browser.call(tool))
+    ok(site.admin.call("/system/person/delete", id=browser.owner))
+    browser.sign_in(provider, browser.subject)
+    ok(browser.call(tool))
+    assert [each.headers.get("Cookie") for each in api.received] == [None, "login=first", None]
+
+
+def test_what_was_queued_for_a_device_ends_with_its_client_its_person_or_their_role(site, member, domain):
+    admin, rights = site.admin, scope(f"device/{domain}/**")
+    with Device(device_key(admin, domain), domain) as device:
+        device.ready()
+
+        def queue(caller):
+            return queued(caller.call(f"{device.path}/tools/print", {"~delivery": "mailbox"}))
+
+        staying, leaving = member(rights), member(rights)
+        client, app = App(site.url).acting_for(staying), App(site.url)
+        disconnected = app.acting_for(staying)
+        ended, kept = [queue(disconnected), queue(leaving)], [queue(client), queue(staying)]
+        assert app.post("/~oauth/revoke", data=app.login | {"token": disconnected.key}).status_code == 200
+        ok(admin.call("/system/person/delete", id=leaving.owner))
+        assert [device.claim()["operationId"] for _ in kept] == [each["operationId"] for each in kept]
+        ended.append(queue(staying))
+        ok(admin.call("/system/role/delete", name=domain))
+        assert device.claim() is None
+        assert [operation(admin, each)["error"]["reason"] for each in ended] == ["caller_revoked"] * 3
+
+
 def test_a_role_is_replaced_only_if_it_is_as_expected(site, domain):
     role = {"name": domain, "match": {"groups": ["a", "b"]}, "scopes": [scope("apis/x/**")]}
     assert ok(site.admin.call("/system/role/write", role, expect={})) == role
@@ -159,6 +216,18 @@ def test_changes_at_the_provider_take_effect(home, database_url, provider):
         assert reason(app.refresh(client.refresh_token)) == (400, "invalid_grant")
 
 
+def test_a_maintenance_page_at_the_provider_ends_no_grant(home, provider, monkeypatch):
+    monkeypatch.setattr("app.people.directory.RETRY_SECONDS", 0)
+    with public_site(home, **provider.settings, oidc_recheck_seconds=0.001) as site:
+        ok(site.admin.call("/system/role/write", EVERYONE))
+        browser = Browser(site.url)
+        browser.sign_in(provider, provider.person())
+        with monkeypatch.context() as patch:
+            patch.setattr(provider, "_token", lambda *_: Answer(b"<h1>Back soon</h1>"))
+            assert reason(browser.get("/~access")) == (503, "identity_provider_away")
+        eventually(lambda: browser.get("/~access").status_code == 200)
+
+
 def test_without_a_refresh_token_claims_last_as_long_as_a_session(home, provider):
     provider.gives_refresh = False
     with public_site(home, **provider.settings, session_seconds=2, sign_in_seconds=2) as site:
@@ -177,12 +246,16 @@ def test_another_providers_subject_is_not_the_same_person(home, provider):
         browser, subject = Browser(site.url), provider.person()
         browser.sign_in(provider, subject)
         client = App(site.url).acting_for(browser)
+        export = site.admin.get("/admin/export").content
     with Provider() as second, public_site(home, **second.settings) as site:
         second.people[subject] = {"sub": subject}
         assert on(site, client).get("/~access").status_code == 401
         assert "must remove that person" in Browser(site.url).sign_in(second, subject).text
         ok(site.admin.call("/system/person/delete", id=f"user:{subject}"))
         assert Browser(site.url).sign_in(second, subject).status_code == 302
+        imported = site.admin.post("/admin/import", content=export)
+        assert on(site, client).get("/~access").status_code == 401
+        assert reason(imported) == (409, "another_person")
 
 
 @pytest.mark.parametrize(

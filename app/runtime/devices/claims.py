@@ -9,12 +9,13 @@ from sqlalchemy import Connection
 
 from app.core.devices import UNFINISHED, Claim, Claimed, Operation, Outcome, Renewed
 from app.core.errors import BridgeError, not_found
+from app.core.people import PERSON
 from app.core.principal import Principal
 from app.core.wire import now
 from app.runtime.devices.mailbox import ask_to_cancel, whole
 from app.runtime.registry import rights
 from app.settings import Settings
-from app.storage import keys, mailbox
+from app.storage import grants, keys, mailbox, people
 from app.storage.database import Database
 from app.storage.mailbox import Queued
 
@@ -29,7 +30,7 @@ class Claims:
             while queued := mailbox.next_for(connection, device_id, principal.holder, lock=True):
                 rights.check_may_register(principal, queued.operation.mount_path)
                 if queued.operation.state in UNFINISHED and _has_lost_its_caller(connection, queued):
-                    message = "The key that queued this operation is no longer valid."
+                    message = "The key, client or person that queued this operation no longer has access."
                     ask_to_cancel(
                         connection, queued, BridgeError("permission_denied", message, reason="caller_revoked")
                     )
@@ -105,7 +106,12 @@ class Claims:
 
 
 def _has_lost_its_caller(connection: Connection, queued: Queued) -> bool:
-    key = keys.by_id(connection, queued.operation.caller.key_id)
+    holder = queued.operation.caller.key_id
+    if queued.principal != holder and not grants.holder_of(connection, queued.principal):
+        return True
+    if holder.startswith(PERSON):
+        return not people.has_role(connection, holder)
+    key = keys.by_id(connection, holder)
     return queued.is_by_key and not (key and key.is_valid)
 
 

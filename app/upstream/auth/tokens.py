@@ -210,7 +210,9 @@ def _refusal(url: URL, answers: dict[str, Answer], grant: Grant, credential: Cre
         return BridgeError("unavailable", message, reason="token_refused", details=details, retryable=True)
     # Servers name an ended refresh token in many ways, but agree on the name for a fault of the client.
     is_clients_fault = all(json_object(answer).get("error") == "invalid_client" for answer in answers.values())
-    if credential.binding.per_user and grant.refresh_token and status in (200, 400, 401) and not is_clients_fault:
+    # Some refuse with a 200, but one that is no JSON is a page that stands in for the server.
+    is_refusal = status in (400, 401) or (status == 200 and bool(issued))
+    if credential.binding.per_user and grant.refresh_token and is_refusal and not is_clients_fault:
         return not_connected(
             credential.label, f"Your account is no longer connected: {origin_of(url)} answered {said[-1]}."
         )

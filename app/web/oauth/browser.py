@@ -74,8 +74,9 @@ async def signed_in(request: AnyRequest) -> ASGIApp:
         await service.feed.keep_up()
         who = Principal(person.id, person.id, (), person=person.name)
         with service.audit.recording(who, context.request_id, "admin", f"GET {SIGNED_IN}") as record:
-            # Anyone may have an account at the provider, so nothing is kept of those who have no role.
+            # Anyone may have an account at the provider, so nothing is kept of a stranger who has no role.
             if not service.directory.roles_of(person):
+                await service.directory.turn_away(person, issued)
                 record.outcome, record.reason = "permission_denied", "no_role"
                 claims = json.dumps(person.claims, indent=2, ensure_ascii=False)
                 return notice(context.address(), 403, "You have no role yet", NO_ROLE.format(person.name), facts=claims)
