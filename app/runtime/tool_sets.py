@@ -2,12 +2,13 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from itertools import count
 
 from msgspec import Struct
 
 from app.core.errors import BridgeError
+from app.core.mount_records import is_within
 from app.core.principal import Principal
 from app.core.rules import Segments
 from app.core.tool_sets import CATALOG, ToolSet, covers, fixed_start, segments_of
@@ -42,8 +43,9 @@ class ToolSets:
             raise BridgeError("not_found", message, reason="no_such_tool_set")
         return self.by_name[name]
 
-    async def members(self, principal: Principal, tool_set: ToolSet) -> Members:
-        """Gives those that the principal may call. Only what is below each pattern's fixed start is looked at."""
+    async def members(self, principal: Principal, tool_set: ToolSet, left_out: Sequence[str] = ()) -> Members:
+        """Gives those that the principal may call, but for those at or below the paths in `left_out`."""
+        # Only what is below each pattern's fixed start is looked at.
         by_start: dict[Segments, list[str]] = defaultdict(list)
         for pattern in tool_set.tools:
             by_start[fixed_start(segments_of(pattern))].append(pattern)
@@ -52,6 +54,8 @@ class ToolSets:
         for start, patterns in by_start.items():
             compiled = [(pattern, segments_of(pattern)) for pattern in patterns]
             async for tool in self._callable_below(principal, start):
+                if any(is_within(tool.path, path) for path in left_out):
+                    continue
                 *above, node, name = tool.path.split("/")
                 for pattern, segments in compiled:
                     if any(covers(segments, (*above, each, name)) for each in (node, *tool.other_nodes)):

@@ -129,11 +129,18 @@ def change_settings(
 
 
 def remove(
-    connection: Connection, spec_id: str, collection_id: str | None, tree_path: str, expected: str | None = None
+    connection: Connection,
+    spec_id: str,
+    collection_id: str | None,
+    tree_path: str,
+    expected: str | None = None,
+    *,
+    keeps_spec: bool = False,
 ) -> None:
     """Deletes a collection, or the whole spec if none is given. A spec goes with its last collection.
 
-    `expected` has the slugs of all the spec's collections, with commas between them.
+    `expected` has the slugs of all the spec's collections, with commas between them. `keeps_spec` is for a caller
+    that gives the spec another collection in the same transaction.
     """
     changes.begin(connection)
     slugs = sorted(connection.scalars(select(collections.c.slug).where(collections.c.spec_id == spec_id)))
@@ -145,7 +152,7 @@ def remove(
     going = connection.scalars(select(collections.c.slug).where(collections.c.id.in_(doomed)))
     managed.forget(connection, "collection", *(f"{domain}/{slug}" for slug in going))
     connection.execute(delete(collections).where(collections.c.id.in_(doomed)))
-    if set(present) <= set(doomed):
+    if set(present) <= set(doomed) and not keeps_spec:
         connection.execute(delete(specs).where(specs.c.id == spec_id))
         managed.forget(connection, "spec", domain)
         tree_path = "/".join(tree_path.split("/")[:2])

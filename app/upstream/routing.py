@@ -105,7 +105,7 @@ def plan_route(
     always = tuple(credential(name) for name, binding in settings.auth.items() if binding.always)
     return Route(
         base_url=_without_last_slash(server) if server else None,
-        query_keys=tuple(query_pairs(server, _holds_key)) if server else (),
+        query_keys=tuple(query_pairs(server, holds_key)) if server else (),
         trusted=trusted_origins(settings, source_url),
         alternatives=alternatives,
         always=always,
@@ -161,7 +161,7 @@ def shown_urls(route: Route, path: str) -> tuple[str, str]:
     return base + (base_query and f"?{base_query}"), base + path + (full_query and f"?{full_query}")
 
 
-def _holds_key(pair: str) -> bool:
+def holds_key(pair: str) -> bool:
     """Whether a pair in the query of a base URL is a credential, by its name or by how its value looks."""
     name, value = pair_name(pair), pair.partition("=")[2]
     return bool(value and (is_credential_name(name) or name.lower() in _KEY_PARAMETERS or _LIKE_A_KEY.search(value)))

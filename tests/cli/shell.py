@@ -1,12 +1,17 @@
 """Running the real command, in a pipe or on a terminal."""
 
+import io
 import json
 import os
 import pty
 import select
 import subprocess
-from contextlib import suppress
+from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
+from unittest.mock import patch
 
+import pytest
+
+from app.cli.main import main
 from tests.support.api import document
 from tests.support.server import COMMAND
 
@@ -18,7 +23,7 @@ class Shell:
     def using(self, **variables):
         """A variable that is None is unset."""
         merged = self.environment | variables
-        return Shell({name: str(value) for name, value in merged.items() if value is not None}, self.folder)
+        return type(self)({name: str(value) for name, value in merged.items() if value is not None}, self.folder)
 
     def run(self, *words, status=0, stdin=""):
         done = subprocess.run(
@@ -66,3 +71,24 @@ class Shell:
 
     def write_api(self, name, operations, **more):
         return self.write(name, document(operations, **more))
+
+
+class QuickShell(Shell):
+    """Runs the command in the test's own process, which saves its start. Not for one that reads input or serves."""
+
+    def run(self, *words, status=0):
+        streams = [io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2)]
+        with (
+            patch.dict(os.environ, self.environment, clear=True),
+            patch("sys.argv", ["specbridge", *map(str, words)]),
+            chdir(self.folder),
+            redirect_stdout(streams[0]),
+            redirect_stderr(streams[1]),
+            pytest.raises(SystemExit) as ended,
+        ):
+            main()
+        done = subprocess.CompletedProcess(
+            words, ended.value.code or 0, *(s.buffer.getvalue().decode() for s in streams)
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done

@@ -10,8 +10,9 @@ from app.admin.config.reading import looks_like_config
 from app.cli.config_files import as_yaml
 from ingest.load.parse import parse
 from ingest.rows import Limits
-from tests.cli.shell import Shell
+from tests.cli.shell import QuickShell
 from tests.support.api import PETS, Answer, document
+from tests.support.configs import apply
 from tests.support.hosted import Hosted
 from tests.support.server import Server, ok
 from tests.support.steps import failed_start
@@ -34,9 +35,16 @@ def repository(alone, api):
     return alone.folder / alone.write("ops/catalog.yaml", CONFIG.format(url=api.url))
 
 
+@pytest.fixture
+def quick(shell):
+    return QuickShell(shell.environment, shell.folder)
+
+
 def test_a_catalog_is_kept_in_a_repository(repository, tmp_path, api):
     with Hosted(tmp_path / "home") as server:
-        shell = Shell(server.environment, tmp_path).using(SPECBRIDGE_URL=server.url, SPECBRIDGE_KEY=server.admin.key)
+        shell = QuickShell(server.environment, tmp_path).using(
+            SPECBRIDGE_URL=server.url, SPECBRIDGE_KEY=server.admin.key
+        )
         assert "ops/catalog.yaml:1: The variable SHOP_TOKEN is not set" in shell.error("apply", "ops/catalog.yaml")
         shell = shell.using(SHOP_TOKEN="shop-token-value")
         plan = shell.run("apply", "ops/catalog.yaml", "--plan", status=3).stdout
@@ -60,13 +68,16 @@ def test_serve_takes_the_same_file_and_starts_without_the_vendor(repository, tmp
     assert "catalog.yaml:1: The variable SHOP_TOKEN" in failed_start(tmp_path / "home", repository)
     monkeypatch.setenv("SHOP_TOKEN", "shop-token-value")
     api.answer = Answer(document(PETS))
-    repository.write_text(f"{repository.read_text()}      vendor: {{source: {api.url}/openapi.json}}\n")
-    with Server(tmp_path / "home", repository) as server:
-        ok(server.admin.call("/apis/shop/main/pets/list_pets"))
-        assert api.received[-1].headers["Authorization"] == "Bearer shop-token-value"
-    api.answer = Answer({}, 503)
+    vendor = f"      vendor: {{source: {api.url}/openapi.json}}\n"
+    with Hosted(tmp_path / "home") as server:
+        ok(apply(server.admin, f"toolsets: {{old: {{tools: [apis]}}}}\nspecs:\n  shop:\n    collections:\n{vendor}"))
+    repository.write_text(repository.read_text() + vendor)
+    api.answer = lambda request: Answer({}, 503 if request.target == "/openapi.json" else 200)
     with Server(tmp_path / "home", repository, "--prune") as server:
-        assert "catalog.yaml: unchanged" in server.log
+        assert "created the collection shop/main" in server.log and "deleted the toolset old" in server.log
+        ok(server.admin.call("/apis/shop/main/pets/list_pets"))
+    assert api.targets == ["/openapi.json", "/pets"]
+    assert api.received[-1].headers["Authorization"] == "Bearer shop-token-value"
 
 
 @pytest.mark.parametrize(
@@ -85,25 +96,25 @@ def test_serve_tells_a_configuration_from_a_document(text, is_config):
     assert looks_like_config(text) == is_config
 
 
-def test_an_overlay_goes_with_an_upload(shell, domain):
-    shell.write_api("pets.json", PETS)
-    shell.write("fixes.yaml", FIXES)
-    shell.write("typo.yaml", FIXES.replace("remove", "delete"))
-    [report] = shell.json("upload", "pets.json", "--domain", domain, "--overlay", "fixes.yaml")["results"]
+def test_an_overlay_goes_with_an_upload(quick, domain):
+    quick.write_api("pets.json", PETS)
+    quick.write("fixes.yaml", FIXES)
+    quick.write("typo.yaml", FIXES.replace("remove", "delete"))
+    [report] = quick.json("upload", "pets.json", "--domain", domain, "--overlay", "fixes.yaml")["results"]
     assert (report["path"], report["countMethods"]) == (f"apis/{domain}/pets", 4)
-    assert "typo.yaml:4: Unknown field `delete`" in shell.error("upload", "pets.json", "--overlay", "typo.yaml")
-    checked = shell.run("validate", "pets.json", "--overlay", "fixes.yaml", "--overlay", "fixes.yaml")
+    assert "typo.yaml:4: Unknown field `delete`" in quick.error("upload", "pets.json", "--overlay", "typo.yaml")
+    checked = quick.run("validate", "pets.json", "--overlay", "fixes.yaml", "--overlay", "fixes.yaml")
     assert "fixes.yaml:3: warning: Overlay 2, action 1" in checked.stdout
 
 
-def test_a_tool_set_is_made_and_served(shell, pets, domain):
-    made = shell.run("toolset", "set", domain, f"{pets}/list_*", "apis/nowhere")
+def test_a_tool_set_is_made_and_served(shell, quick, pets, domain):
+    made = quick.run("toolset", "set", domain, f"{pets}/list_*", "apis/nowhere")
     assert f"{domain}: 1 tool\n  {pets}/list_pets\n" in made.stdout and "apis/nowhere matches no tool" in made.stderr
     asking = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
     listed = json.loads(shell.run("mcp", "--set", domain, stdin=f"{asking}\n").stdout)
     assert [tool["name"] for tool in listed["result"]["tools"]] == ["list_pets"]
-    shell.run("toolset", "rm", domain)
-    assert "There is no tool set" in shell.error("toolset", "show", domain)
+    quick.run("toolset", "rm", domain)
+    assert "There is no tool set" in quick.error("toolset", "show", domain)
 
 
 AWKWARD = [

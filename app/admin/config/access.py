@@ -49,6 +49,7 @@ def _apply_key(ledger: Ledger, key_id: str, entry: KeyEntry, secret: str | None)
     change = ledger.declare("key", key_id, ("keys", key_id), present and entry_of(present, KeyEntry), wanted)
     if change and present:
         keys.change(connection, key_id, partial(replace, **fields))
+        change.breaking = wanted.disabled and not present.disabled
     elif change and not secret:
         change.secret = first_secret
     if present and secret and not holder:

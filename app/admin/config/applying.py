@@ -15,18 +15,20 @@ from app.admin.config import access
 from app.admin.config.documents import Declared, Reader, declared_in
 from app.admin.config.inputs import secret_values
 from app.admin.config.ledger import Ledger
+from app.admin.config.masks import has_masks, unmasked
 from app.admin.config.mounts import apply_mounts
+from app.admin.config.printing import stored_config
 from app.admin.config.reading import read_config
 from app.admin.config.remarks import Remarks
 from app.admin.config.secrets import Secrets
 from app.admin.config.shapes import Change, Config, Outcome, Submission
 from app.admin.config.specs import Specs, check_declared
+from app.admin.config.tool_paths import Coming, unmatched_patterns
 from app.admin.downloads import Downloader
 from app.admin.publishing import Publisher, listed
 from app.core.errors import BridgeError
 from app.core.mount_records import tree_path
 from app.core.principal import Principal
-from app.core.tool_sets import ToolSet
 from app.runtime.service import Service
 from app.state.leases import Leases
 from app.storage import changes, mounts
@@ -56,8 +58,9 @@ class _Task(Struct):
 class _Planned(Exception):
     """Undoes the transaction."""
 
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: Outcome, coming: Coming | None) -> None:
         self.outcome = outcome
+        self.coming = coming
 
 
 class Applier:
@@ -75,19 +78,23 @@ class Applier:
         # Replicas that start together with one file take turns, and all but the first find nothing to do.
         async with Leases(service.database).hold(LEASE):
             await service.feed.catch_up(monotonic())
+            if has_masks(config):
+                task.config = unmasked(config, await service.database.read(stored_config), remarks)
+                remarks.stop_on_mistakes()
             await self._read_documents(task)
             try:
-                outcome = await service.feed.write(self._change, task)
+                outcome, coming = await service.feed.write(self._change, task), None
             except _Planned as planned:
-                return planned.outcome
-        for change in outcome.changes:
-            done = f"apply: {change.action} {change.kind} {change.name}"
-            with service.audit.recording(principal, record.request_id, "admin", done) as own:
-                own.parent_id, own.subject = record.call_id, sent.file_name
-        await self._list_mounts(task, outcome)
-        # The changes have taken effect, so nothing may fail now.
+                outcome, coming = planned.outcome, planned.coming
+        if outcome.applied:
+            for change in outcome.changes:
+                done = f"apply: {change.action} {change.kind} {change.name}"
+                with service.audit.recording(principal, record.request_id, "admin", done) as own:
+                    own.parent_id, own.subject = record.call_id, sent.file_name
+            await self._list_mounts(task, outcome)
+        # The changes may have taken effect, so nothing may fail now.
         with suppress(BridgeError):
-            await self._check_tool_sets(task, outcome)
+            outcome.warnings += await unmatched_patterns(config, service.tool_sets, coming, remarks)
         return outcome
 
     async def _read_documents(self, task: _Task) -> None:
@@ -126,7 +133,7 @@ class Applier:
         if task.options.plan:
             for change in outcome.changes:
                 change.secret = None
-            raise _Planned(outcome)
+            raise _Planned(outcome, Coming(connection, outcome.changes) if config.toolsets else None)
         return outcome
 
     async def _list_mounts(self, task: _Task, outcome: Outcome) -> None:
@@ -142,13 +149,6 @@ class Applier:
             if error := health.error:
                 message = f"/{path} is mounted, but its tools could not be listed. {error.message}"
                 outcome.warnings.append(task.remarks.at(("mounts", given), message, error.reason))
-
-    async def _check_tool_sets(self, task: _Task, outcome: Outcome) -> None:
-        for name, entry in task.config.toolsets.items():
-            members = await self._service.tool_sets.members(task.principal, ToolSet(name=name, tools=entry.tools))
-            for pattern in members.unmatched:
-                at = "toolsets", name, "tools", str(entry.tools.index(pattern))
-                outcome.warnings.append(task.remarks.at(at, f"`{pattern}` matches no tool.", "pattern_unmatched"))
 
 
 def _refuse_breaking(found: list[Change]) -> None:

@@ -42,8 +42,7 @@ class Ledger:
             self.remarks.warn(at, f"{message} This one takes it over.", "taken_over")
         is_made = before is None or bool(earlier and earlier.is_made)
         mark = Mark(kind, name, self._config_name, os.path.basename(self.remarks.file), is_made, fingerprint)
-        # A spec's mark goes with its last collection, also if another is about to take that one's place.
-        if mark != earlier or kind == "spec":
+        if mark != earlier:
             managed.put(self.connection, mark)
         fields = list(_differing(msgspec.to_builtins(before or {}), msgspec.to_builtins(after), ()))
         return (

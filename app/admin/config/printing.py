@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from app.admin.config.access import entry_of
+from app.admin.config.masks import mask
 from app.admin.config.shapes import CollectionEntry, Config, KeyEntry, MountEntry, RoleEntry, SecretEntry, SpecEntry
 from app.core.access import ADMIN_KEY_ID
 from app.core.devices import DEVICE
@@ -17,6 +18,13 @@ from app.storage.specs import Collection
 
 def present_config(connection: Connection) -> dict[str, Any]:
     """Applying it changes nothing. It has no secret's value, and no `source` for a document that was uploaded."""
+    config = stored_config(connection)
+    mask(config)
+    return config
+
+
+def stored_config(connection: Connection) -> dict[str, Any]:
+    """With any credentials that were written into settings."""
     config = Config(
         # One with a colon is the service's own.
         secrets={each.name: SecretEntry() for each in secrets.every(connection) if ":" not in each.name},

@@ -35,8 +35,7 @@ def looks_like_config(text: str) -> bool:
 def read_config(text: str, remarks: Remarks) -> Config:
     given = _parse(text, remarks)
     remarks.stop_on_mistakes()
-    # An editor's schema, and places for YAML anchors.
-    given = {name: value for name, value in given.items() if name != "$schema" and not name.startswith("x-")}
+    given = {name: value for name, value in given.items() if not _is_ignored(name)}
     checked = _checked(given, Config, (), remarks)
     remarks.stop_on_mistakes()
     return msgspec.convert(checked, Config)
@@ -53,12 +52,23 @@ def _parse(text: str, remarks: Remarks) -> Any:
         return None
     if looks_like_description(text):
         remarks.refuse((), "This is an API description. Name it as a `source` in a configuration file, or upload it.")
-    elif type(given) is not dict or not given:
+    elif type(given) is not dict or not any(map(_declares, given.items())):
         # With `--prune`, a file that came out empty would delete everything.
         remarks.refuse((), f"The file declares nothing. It takes {', '.join(SECTIONS)}. For none, write `specs: {{}}`.")
     elif line := second_document(text):
         remarks.mistakes.append(Remark(remarks.file, line, "A second YAML document starts here. Join them into one."))
     return given
+
+
+def _declares(field: tuple[str, Any]) -> bool:
+    """An unknown field counts, so that it is named as the mistake."""
+    name, value = field
+    return value is not None if name in SECTIONS else name != "name" and not _is_ignored(name)
+
+
+def _is_ignored(name: str) -> bool:
+    """An editor's schema, and places for YAML anchors."""
+    return name == "$schema" or name.startswith("x-")
 
 
 def _checked(value: Any, type_: Any, at: Path, remarks: Remarks) -> Any:

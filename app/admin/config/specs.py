@@ -11,6 +11,7 @@ from app.admin.config.pins import with_origins
 from app.admin.config.remarks import Remarks
 from app.admin.config.secrets import Secrets
 from app.admin.config.shapes import Config, FieldChange, SpecEntry
+from app.admin.config.tool_paths import lost_to_settings
 from app.admin.configuring import OVERLAYS_ON_A_SPEC
 from app.admin.pinning import User
 from app.admin.publishing import Publisher
@@ -71,6 +72,7 @@ class Specs:
         for spec in self._load().values():
             for collection in spec.collections.values():
                 self._check(collection, by_id.get(collection.id))
+                self._note_lost_tools(collection)
 
     def _load(self) -> dict[str, Spec]:
         return {spec.domain: spec for spec in specs.load(self._connection).values()}
@@ -94,7 +96,8 @@ class Specs:
             domain, _, slug = mark.name.partition("/")
             # An import may have given it another path.
             if collection := domain in self._before and self._before[domain].collections.get(slug):
-                specs.remove(self._connection, collection.spec_id, collection.id, collection.path)
+                stays = domain in config.specs
+                specs.remove(self._connection, collection.spec_id, collection.id, collection.path, keeps_spec=stays)
                 ledger.note("collection", mark.name, "delete", [])
             managed.forget(self._connection, "collection", mark.name)
         remaining = self._load()
@@ -166,6 +169,14 @@ class Specs:
         specs.change_settings(self._connection, spec.id, collection_id, lambda _: settings)
         if stored.keep_cookies and not settings.keep_cookies:
             cookie_jars.clear(self._connection, spec.id)
+
+    def _note_lost_tools(self, collection: Collection) -> None:
+        before = self._earlier(collection.domain, collection.id)
+        if before and (lost := lost_to_settings(self._connection, before, collection)):
+            # If the collection itself is unchanged, the setting is its spec's.
+            places = ("collection", f"{collection.domain}/{collection.slug}"), ("spec", collection.domain)
+            change = next(each for place in places for each in self._ledger.changes if (each.kind, each.name) == place)
+            change.differences, change.breaking = [*lost, *change.differences], True
 
     def _check(self, collection: Collection, declared: Declared | None) -> None:
         """Refuses credentials that the changes would leave unusable, and warns of what will make calls fail."""

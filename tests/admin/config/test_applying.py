@@ -94,6 +94,73 @@ def test_a_plan_shows_what_would_break(admin, api):
     assert ok(admin.get("/admin/specs/shop/main"))["revision"] == 1
 
 
+def test_settings_that_take_tools_or_keys_away_are_breaking(admin, api):
+    def planned(config):
+        found = ok(apply(admin, config, plan=1))["changes"]
+        return [(each.get("breaking", False), [d["message"] for d in each.get("differences", ())]) for each in found]
+
+    ok(apply(admin, shop(api.url) | {"keys": {"ci": {"scopes": []}}}))
+    assert planned(shop(api.url, virtualize={"describe": {"list_pets": "All"}})) == [(False, [])]
+    assert planned(shop(api.url, virtualize={"rename": {"list_pets": "all"}})) == [(True, [f"{TOOL} becomes all."])]
+    assert planned(shop(api.url, virtualize={"hide": ["list_pets"]})) == [(True, [f"{TOOL} is hidden."])]
+    assert planned({"keys": {"ci": {"scopes": [], "disabled": True}}}) == [(True, [])]
+    config = shop(api.url)
+    config["specs"]["shop"]["collections"]["main"]["settings"]["disabled"] = True
+    assert "/apis/shop/main is disabled" in refused(apply(admin, config, refuseBreaking=1), 409, "conflict")
+
+
+def test_a_plan_and_an_apply_warn_of_the_same_patterns(admin, api):
+    def unmatched(config, **query):
+        warnings = ok(apply(deployer, config, **query))["warnings"]
+        return [each["message"].split("`")[1] for each in warnings if each["reason"] == "pattern_unmatched"]
+
+    # It may call nothing.
+    deployer = admin.holder(scope("**", "admin register"))
+    patterns = ["catalog", "apis/shop/**/list_pets", "apis/shop/main/pest", "tools/*/ping", "tool"]
+    rest = {"mounts": {"tools/ping": http_mount(api.url)}, "toolsets": {"a": {"tools": patterns}}}
+    for query in ({"plan": 1}, {}, {"plan": 1}):
+        assert unmatched(shop(api.url) | rest, **query) == ["apis/shop/main/pest", "tool"]
+    hiding = shop(api.url, virtualize={"hide": ["list_pets"]}) | {"toolsets": rest["toolsets"]}
+    assert unmatched(hiding, plan=1, prune=1) == unmatched(hiding, prune=1) == patterns[1:]
+
+
+def test_credentials_in_settings_are_not_printed_and_stay_as_they_are(admin, api):
+    api.answer = Answer(document(PETS))
+    headers = {"X-Api-Key": "hidden-1", "X-Team": "pets"}
+    config = shop(f"{api.url}?v=2&api_key=hidden-2", headers=headers, cookies={"sid": "hidden-3"})
+    config["specs"]["shop"]["collections"]["main"]["source"] = f"{api.url}/openapi.json?token=hidden-4"
+    config["mounts"] = {"ping": http_mount(api.url, headers={"Authorization": "hidden-5"})}
+    made, printed = apply(admin, config), admin.get("/admin/config")
+    assert len(changes(made)) == 3 and "hidden" not in made.text + printed.text
+    config = printed.json()
+    spec = config["specs"]["shop"]
+    assert spec["settings"] == {"headers": {"X-Api-Key": "***", "X-Team": "pets"}, "cookies": {"sid": "***"}}
+    assert changes(apply(admin, config)) == [] and api.targets[-1] == "/openapi.json?token=hidden-4"
+
+    spec["settings"]["headers"]["X-Team"] = "cats"
+    assert changes(apply(admin, config)) == ["update spec shop"]
+    ok(admin.call(TOOL))
+    sent = api.received[-1]
+    assert (sent.headers["X-Api-Key"], sent.headers["Cookie"]) == ("hidden-1", "sid=hidden-3")
+    assert sent.target == "/pets?v=2&api_key=hidden-2"
+    spec["collections"]["main"]["settings"]["baseUrl"] = f"{api.url}/other?v=2&api_key=***"
+    assert "has none that fits" in mistakes(apply(admin, config))[0][2]
+
+
+def test_a_bucket_that_is_out_of_reach_is_mounted_with_a_warning(admin, api):
+    api.answer = Answer(b"", 403)
+    bucket = {"endpoint": api.url, "bucket": "notes"}
+    own = {"kind": "context", "provider": "s3", "providerConfig": bucket, "authRef": "s3"}
+    config = {
+        "secrets": {"s3": {"parts": {"accessKeyId": {"env": "AGENT"}, "secretAccessKey": {"env": "TOKEN"}}}},
+        "mounts": {"notes": {"kind": "context", "description": "Notes", "config": own}},
+    }
+    assert ok(apply(admin, config, env=ENV, plan=1))["warnings"] == api.received == []
+    [warning] = ok(apply(admin, config, env=ENV))["warnings"]
+    assert (warning["line"], warning["reason"]) == (9, "mount_warning") and "refused the key" in warning["message"]
+    assert changes(apply(admin, ok(admin.get("/admin/config")))) == []
+
+
 def test_only_what_an_apply_made_is_pruned(admin, api):
     ok(admin.upload(document(PETS), domain="shop", name="by-hand"))
     ok(admin.call("/system/role/write", name="dev", match={"a": "b"}, scopes=[]))
@@ -120,10 +187,12 @@ def test_only_what_an_apply_made_is_pruned(admin, api):
 def test_a_spec_outlives_the_renaming_of_its_only_collection(admin, api):
     config = shop(api.url, llmTitle="Shop")
     ok(apply(admin, config))
+    ok(admin.post("/apis/shop/~feedback", json={"title": "Ids", "detail": "They are numbers."}))
     collections = config["specs"]["shop"]["collections"]
     collections["next"] = collections.pop("main")
     assert changes(apply(admin, config, prune=1)) == ["delete collection shop/main", "create collection shop/next"]
     assert ok(admin.get("/admin/specs/shop"))["settings"] == {"llmTitle": "Shop"}
+    assert [each["title"] for each in ok(admin.get("/apis/shop/~feedback"))["items"]] == ["Ids"]
     assert changes(apply(admin, "specs: {}", prune=1)) == ["delete collection shop/next", "delete spec shop"]
 
 
@@ -214,6 +283,9 @@ MAIN = HEAD + "        source: pets.json\n"
         (MAIN + "  empty: {}\n", [(7, "at least one collection")]),
         (HEAD, [(5, "needs a `source`")]),
         ("# Nothing yet\n", [(1, "declares nothing")]),
+        ("name: ours\nx-shared: {a: 1}\nspecs:\n#  shop:\n", [(1, "declares nothing")]),
+        ("spec: {}\n", [(1, "mean `specs`")]),
+        (MAIN + "    settings:\n      cookies:\n        sid: '***'\n", [(9, "has none that fits")]),
     ],
 )
 def test_a_mistake_is_named_with_its_line_and_nothing_changes(admin, text, found):
@@ -230,9 +302,6 @@ def test_a_fault_in_another_file_is_named_there(admin, api):
     assert mistakes(apply(admin, MAIN, pets='{"openapi":\n\n oops}'))[0][:2] == ("ops/pets.json", 3)
     warning = ok(apply(admin, text, files=FILES, pets=WITHOUT_WAGES, plan=1))["warnings"][-1]
     assert (warning["file"], warning["line"], warning["reason"]) == ("ops/fixes.yaml", 3, "overlay_unmatched")
-
-    [warning] = ok(apply(admin, "toolsets:\n  a:\n    tools:\n    - catalog\n    - apis/shop\n"))["warnings"]
-    assert (warning["line"], warning["reason"]) == (5, "pattern_unmatched")
 
     api.answer = Answer({}, 503)
     by_url = f"{HEAD}        source: {api.url}/openapi.json\n"
