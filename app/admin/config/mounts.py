@@ -16,7 +16,13 @@ from app.storage import mounts
 def apply_mounts(ledger: Ledger, config: Config, registry: Registry, principal: Principal, secrets: Secrets) -> None:
     connection, paths = ledger.connection, list(map(tree_path, config.mounts))
     # First, since a mount may take the place of those that were below it.
-    ledger.prune("mount", paths, lambda _, path: registry.remove_in(connection, principal, path))
+    for mark in ledger.undeclared("mount", paths):
+        if any(path.startswith(f"{mark.name}/") for path in mounts.kinds(connection)):
+            ledger.remarks.warn(("mounts",), f"The directory /{mark.name} stays while it has mounts.", "has_children")
+            continue
+        with ledger.remarks.checking("mounts"):
+            registry.remove_in(connection, principal, mark.name)
+            ledger.note("mount", mark.name, "delete", [])
     stored = mounts.load(connection)
     for position, (given, entry) in enumerate(config.mounts.items()):
         with ledger.remarks.checking("mounts", given):

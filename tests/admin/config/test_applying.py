@@ -184,6 +184,14 @@ def test_only_what_an_apply_made_is_pruned(admin, api):
     )
 
 
+def test_a_directory_is_pruned_once_it_is_empty(admin, api):
+    below = {"tools/ping": http_mount(api.url)}
+    ok(apply(admin, {"mounts": {"tools": {"kind": "directory", "description": "Ours"}} | below}))
+    kept = ok(apply(admin, {"mounts": below}, prune=1))
+    assert (kept["changes"], [each["reason"] for each in kept["warnings"]]) == ([], ["has_children"])
+    assert changes(apply(admin, "mounts: {}", prune=1)) == ["delete mount tools/ping", "delete mount tools"]
+
+
 def test_a_spec_outlives_the_renaming_of_its_only_collection(admin, api):
     config = shop(api.url, llmTitle="Shop")
     ok(apply(admin, config))
