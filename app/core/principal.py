@@ -29,7 +29,9 @@ class Principal:
         self.holder = id
         """The key or the person. Rate limits, a binding's `keys`, cookies and audit records go by it."""
         self.id = grant.id if grant and grant.client_id else id
-        """Stored replies, files, approvals and shares of the service belong to it, so each client has its own."""
+        """Stored replies, files and approvals belong to it, so each client has its own."""
+        self.share = f"{id}/clients" if person and grant and grant.client_id else id
+        """Whose share of the service it uses. More clients get no more, and cannot crowd out their person's browser."""
         self.owner = owner
         """Accounts belong to it."""
         self.scopes = scopes

@@ -47,7 +47,7 @@ async def serve_stdio(
                 await message.session.report_progress(seconds, message=news)
 
         principal = await identify()
-        async with service.allowances.for_request(principal.id) as allowance:
+        async with service.allowances.for_request(principal.share) as allowance:
             context = RequestContext(principal, uuid4().hex, allowance, identify)
             context.address = lambda: service.settings.public_url.rstrip("/")
             async with reporting(context, tell):

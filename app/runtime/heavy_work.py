@@ -85,4 +85,4 @@ class HeavyWork:
             return await asyncio.shield(job)
 
     def _turn(self, context: RequestContext, place: str) -> asyncio.Lock:
-        return self._turns.setdefault((context.principal.id, place), asyncio.Lock())
+        return self._turns.setdefault((context.principal.share, place), asyncio.Lock())

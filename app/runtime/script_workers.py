@@ -28,7 +28,7 @@ class ScriptWorkers:
     @asynccontextmanager
     async def one_for(self, principal: Principal) -> AsyncIterator[Loan]:
         """Waits a while for a worker. A principal's further scripts wait behind its own, and not before others'."""
-        share = self._shares.setdefault(principal.id, asyncio.Semaphore(self._settings.caller_scripts))
+        share = self._shares.setdefault(principal.share, asyncio.Semaphore(self._settings.caller_scripts))
         async with AsyncExitStack() as held:
             scarce = "this caller's scripts", "caller_scripts"
             try:

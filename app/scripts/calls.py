@@ -151,7 +151,7 @@ class Calls:
             return given
 
         await context.confirm()
-        context.allowance = await child.held.enter_async_context(self._allowances.for_request(context.principal.id))
+        context.allowance = await child.held.enter_async_context(self._allowances.for_request(context.principal.share))
         return await self._pipeline.call(context, cast("Entrance", record.entrance), child.path, read, "bare", record)
 
     def _note(self, child: _Child, result: Result) -> None:

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from app.core.wire import now
 from app.storage import blobs as stored_blobs
-from app.storage.tables import blobs, files
+from app.storage.tables import blobs, files, grants
 
 POSTGRES_LOCK = 0x5BEC_F11E
 
@@ -33,8 +33,10 @@ class Usage(Struct):
 
 
 def usage(connection: Connection, key_id: str) -> Usage:
-    """Counts the files that are still arriving too, by the room that they have claimed."""
-    size, is_own = files.c.size, files.c.key_id == key_id
+    """Counts those of a key or person with all their clients', and those still arriving by the room they claimed."""
+    holder = connection.scalar(select(grants.c.holder).where(grants.c.id == key_id)) or key_id
+    of_clients = files.c.key_id.in_(select(grants.c.id).where(grants.c.holder == holder))
+    size, is_own = files.c.size, (files.c.key_id == holder) | of_clients
     sums = select(func.count().filter(is_own), func.sum(size).filter(is_own), func.sum(size))
     return Usage(*(int(each or 0) for each in connection.execute(sums.select_from(_WITH_EXPIRY).where(_live())).one()))
 

@@ -60,7 +60,7 @@ async def delete_store(
         raise not_found()
     count = 0
     while not _is_mounted(registry, arguments.kind, path):
-        if not (removed := await blobs.write(principal.id, entries.remove_some, f"{arguments.kind}:{path}")):
+        if not (removed := await blobs.write(principal.share, entries.remove_some, f"{arguments.kind}:{path}")):
             if not count:
                 raise not_found()
             return Emptied(count)

@@ -77,7 +77,7 @@ class Gate:
             if is_registering:
                 # Below one of the service's own routes, it would never reach the tree.
                 check_not_reserved(scope["path"][1:].lower())
-            async with self._allowances.for_request(principal.id) as allowance:
+            async with self._allowances.for_request(principal.share) as allowance:
                 with ExitStack() as state[CLEANUP]:
                     state[CONTEXT] = RequestContext(principal, request_id, allowance, identify)
                     state[CONTEXT].address = partial(address_of, scope, self._public_url)

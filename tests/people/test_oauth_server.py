@@ -10,10 +10,11 @@ import pytest
 from multidict import CIMultiDict
 
 from app.upstream.net.outgoing import Answer
+from tests.support.api import Answer as Reply
 from tests.support.hosted import Hosted
 from tests.support.people import CALLBACK, App, Browser, query_of, reason
 from tests.support.server import Client, eventually, ok, scope
-from tests.support.steps import audit
+from tests.support.steps import add_pets, audit
 
 LIST = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 BAD_GRANT = (400, "invalid_grant")
@@ -216,6 +217,15 @@ def test_a_narrowed_grant_has_no_more_than_both_allow(admin, app, pets, domain):
     assert reason(whole.post("/~oauth/consent", params=app.query(), json={"allow": True})) == (403, "key_required")
     wild = {"allow": True, "narrowing": {"paths": ["apis/*"]}}
     assert "wildcards" in key.post("/~oauth/consent", params=app.query(), json=wild).text
+
+
+def test_more_clients_get_no_more_of_the_service(home, database_url, api):
+    with Hosted(home, database_url=database_url, caller_files=2, caller_requests=1) as server:
+        tool, key = add_pets(server.admin, "zoo", baseUrl=api.url), server.admin.holder(scope("apis/**"))
+        callers = [key, *(App(server.url).acting_for(key) for _ in range(2))]
+        assert [each.post("/~files?name=a", content=b"a").is_success for each in callers] == [True, True, False]
+        api.answer = lambda _: Reply([each.get("/~access").status_code for each in (callers[2], server.admin)])
+        assert ok(callers[1].call(tool)) == [429, 200]
 
 
 def test_listing_and_disconnecting_clients(admin, app, key, domain):

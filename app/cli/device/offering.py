@@ -77,7 +77,7 @@ class Offering:
                 raise BadArguments((control[:100], "is a control field, which a device does not take."))
             return arguments | {"~timeout": seconds and min(seconds, service.settings.max_call_seconds)}
 
-        async with service.allowances.for_request(principal.id) as allowance:
+        async with service.allowances.for_request(principal.share) as allowance:
             context = RequestContext(principal, trace_id, allowance, identify)
             try:
                 value: Raw = (await service.pipeline.call(context, "http", tool.path, read, "bare")).value

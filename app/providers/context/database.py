@@ -42,7 +42,7 @@ class DatabaseStore(Store):
             return None
         entry, content = found
         if isinstance(content, str):
-            read = partial(self._blobs.read, context.principal.id, content)
+            read = partial(self._blobs.read, context.principal.share, content)
             return Found(entry, Opened(facts_of(entry), read, entry.version))
         return Found(entry, Opened(facts_of(entry), Opened.of(content or b"", "").read, entry.version))
 
@@ -63,13 +63,13 @@ class DatabaseStore(Store):
         if content and content.facts.size > entries.ROW_BYTES:
             # Room is taken only at the end, so a caller cannot have many large entries on their way.
             is_large = content.facts.size > TRANSFER_BYTES
-            async with self._turns.setdefault(context.principal.id, asyncio.Lock()) if is_large else nullcontext():
+            async with self._turns.setdefault(context.principal.share, asyncio.Lock()) if is_large else nullcontext():
                 return await self._put_blob(context, path, content, make)
         whole = await content.whole() if content else None
-        return await self._blobs.write(context.principal.id, entries.put, self._name, path, make, whole)
+        return await self._blobs.write(context.principal.share, entries.put, self._name, path, make, whole)
 
     async def delete(self, context: RequestContext, path: str) -> None:
-        await self._blobs.write(context.principal.id, entries.remove, self._name, path)
+        await self._blobs.write(context.principal.share, entries.remove, self._name, path)
 
     async def _put_blob(
         self, context: RequestContext, path: str, content: Opened, make: Callable[[Entry | None, Usage], Entry]
@@ -79,7 +79,7 @@ class DatabaseStore(Store):
             blobs.check_disk(connection, content.facts.size)
 
         blob_id = entries.new_blob_id()
-        async with self._blobs.writing(context.principal.id, blob_id, refuse_early) as blob:
+        async with self._blobs.writing(context.principal.share, blob_id, refuse_early) as blob:
             async with aclosing(content.read(0, content.facts.size)) as pieces, aclosing(in_chunks(pieces)) as chunks:
                 async for chunk in chunks:
                     await blob.append(chunk)

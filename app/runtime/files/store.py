@@ -50,10 +50,10 @@ class StoredFiles:
         self, context: RequestContext, name: str, content_type: str, pieces: AsyncIterable[bytes], expected: int = 0
     ) -> StoredFile:
         """Stores a file as it arrives. An `expected` size that has no room is refused before anything is read."""
-        caller, path = context.principal.id, f"file_{secrets.token_hex(12)}"
+        caller, path = context.principal.share, f"file_{secrets.token_hex(12)}"
         file = File(
             path=path,
-            key_id=caller,
+            key_id=context.principal.id,
             name=name,
             content_type=content_type,
             size=expected,
@@ -85,13 +85,13 @@ class StoredFiles:
 
     def read(self, context: RequestContext, path: str, start: int, end: int) -> AsyncGenerator[bytes, None]:
         """Yields a part of a file that `find` gave."""
-        return self._blobs.read(context.principal.id, path, start, end)
+        return self._blobs.read(context.principal.share, path, start, end)
 
     async def owned(self, context: RequestContext) -> list[StoredFile]:
         return [self._shown(context, file) for file in await self._database.read(files.owned_by, context.principal.id)]
 
     async def remove(self, context: RequestContext, path: str) -> None:
-        await self._blobs.discard(context.principal.id, (await self.find(context, path)).path)
+        await self._blobs.discard(context.principal.share, (await self.find(context, path)).path)
 
     def _shown(self, context: RequestContext, file: File) -> StoredFile:
         url = self._links.to(context, file.path, file.link_key, file.expires_at)
