@@ -8,8 +8,11 @@ from app.core.people import Grant, Narrowing
 from app.core.rules import ANY, Rule, Rules, within
 from ingest.model import Effect
 
-Need = Action | Literal["own"]
-"""`own` is for the tools with which callers manage what is theirs. It takes no scope, but a deny of `call` counts."""
+Need = Action | Literal["own", "unbarred"]
+"""`own` is for the tools with which callers manage what is theirs. It takes no scope, but a deny of `call` counts.
+
+`unbarred` is for a store's commands. It takes no scope either, but a deny or a hold of `call` counts.
+"""
 
 
 class Principal:
@@ -111,13 +114,15 @@ class Principal:
         return rules
 
     def _compile(self, action: Need, use: str) -> Rules:
+        is_given = action in ("own", "unbarred")
+
         def scoped(*effects: str | None) -> Iterator[Rule]:
-            named = (s for s in self.scopes if ("call" if action == "own" else action) in s.actions)
+            named = (s for s in self.scopes if ("call" if is_given else action) in s.actions)
             return rules_of((scope for scope in named if scope.effect in effects), for_tools=use != "nodes")
 
         # An admin route or `~register` cannot wait for an approval, so a scope that would hold it refuses it.
         refuses_held = (use == "unheld" and action != "own") or (use == "nodes" and action in ("admin", "register"))
-        allow = [Rule()] if action == "own" else scoped(None, "allow")
+        allow = [Rule()] if is_given else scoped(None, "allow")
         return Rules.of(
             _narrowed(allow, self.narrowing, action) if self.narrowing else allow,
             scoped("deny", "approve") if refuses_held else scoped("deny"),
@@ -145,7 +150,7 @@ def _narrowed_scopes(scope: Scope, narrowing: Narrowing) -> list[Scope]:
 
 
 def _narrowed(allow: Iterable[Rule], narrowing: Narrowing, action: Need) -> Iterator[Rule]:
-    if action not in ("read", "call", "write", "own") and not narrowing.admin:
+    if action not in ("read", "call", "write", "own", "unbarred") and not narrowing.admin:
         return
     for rule in allow:
         effects = rule.effects

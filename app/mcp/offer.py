@@ -10,6 +10,7 @@ from cachetools import LRUCache
 from msgspec import Struct
 
 from app.core.mount_records import is_within
+from app.core.principal import Need
 from app.core.tool_sets import CATALOG, ToolSet
 from app.runtime.context import RequestContext
 from app.runtime.mounts import Mounts
@@ -35,6 +36,8 @@ TOOLS_PER_TURN = 200
 
 # A client puts the instructions into every conversation.
 API_NAMES_LENGTH = 600
+# All that calling an external tool can take. Callers with the same rules for these share a list.
+NEEDS: tuple[Need, ...] = ("read", "call", "write", "unbarred")
 
 CATALOG_INSTRUCTIONS = "A catalog of HTTP APIs. For a task: search for the endpoint, inspect it, then invoke it."
 CODE_INSTRUCTIONS = "A catalog of HTTP APIs. For a task: search for the endpoints, inspect them, then run one script."
@@ -118,7 +121,8 @@ class Offers:
             self._known.clear()
         most = self._most_at_root if not place.path and client.mode == "auto" else None
         patterns = client.tool_set and tuple(client.tool_set.tools)
-        asked = self._generation, principal.tool_rules("read"), principal.tool_rules("call"), place.path, most, patterns
+        rights = tuple(map(principal.tool_rules, NEEDS))
+        asked = self._generation, rights, place.path, most, patterns
         names = self._known.get(asked)
         if names is None:
             names = self._known[asked] = named(await self._callable(client, most))

@@ -7,6 +7,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from app.core.access import Action
 from app.core.errors import BadArguments
+from app.core.principal import Need
 from app.core.wire import Input
 from app.schemas.structs import struct_schema
 from ingest.model import Effect
@@ -76,6 +77,11 @@ COMMANDS = {
     "update": Command(Updating, "write", "write", "Change the content or the metadata of an entry of {}."),
     "delete": Command(OneEntry, "write", "destructive", "Delete an entry of {}."),
 }
+
+
+def needs_of(action: Action) -> tuple[Need, ...]:
+    """A command takes no `call`, but whoever denies or holds every call means these too."""
+    return tuple(dict.fromkeys(["read", action, "unbarred"]))
 
 
 def declaration(name: str, node: str) -> dict[str, Any]:

@@ -16,9 +16,9 @@ from app.core.principal import Principal
 from app.core.rules import Segments
 from app.core.secret_values import SecretName
 from app.core.wire import convert
-from app.providers.context.arguments import StoreCommand, is_entry_path
+from app.providers.context.arguments import StoreCommand, check_type, is_entry_path
 from app.providers.context.bucket import Bucket, BucketConfig
-from app.providers.context.commands import Paging, Search
+from app.providers.context.commands import Paging, Search, needs_of
 from app.providers.context.database import DatabaseStore
 from app.providers.context.expiry import Expiring, Ttl
 from app.providers.context.s3 import BucketStore
@@ -40,7 +40,6 @@ from app.state.leases import Leases
 from app.tools.paging import SYSTEM_PAGE, SYSTEM_PAGE_MOST
 from app.upstream.net.addresses import origins_of
 from app.upstream.request.refs import REF
-from app.upstream.spliced import FileFacts
 
 PROVIDERS = ("storage", "r2", "s3")
 INLINE_BYTES = 1024 * 1024
@@ -171,12 +170,17 @@ class StoreProvider(Expiring[StoreConfig], HoldsEntries):
     async def _files(self, call: Call, texts: list[str]) -> dict[str, Opened]:
         """Opens what those of the texts name that are refs."""
         refs = {text: ref for text in texts if (ref := REF.fullmatch(text))}
-        opened = await self._service.opener.open_all(call, list(dict.fromkeys(each["path"] for each in refs.values())))
-        files = {}
+        # An entry's own path may end in `;name=…`, and a copy has `contentType` for its type.
+        paths = {
+            text: text.removeprefix("ref:") if ref["path"].startswith(SCHEME) else ref["path"]
+            for text, ref in refs.items()
+        }
+        opened = await self._service.opener.open_all(call, list(dict.fromkeys(paths.values())))
+        files = {text: opened[path] for text, path in paths.items()}
         for text, ref in refs.items():
-            file = opened[ref["path"]]
-            facts = FileFacts(ref["name"] or file.facts.name, ref["type"] or file.facts.content_type, file.facts.size)
-            files[text] = replace(file, facts=facts)
+            if ref["type"] and paths[text] == ref["path"]:
+                check_type("content's ;type=", ref["type"])
+                files[text] = replace(files[text], facts=replace(files[text].facts, content_type=ref["type"]))
         return files
 
     async def _level(self, call: Call, folder: str, opts: Paging | None) -> Page:
@@ -236,7 +240,7 @@ class StoreProvider(Expiring[StoreConfig], HoldsEntries):
 
     def _target(self, name: str, head: ToolHead) -> Target:
         action = self.commands[head.name].action
-        return replace(super()._target(name, head), action=action, needs=tuple(dict.fromkeys(["read", action])))
+        return replace(super()._target(name, head), action=action, needs=needs_of(action))
 
 
 def _window(opts: Paging | None) -> tuple[str, int]:

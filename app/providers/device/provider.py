@@ -160,7 +160,7 @@ class DeviceProvider(DeclaredProvider[DeviceConfig]):
             target.delivery = node.queues.get(head.name, "realtime")
         elif node.kind == "context":
             target.action = commands.COMMANDS[head.name].action
-            target.needs = tuple(dict.fromkeys(["read", target.action]))
+            target.needs = commands.needs_of(target.action)
         return target
 
     async def _listed(self) -> dict[str, Target]:

@@ -243,7 +243,7 @@ class ContextExport(Expiring[PluginConfig], PluginProvider):
 
     def _target(self, name: str, head: ToolHead) -> Target:
         action = commands.COMMANDS[head.name].action
-        return replace(super()._target(name, head), action=action, needs=tuple(dict.fromkeys(["read", action])))
+        return replace(super()._target(name, head), action=action, needs=commands.needs_of(action))
 
 
 def _encoded(content: bytes) -> str:

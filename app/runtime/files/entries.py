@@ -43,7 +43,7 @@ class EntryOpener:
         with self._audit.recording(principal, context.request_id, entrance, f"/{tool.path}") as record:
             record.parent_id, record.subject = call.record.call_id, path
             if tool.is_held_for(principal):
-                message = f"Reading {uri[:200]} needs approval, so it cannot be a ref. Call /{tool.path} first."
+                message = f"Reading {uri[:200]} needs approval, so it cannot be a ref. Send what /{tool.path} gives."
                 raise BridgeError("permission_denied", message, reason="ref_needs_approval")
             if (opened := await holder.open_entry(context, path)) is None:
                 raise no_such_entry(uri)

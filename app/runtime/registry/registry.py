@@ -77,6 +77,9 @@ class Registry:
     async def write(self, principal: Principal, given: NewMount, patched: Mount | None = None) -> StoredMount:
         """Creates or replaces a mount. `patched` is the one that `given` was made from, which keeps its owner."""
         mount = self.checked(principal, given, patched)
+        # One whose `ttl` has run out goes first, or the new one would get its age and end at once.
+        if not patched and mount.path in self.providers:
+            await self.providers[mount.path].tidy()
         if mount.kind != DIRECTORY and not (patched and patched.config == mount.config):
             await self._kinds[mount.kind](StoredMount(mount, mounts.PENDING)).probe()
         stored = StoredMount(await self._feed.write(self.store, principal, mount, patched), mounts.PENDING)

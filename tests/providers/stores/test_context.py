@@ -7,6 +7,8 @@ from app.core.access import Scope
 from app.core.people import Grant, Narrowing
 from app.core.principal import Principal
 from app.core.wire import now
+from app.providers.context.commands import needs_of
+from app.runtime.places import Target
 from app.storage import blobs, entries, tables
 from benchmarks.harness.mcp import Mcp
 from tests.support.api import document
@@ -67,6 +69,30 @@ def test_changing_takes_the_write_scope_and_a_mount_that_is_not_read_only(admin,
     assert shelf.paths() == ["a"]
 
 
+def test_keys_that_differ_only_in_what_they_may_change_get_their_own_mcp_tools(shelf):
+    def offered(*scopes):
+        return set(Mcp(holder(shelf, *scopes).client, f"/{shelf.path}/~mcp").tools()) & {"get", "write", "delete"}
+
+    assert offered("read") == {"get"}
+    assert offered("read write") == {"get", "write", "delete"}
+    assert offered("read write", scope("**", "call", effect="deny", effects=["destructive"])) == {"get", "write"}
+
+
+def test_a_deny_or_a_hold_of_call_counts_though_no_command_takes_call(shelf):
+    ok(shelf.write("a"))
+    denied, held = (
+        holder(shelf, "read write", scope("**", "call", effect=effect, effects=["destructive"]))
+        for effect in ("deny", "approve")
+    )
+    assert [each.write("b").status_code for each in (denied, held)] == [200, 200]
+    assert reason(denied.call("delete", path="a")) == (404, "absent_or_hidden")
+    assert reason(held.call("delete", path="a")) == (403, "approval_required")
+    assert shelf.paths() == ["a", "b"]
+    # As `key create --approve read` makes it.
+    watched = holder(shelf, "read", scope("**", "call write admin", effect="approve"))
+    assert reason(watched.call("get", path="a")) == (403, "approval_required")
+
+
 @pytest.mark.parametrize(
     ("command", "arguments", "named"),
     [
@@ -111,6 +137,17 @@ def test_only_small_text_and_json_come_inline(shelf):
     assert [follow(shelf.get(each)["content"]).content for each in ("latin", "page")] == [b"caf\xe9", b"<p>"]
     linked = follow(ok(shelf.call("get", path="parsed", link=True))["content"])
     assert linked.text == '{"n": 1}\n' and "sandbox" in linked.headers["content-security-policy"]
+
+
+def test_a_copy_is_of_the_very_entry_and_has_a_type_of_bounded_length(shelf):
+    ok(shelf.write("a", "other"))
+    ok(shelf.write("copy", "ref:" + ok(shelf.write("a;name=b", "own"))["uri"]))
+    assert shelf.get("copy")["content"] == "own"
+    file = stored(shelf.client, b"x")
+    assert ok(shelf.call("write", path="t", entry={"content": f"{file};type=a/b"}))["contentType"] == "a/b"
+    # A type does not count towards a quota.
+    long = shelf.call("write", path="t", entry={"content": f"{file};type=a/{'b' * 300}"})
+    assert reason(long) == (400, "bad_arguments")
 
 
 def test_a_link_opens_nothing_else_and_ends_with_its_key(admin, shelf):
@@ -163,6 +200,11 @@ def test_a_node_ends_with_its_ttl_and_its_entries_stay_until_purged(admin, shelf
     assert (use(), Shelf.mounted(admin, shelf.path).paths()) == ([], [])
 
 
+def test_a_node_that_is_mounted_again_after_its_ttl_starts_anew(admin, domain):
+    first = ok(register(admin, domain, "context", provider="storage", ttl=0.001))
+    assert ok(register(admin, domain, "context", provider="storage", ttl=600))["createdAt"] != first["createdAt"]
+
+
 def test_a_plugins_context_ends_with_its_ttl_too(admin, domain):
     with PluginServer() as plugin:
         plugin.exports = [{"id": "notes", "profile": "context/v1", "auth": {"kind": "none"}}]
@@ -175,9 +217,11 @@ def test_a_plugins_context_ends_with_its_ttl_too(admin, domain):
 def test_a_client_that_was_given_no_admin_rights_may_write_unless_it_may_only_read():
     def may_write(**narrowing):
         grant = Grant(id="g", holder="k", created_at=now(), client_id="c", narrowing=Narrowing(**narrowing))
-        return Principal("k", "o", [Scope(pattern="**", actions=["write"])], grant=grant).may("write", "notes", "write")
+        tool = Target(path="notes/write", kind="context", summary="", effect="write", needs=needs_of("write"))
+        return tool.is_callable_by(Principal("k", "o", [Scope(pattern="**", actions=["read", "write"])], grant=grant))
 
     assert (may_write(), may_write(effects=["read"]), may_write(paths=["apis/shop"])) == (True, False, False)
+    assert may_write(paths=["notes"])
 
 
 def test_quotas_refuse_by_name_and_room_comes_back(home, database_url, monkeypatch):

@@ -8,7 +8,8 @@ import { badge, withCode } from "../parts/widgets.js";
 
 const SCOPES =
   "A pattern is `apis/<spec>/<collection>/<tag>/<tool>`. `*` is one segment, `**` any number. A deny wins. " +
-  "Hold allows nothing: it makes each call that it matches wait for approval.";
+  "Hold allows nothing: it makes each call that it matches wait for approval. " +
+  "In a context or a skillhub, See reads all that it holds, and Store changes it. A deny or a hold of Call counts there too.";
 const ACTIONS = { read: "See", call: "Call", write: "Store", admin: "Administer" };
 const RULINGS = [
   ["", "Allow"],

@@ -14,6 +14,7 @@ const CONSENT = "/~oauth/consent";
 const LOCAL =
   "The answer goes to a program on this computer, and any program can use that name. " +
   "Allow it only if you have just started this yourself.";
+const MOUNTED = "These include mounted tools, devices, and stores of notes and skills, which it can read and change.";
 const REACHES = [
   ["", "All that you can use"],
   ["some", "Only those that I choose"],
@@ -90,7 +91,7 @@ function narrowingEditor(places, wantsAdmin) {
   const element = h(
     "div.stack.tight",
     {},
-    places.length > 0 && [field("APIs", reach), choices],
+    places.length > 0 && [field("APIs", reach, mounted.length > 0 && MOUNTED), choices],
     field("Reading only", onlyReads, "It can call nothing that changes or deletes."),
     field("Administration too", admin, `${wantsAdmin ? "The app asks for this. " : ""}Whatever you may administer.`),
   );
