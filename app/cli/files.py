@@ -67,9 +67,9 @@ def _print_files(files: list[dict[str, Any]]) -> None:
     table(rows, ("PATH", "NAME", "BYTES", "EXPIRES"))
 
 
-def store(client: "Client", file: Path, *, is_piped: bool) -> dict[str, Any]:
+def store(client: "Client", file: Path, *, is_piped: bool, name: str | None = None) -> dict[str, Any]:
     with reading(file, f"Sending {file.name}", is_piped=is_piped) as (content, advance):
-        query = {"name": None if is_piped else file.name}
+        query = {"name": None if is_piped else name or file.name}
         # With no type given, the service takes it from the name.
         stored: dict[str, Any] = client.send_file(FILES, content, query, advance, content_type="")
     return stored

@@ -3,19 +3,20 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from hashlib import file_digest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from app.cli.failures import if_not_found
-from app.cli.files import forget, store
+from app.cli.files import FILES, forget, store
 from app.cli.invocation import Yes, confirm, connect, show
 from app.cli.output import busy, counted, note, say, table
 from app.cli.stores import AnyNode, NodePath, add_mount, as_text, download_link, route, show_nodes, start_of
 from app.cli.targets import SpecOrCollection
-from app.core.errors import invalid
+from app.core.errors import BridgeError, invalid
 from app.core.skills import MAIN_FILE, departures, front_matter, is_relative_path
 
 if TYPE_CHECKING:
@@ -110,8 +111,7 @@ def publish(
     if (text := as_text(start_of(paths[MAIN_FILE]))) is None:
         raise invalid(f"{paths[MAIN_FILE]} must be UTF-8 text of up to 1 MiB. Save it as UTF-8.", "bad_skill")
     front, client = front_matter(text), connect(context)
-    with ExitStack() as stored:
-        files = [{"path": path, "content": _content(client, file, stored)} for path, file in paths.items()]
+    with _contents(client, paths) as files:
         published = client.post(route(node, "publish"), {"id": skill_id, "files": files})
     show(context, published, f"Published {published['id']}, with {counted(published['fileCount'], 'file')}.")
     for each in departures(front):
@@ -142,13 +142,33 @@ def _files_in(folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
             yield prefix + each.name, each
 
 
-def _content(client: "Client", file: Path, stored: ExitStack) -> str:
-    """What is not plain text goes as a stored file, for as long as publishing takes."""
-    if (text := as_text(start_of(file))) is not None:
-        return text
-    path = store(client, file, is_piped=False)["path"]
-    stored.callback(forget, client, path)
-    return f"ref:{path}"
+@contextmanager
+def _contents(client: "Client", paths: dict[str, Path]) -> Iterator[list[dict[str, str]]]:
+    """What is not plain text goes as a stored file, for as long as publishing takes.
+
+    An approval is for those very files. So they stay while it is open, under names by which a repeat finds them.
+    """
+    texts = {path: as_text(start_of(file)) for path, file in paths.items()}
+    kept = {each["name"]: each["path"] for each in client.get(FILES)["items"]} if None in texts.values() else {}
+    used: set[str] = set()
+
+    def ref_to(file: Path) -> str:
+        with file.open("rb") as content:
+            name = f"skill-{file_digest(content, 'sha256').hexdigest()}{file.suffix[:20]}"
+        if name not in kept:
+            kept[name] = store(client, file, is_piped=False, name=name)["path"]
+        used.add(kept[name])
+        return f"ref:{kept[name]}"
+
+    try:
+        yield [{"path": path, "content": ref_to(paths[path]) if text is None else text} for path, text in texts.items()]
+    except BridgeError as error:
+        if error.body.approval:
+            used.clear()
+        raise
+    finally:
+        for path in used:
+            forget(client, path)
 
 
 @contextmanager

@@ -2,7 +2,7 @@ import json
 import re
 
 from tests.support.files import CONTENT
-from tests.support.server import Client, ok
+from tests.support.server import Client, ok, scope
 from tests.support.stores import SKILL, Shelf, follow
 
 
@@ -68,3 +68,17 @@ def test_a_held_write_goes_through_once_it_is_approved(shell, admin, domain):
     ok(admin.call("/system/approval/decide", id=json.loads(held.stdout)["approval"]["id"], approve=True))
     agent.run("context", "put", domain, "cat", *re.search(r"(ref:\w+).* (--type) (\S+)\.", held.stderr).groups())
     assert follow(shelf.get("cat")["content"]).content == CONTENT
+
+
+def test_a_held_skill_with_a_picture_is_published_once_it_is_approved(shell, admin, domain):
+    hub = Shelf.mounted(admin, domain, "skillhub")
+    writer = admin.holder(scope(f"{domain}/**", "read write"), scope("**", "write", effect="approve"))
+    agent = shell.using(SPECBRIDGE_KEY=writer.key)
+    shell.write("mine/SKILL.md", SKILL)
+    (shell.folder / "mine/logo.png").write_bytes(CONTENT)
+    held = agent.run("skillhub", "publish", domain, "mine", "--json", status=1)
+    ok(admin.call("/system/approval/decide", id=json.loads(held.stdout)["approval"]["id"], approve=True))
+    agent.run("skillhub", "publish", domain, "mine")
+    logo = ok(hub.call("get", id="pdf-forms", file="logo.png"))
+    assert (logo["contentType"], follow(logo["content"]).content) == ("image/png", CONTENT)
+    assert ok(writer.get("/~files"))["items"] == []

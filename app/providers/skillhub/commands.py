@@ -1,5 +1,6 @@
 """The commands of a skillhub, and how their arguments are read. A child process may do that."""
 
+import re
 from datetime import datetime
 from functools import partial
 from typing import Annotated, Any
@@ -15,7 +16,8 @@ from app.providers.context.commands import Paging, Search
 
 MOST_FILES = 1000
 
-SkillId = Annotated[str, Meta(pattern=TOOL_NAME, max_length=128, description="Such as `pdf-forms`.")]
+# It has no `pattern`, since `\w` in a JSON Schema is only ASCII, and a name in any script makes an id.
+SkillId = Annotated[str, Meta(max_length=128, description="Such as `pdf-forms`.")]
 
 
 class Listing(Input):
@@ -77,15 +79,22 @@ class Published(Output):
     file_count: int
 
 
-def _read_getting(arguments: dict[str, Any]) -> Getting:
-    given = convert(arguments, Getting)
-    if given.file is not None:
+def _check_id(given: str | None) -> None:
+    if given is not None and not re.match(TOOL_NAME, given):
+        raise BadArguments(("id", "must be letters, digits, `_`, `.` and `-`, and cannot begin with the last two."))
+
+
+def _read_one(shape: type[OneSkill], arguments: dict[str, Any]) -> OneSkill:
+    given = convert(arguments, shape)
+    _check_id(given.id)
+    if isinstance(given, Getting) and given.file is not None:
         check_path("file", given.file)
     return given
 
 
 def _read_publishing(arguments: dict[str, Any]) -> Publishing:
     given, taken, folders = convert(arguments, Publishing), set[str](), set[str]()
+    _check_id(given.id)
     for at, file in enumerate(given.files):
         check_path(f"files[{at}].path", file.path)
         check_type(f"files[{at}].contentType", file.content_type)
@@ -123,7 +132,7 @@ HUB_COMMANDS = {
         "read",
         "Read a skill of {}, or one of its files.\nIt gives SKILL.md as `content`, and lists the `files`.",
         None,
-        _read_getting,
+        partial(_read_one, Getting),
     ),
     "publish": StoreCommand(
         Publishing,
@@ -139,6 +148,6 @@ HUB_COMMANDS = {
         },
     ),
     "remove": StoreCommand(
-        OneSkill, "write", "destructive", "Remove a skill from {}.", None, partial(convert, shape=OneSkill)
+        OneSkill, "write", "destructive", "Remove a skill from {}.", None, partial(_read_one, OneSkill)
     ),
 }

@@ -71,6 +71,15 @@ def test_a_hub_is_described_and_refuses_files_that_no_folder_could_hold(admin, d
     assert ok(hub.call("list")) == {"items": []}
 
 
+def test_a_skill_named_in_any_script_can_be_read_and_removed(admin, domain):
+    hub = Shelf.mounted(admin, domain, "skillhub")
+    assert ok(hub.publish(SKILL.replace("pdf-forms", "Résumé 書式")))["id"] == "résumé-書式"
+    assert ok(hub.call("get", id="résumé-書式"))["name"] == "Résumé 書式"
+    assert {reason(hub.call(name, id="..")) for name in ("get", "remove")} == {(400, "bad_arguments")}
+    ok(hub.call("remove", id="résumé-書式"))
+    assert ok(hub.call("list")) == {"items": []}
+
+
 def test_an_apis_skill_tells_what_its_caller_can_see(admin, domain):
     info = {"title": "Zoo: <b>pets</b> --- more", "version": "1", "description": "Keeps animals. " + "Long. " * 500}
     ok(admin.upload(document(PETS | VISITS) | {"info": info}, domain=domain, name="pets"))

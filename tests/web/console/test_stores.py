@@ -3,7 +3,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.support.files import CONTENT
-from tests.support.server import ok, scope
+from tests.support.server import eventually, ok, scope
 from tests.support.stores import SKILL, Shelf
 from tests.web.console.actions import agree, follow, heading, press
 
@@ -84,3 +84,17 @@ def test_a_reader_is_offered_no_change(page, visit, admin, domain):
     follow(page, "a.json")
     expect(page.get_by_label("Content")).to_contain_text('"$ref": "x"')
     expect(page.locator(".page-head button")).to_have_text(["Download", "Copy ref"])
+
+
+def test_a_held_file_is_saved_once_it_is_approved(page, visit, admin, domain):
+    shelf = Shelf.mounted(admin, f"team/{domain}")
+    writer = admin.holder(scope(f"{shelf.path}/**", "read write"), scope(f"{shelf.path}/**", "write", effect="approve"))
+    visit(f"/stores/{shelf.path}", writer.key)
+    press(page, "New entry")
+    page.get_by_label("Or a file").set_input_files({"name": "cat.png", "mimeType": "image/png", "buffer": b"\0cat"})
+    agree(page, "Save")
+    [held] = eventually(lambda: ok(writer.call("/system/approval/list"))["items"])
+    ok(admin.call("/system/approval/decide", id=held["id"], approve=True))
+    agree(page, "Save")
+    expect(heading(page)).to_have_text("cat.png")
+    assert shelf.get("cat.png")["size"] == 4

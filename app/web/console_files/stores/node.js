@@ -46,17 +46,27 @@ export function searchBox(node, route, label) {
 export const saveLink = ({ $ref }) =>
   h("a", { href: `${SERVICE}/~ref/${encodeURIComponent($ref.split("/").at(-1))}`, download: true }).click();
 
+// An approval is for the very files that were stored, so a held form sends those again.
+const heldFiles = new WeakMap();
+
 /** Stores chosen files for as long as `use` needs their refs. */
 export async function withRefs(files, use) {
-  const stored = [];
+  const stored = new Map();
   try {
     for (const body of files) {
       // A request whose file cannot be read fails as if the service were down.
       await bytesOf(body.name, body.slice(0, 1));
-      stored.push(await request("POST", "/~files", { body, query: { name: body.name } }));
+      stored.set(body, heldFiles.get(body) ?? (await request("POST", "/~files", { body, query: { name: body.name } })));
+      heldFiles.delete(body);
     }
-    return await use(stored.map(({ path }) => `ref:${path}`));
+    return await use([...stored.values()].map(({ path }) => `ref:${path}`));
+  } catch (error) {
+    if (error.approval) {
+      stored.forEach((file, body) => heldFiles.set(body, file));
+      stored.clear();
+    }
+    throw error;
   } finally {
-    await Promise.allSettled(stored.map(({ path }) => request("DELETE", `/~files/${path}`)));
+    await Promise.allSettled([...stored.values()].map(({ path }) => request("DELETE", `/~files/${path}`)));
   }
 }
