@@ -99,6 +99,8 @@ class SocketTransport:
             guarded = False
         if request.body is None and request.method != "GET":
             options["skip_auto_headers"] = ["Content-Type"]
+        if not request.repeatable:
+            options["middlewares"] = [_without_retry()]
         body: bytes | Spliced | BytesIO | Sending | None = request.body
         if isinstance(body, Spliced):
             body = Sending(body, await body.size(), budget)
@@ -225,6 +227,23 @@ async def _pieces(
         raise TooLarge(request, budget) from None
     except (aiohttp.ClientError, HttpProcessingError, OSError, BadCompression) as error:
         raise Unfinished(error, request, budget, Answer(response.status, response.headers, b"")) from None
+
+
+def _without_retry() -> aiohttp.ClientMiddlewareType:
+    """aiohttp sends a PUT, DELETE or GET again if its connection breaks, though the first may have taken effect."""
+    failure: aiohttp.ClientError | None = None
+
+    async def send(request: aiohttp.ClientRequest, handler: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+        nonlocal failure
+        if failure:
+            raise failure
+        try:
+            return await handler(request)
+        except aiohttp.ClientError as error:
+            failure = error
+            raise
+
+    return send
 
 
 @lru_cache(maxsize=64)

@@ -183,6 +183,19 @@ async def test_a_post_that_gets_a_broken_reply_is_sent_once_and_leaks_nothing(la
     assert "hunter2" not in "".join(traceback.format_exception(caught.value))
 
 
+@pytest.mark.parametrize(
+    ("method", "effect", "times"), [("PUT", None, 1), ("DELETE", None, 1), ("GET", "write", 1), ("GET", None, 2)]
+)
+async def test_only_a_read_is_sent_again_when_its_connection_breaks(lab, method, effect, times):
+    async def drop(request):
+        request.transport.abort()
+        return web.Response()
+
+    server = await lab.serve(drop)
+    error = await refusal(lab.send(route_to(baseUrl=server.url, effect=effect), "/", method))
+    assert (len(server.seen), error.reason, error.retryable) == (times, "connection_lost", times > 1)
+
+
 async def test_a_hung_upstream_takes_only_its_share_of_connections(lab):
     hung, healthy = await lab.serve(hang), await lab.serve()
     lab.configure(upstream_connections=2)
