@@ -107,7 +107,9 @@ class Tools:
         builtins = self._offers.builtins(client, external)
         dialect = Dialect(client.strict, has_inspect="inspect" in builtins)
         shown = [*([] if start else builtins.items()), *islice(external.items(), start, start + PAGE)]
-        entries = [each for name, path in shown if (each := await self._entry(client, name, path, dialect))]
+        tools = {name: tool for name, path in shown if (tool := await self._listed(client, path))}
+        await self._mounts.read_ahead(tools.values())
+        entries = [each for name, tool in tools.items() if (each := await self._entry(client, name, tool, dialect))]
         more = cursor_at(start + PAGE) if start + PAGE < len(external) else None
         return types.ListToolsResult(tools=entries, next_cursor=more, cache_scope="private")
 
@@ -133,13 +135,20 @@ class Tools:
         nearest = await self._work.in_thread(context, suggestion, name, known)
         return MCPError(types.INVALID_PARAMS, f"Unknown tool {name[:100]!r}.{nearest}")
 
-    async def _entry(self, client: Client, name: str, path: str, dialect: Dialect) -> types.Tool | None:
-        """Describes a tool, unless it has gone since its name was listed."""
+    async def _listed(self, client: Client, path: str) -> Target | None:
+        """Finds a tool, unless it has gone since its name was listed."""
         try:
             tool = await self._mounts.find(client.context.principal, path.split("/"), for_list=True)
-            if not isinstance(tool, Target):
-                return None
-            description = await self._mounts.describe(tool)
+        except BridgeError as error:
+            if error.body.code != "not_found":
+                raise
+            return None
+        return tool if isinstance(tool, Target) else None
+
+    async def _entry(self, client: Client, name: str, tool: Target, dialect: Dialect) -> types.Tool | None:
+        """Describes a tool, unless it has gone since it was found."""
+        try:
+            description = await self._mounts.describe(tool, for_list=True)
         except BridgeError as error:
             if error.body.code != "not_found":
                 raise

@@ -1,5 +1,7 @@
 """The tree: a table of providers by path. Every entrance reads through it, so none can show more than another."""
 
+import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -117,8 +119,17 @@ class Mounts:
             return tool
         raise not_found()
 
-    async def describe(self, target: Target) -> Description:
-        description = await self.provider_of(target).describe(target)
+    async def read_ahead(self, targets: Iterable[Target]) -> None:
+        """Comes before describing tools `for_list`. Other trees are asked together, so their delays do not add up."""
+        far: dict[Provider[Any], list[Target]] = defaultdict(list)
+        for target in targets:
+            if (provider := self.provider_over(target)) and provider.is_another_tree:
+                far[provider].append(target)
+        await asyncio.gather(*(provider.read_ahead(tools) for provider, tools in far.items()))
+
+    async def describe(self, target: Target, *, for_list: bool = False) -> Description:
+        provider = self.provider_of(target)
+        description = await (provider.listed_description if for_list else provider.describe)(target)
         description.note = self._notes.added_to(description.note, target.path)
         return description
 

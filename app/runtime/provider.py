@@ -123,6 +123,13 @@ class Provider(ABC, Generic[Tool]):
         """Finds a tool that `tools_below` gave, for a list. Unlike a call, that can do with what was last known."""
         return await self.find(principal, segments)
 
+    async def read_ahead(self, tools: Sequence[Tool]) -> None:
+        """Gets ready to describe tools for a list, which other mounts share. So it neither fails nor waits long."""
+
+    async def listed_description(self, tool: Tool) -> Description:
+        """Describes a tool for a list, after `read_ahead`."""
+        return await self.describe(tool)
+
     async def shows(self, principal: Principal, node: Node) -> bool:
         """Whether the principal can see anything at or below a node."""
         async for tool in self.tools_below(principal, node):

@@ -11,6 +11,7 @@ from app.core.secret_values import SecretValue, as_text
 from app.core.wire import Done, Input, Output, Text
 from app.people.connecting import Connector, link_url
 from app.runtime.context import RequestContext
+from app.runtime.registry.registry import Registry
 from app.state.change_feed import ChangeFeed
 from app.storage import accounts
 from app.storage.accounts import Account
@@ -51,10 +52,14 @@ class ConnectLink(Output):
 
 
 @account.tool("set", action="call", effect="write")
-async def set_account(arguments: NewAccount, principal: Principal, connector: Connector, record: Record) -> Done:
+async def set_account(
+    arguments: NewAccount, principal: Principal, connector: Connector, registry: Registry, record: Record
+) -> Done:
     """Store your own token for an API. It is never shown again."""
     record.subject = arguments.domain
-    await connector.paste(await connector.slot(principal, arguments.domain, arguments.scheme), as_text(arguments.value))
+    slot = await connector.slot(principal, arguments.domain, arguments.scheme)
+    await connector.paste(slot, as_text(arguments.value))
+    await registry.note_connected(principal, slot)
     return Done(True)
 
 

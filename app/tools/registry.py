@@ -135,7 +135,14 @@ def node_of(stored: StoredMount, principal: Principal) -> MountedNode:
     node.health = None if mount.kind == DIRECTORY else stored.health
     if mount.config and not rights.may_replace(principal, mount):
         node.config = {name: _masked(name, value) for name, value in mount.config.items()}
+        if not _sees_every_tool(principal, mount):
+            node.config.pop("tools", None)
     return node
+
+
+def _sees_every_tool(principal: Principal, mount: Mount) -> bool:
+    is_any_hidden = mount.virtualize and mount.virtualize.hide
+    return not is_any_hidden and principal.tool_rules("read").below(tuple(mount.path.split("/")), 1).pass_all
 
 
 def _placed(node: MountedNode, switchboard: Switchboard) -> MountedNode:

@@ -119,6 +119,10 @@ class DeclaredProvider(Registered[Target], Generic[Shape]):
         await self._have_listed(principal)
         return (await self._listed()).get(f"{self.path}/{segments[0]}")
 
+    async def listed_tool(self, principal: Principal, segments: Segments) -> Node | Target | None:
+        """Never asks the server, since its failure would be that of the whole list."""
+        return await self.find(principal, segments) if self.stored.digest or not segments else None
+
     async def by_id(self, tool_id: str) -> Target | None:
         await self._listed()
         return self._by_id.get(tool_id)

@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextvars import Context
 from datetime import timedelta
 from functools import cached_property
 from importlib import import_module
-from time import monotonic
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
@@ -76,7 +76,8 @@ class Prepared(Struct):
 class McpProvider(DeclaredProvider[McpConfig]):
     shape = McpConfig
     _client: "McpClient | None" = None
-    _changed_at = 0.0
+    _changed_for: Asker | None = None
+    _following: "asyncio.Task[None] | None" = None
 
     @property
     def url(self) -> str:
@@ -166,6 +167,8 @@ class McpProvider(DeclaredProvider[McpConfig]):
             await self._client.tidy()
 
     async def close(self) -> None:
+        if self._following:
+            self._following.cancel()
         if self._client:
             await self._client.close()
 
@@ -188,6 +191,15 @@ class McpProvider(DeclaredProvider[McpConfig]):
         return self._client
 
     def _note_change(self, asker: Asker) -> None:
-        if monotonic() > self._changed_at + CHANGE_SECONDS:
-            self._changed_at = monotonic()
-            self._service.listings.start(self, asker)
+        # Said during a listing, it would have one listing follow another without end.
+        if asker.call:
+            self._changed_for = Asker(asker.principal, address=asker.address)
+            if self._following is None or self._following.done():
+                self._following = asyncio.create_task(self._follow_changes(), context=Context())
+
+    async def _follow_changes(self) -> None:
+        """Lists its tools, and again if they have changed since that began."""
+        while asker := self._changed_for:
+            self._changed_for = None
+            await self._service.listings.refresh(self, asker)
+            await asyncio.sleep(CHANGE_SECONDS)

@@ -1,11 +1,12 @@
 """Shows another gateway's tree below a path. Help and calls go to it as they come, and search has a stored list."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
 from hashlib import blake2b
 from time import monotonic
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -38,10 +39,14 @@ from app.search.tree_search import Asked, Found, TreeItem
 from app.upstream.messages import NOTICE_HEADER, Preview, Reply, Request
 from app.upstream.net.addresses import web_url
 
+Answered = TypeVar("Answered")
+
 # A call trusts help that is up to this old, so that it takes one request and not three.
 KNOWN_SECONDS = 30
-# A list of tools waits this long for one of them, and then not again for a while.
-DESCRIBING_SECONDS = 3
+# A list of tools waits this long for one page of help, and this long for all. Then it does not ask for a while.
+PAGE_SECONDS = 5
+LIST_SECONDS = 10
+AT_ONCE = 8
 # How far below a path a scope is looked for.
 DEPTHS = range(1, 11)
 
@@ -103,7 +108,24 @@ class RemoteProvider(DeclaredProvider[RemoteConfig]):
         return self._child(page.node, page) if page and not page.is_of_tool else None
 
     async def listed_tool(self, principal: Principal, segments: Segments) -> Node | Target | None:
-        return (await self._listed()).get("/".join([self.path, *segments])) or await self.find(principal, segments)
+        path, listed = "/".join([self.path, *segments]), await self._listed()
+        if not segments or path in listed:
+            return listed.get(path) or self._node()
+        if any(each.startswith(f"{path}/") for each in listed):
+            return Node(path=path, description="")
+        return await self._for_a_list(partial(self.find, principal, segments))
+
+    async def read_ahead(self, tools: Sequence[Target]) -> None:
+        # Those that were never read come first, so that each list knows more than the last.
+        waiting = sorted(map(self._original, tools), key=lambda rest: self._known_help(rest) is None)
+
+        async def read_some() -> None:
+            while waiting:
+                await self._for_a_list(partial(self._help_of, waiting.pop()))
+
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LIST_SECONDS):
+                await asyncio.gather(*(read_some() for _ in range(AT_ONCE)))
 
     async def shows(self, principal: Principal, node: Node) -> bool:
         return self._may_see(principal, node.path, DEPTHS if node.holds_nodes else (1,))
@@ -122,23 +144,16 @@ class RemoteProvider(DeclaredProvider[RemoteConfig]):
         return self._tools_of(page)
 
     async def describe(self, tool: Target) -> Description:
-        """Falls back on what was last known, so that a list of every mount's tools neither fails nor waits."""
-        rest = self._original(tool)
-        page = self._gateway.known(rest)
-        try:
-            if monotonic() >= self._down_until:
-                async with asyncio.timeout(DESCRIBING_SECONDS):
-                    page = await self._help_of(rest)
-            if page:
-                description = self._description(await self._read(tool, page), tool)
-                description.note = page.note if page.is_of_tool else None
-                return description
-        except (BridgeError, TimeoutError) as error:
-            if isinstance(error, TimeoutError) or error.body.retryable:
-                self._down_until = monotonic() + KNOWN_SECONDS
-                return await self.describe(tool)
-            if error.body.reason in ("absent_or_hidden", "cycle", "hop_limit"):
-                raise
+        return await self._described(tool, await self._help_of(self._original(tool)))
+
+    async def listed_description(self, tool: Target) -> Description:
+        """Goes by what was last known."""
+        if page := self._known_help(self._original(tool)):
+            try:
+                return await self._described(tool, page)
+            except BridgeError as error:
+                if error.body.code == "not_found":
+                    raise
         text = f"{tool.summary}\n\nIts arguments are not known now, since /{self.path} does not give them."
         return self._description(DeclaredTool(ToolDetail(tool.original_name, text, ANY_OBJECT), 0), tool)
 
@@ -182,6 +197,30 @@ class RemoteProvider(DeclaredProvider[RemoteConfig]):
             tool.name, tool.description = name, virtualize.describe.get(head.name, tool.description)
             return self._target(name, head).is_callable_by(principal)
         return False
+
+    async def _for_a_list(self, ask: Callable[[], Awaitable[Answered]]) -> Answered | None:
+        """None if the gateway fails or is slow, or lately was."""
+        if monotonic() < self._down_until:
+            return None
+        try:
+            async with asyncio.timeout(PAGE_SECONDS):
+                return await ask()
+        except (BridgeError, TimeoutError) as error:
+            if isinstance(error, TimeoutError) or error.body.retryable:
+                self._down_until = monotonic() + KNOWN_SECONDS
+            return None
+
+    async def _described(self, tool: Target, page: Page) -> Description:
+        description = self._description(await self._read(tool, page), tool)
+        description.note = page.note if page.is_of_tool else None
+        return description
+
+    def _known_help(self, rest: str) -> Page | None:
+        """What `_help_of` last gave. A node's page stands in only if it has the schema, or lacks the tool."""
+        if page := self._gateway.known(rest):
+            return page
+        above = self._gateway.known(rest.rpartition("/")[0])
+        return above if above and all(each.input_schema for each in above.cmds if each.path == rest) else None
 
     async def _tool(self, target: Target) -> DeclaredTool:
         return await self._read(target, await self._help_of(self._original(target)))
@@ -252,7 +291,9 @@ class RemoteProvider(DeclaredProvider[RemoteConfig]):
         return any(not rules.below(at, depth).pass_none for depth in depths if len(at) + depth <= MAX_DEPTH)
 
     def _is_restricted(self, principal: Principal) -> bool:
-        """Whether any of its tools may be denied or held. Its `invoke` and `run` would be a way round that."""
+        """Whether any of its tools may be hidden, denied or held. Its `invoke` and `run` would be a way round that."""
+        if self.mount.virtualize and self.mount.virtualize.hide:
+            return True
         at, rules = tuple(self.path.split("/")), (principal.tool_rules("read"), principal.unheld_rules("call"))
         return any(each.below(at, depth).deny for each in rules for depth in DEPTHS)
 

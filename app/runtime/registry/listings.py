@@ -131,6 +131,10 @@ class Listings:
         is_repeated = health.error is not None and health.error.reason == body.reason
         if is_repeated and health.checked_at and health.checked_at > self._after(-REPEAT_SECONDS):
             return
+        is_refused = body.reason == "token_refused" or body.details.get("status") in (401, 403)
+        if is_refused and provider.is_listed_by_callers and provider.stored.digest:
+            # It is about one caller's account, and the others' may be good.
+            return
         if body.reason == "not_connected":
             # It is about one caller, whose link is nobody else's business.
             if provider.stored.digest:

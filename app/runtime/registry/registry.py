@@ -111,6 +111,12 @@ class Registry:
         if path in self.providers:
             await self._listings.refresh(self.providers[path], Asker.waiting(principal), PATIENCE_SECONDS)
 
+    async def note_connected(self, principal: Principal, slot: Slot) -> None:
+        """Lists a mount that has waited for a first account. Search and MCP's lists would never ask it."""
+        provider = self.providers.get(slot.path)
+        if provider and provider.is_listed_by_callers and not provider.stored.digest:
+            await self.list_tools(principal, slot.path)
+
     async def remove(self, principal: Principal, given_path: str) -> None:
         await self._feed.write(self.remove_in, principal, given_path)
 

@@ -127,6 +127,7 @@ async def connected(request: AnyRequest, domain: FromPath[str]) -> ASGIApp:
     who = Principal(slot.owner, slot.owner, ())
     with service.audit.recording(who, context.request_id, "admin", "GET /~oauth/connected") as record:
         record.subject = slot.domain
+    await service.registry.note_connected(who, slot)
     onward = f"{context.address()}/ui#/accounts?{urlencode({'connected': slot.domain})}"
     return redirect(onward, [_cookies(request).of_flow(flow, is_over=True)])
 

@@ -135,6 +135,7 @@ def test_each_person_connects_their_own_account(admin, domain, fastmcp):
         link, browser = refused.json()["details"]["url"], Browser(admin.url, person.key)
         assert reason(Browser(admin.url, admin.key).start_connecting(link)) == (403, "foreign_link")
         assert browser.get(signed_in(ok(browser.start_connecting(link))["url"])).status_code == 302
+        assert health(admin, path)["tools"] == 2
         numbers.append(ok(person.call(f"/{path}/whoami"))["result"])
     assert numbers[0] != numbers[1] and reason(admin.call(f"/{path}/whoami")) == (403, "not_connected")
     assert names(admin, path, "?refresh=1") == ["whoami", "expire"] and health(admin, path)["state"] == "ok"

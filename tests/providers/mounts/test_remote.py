@@ -97,6 +97,16 @@ def test_its_catalog_is_no_way_round_a_deny_or_a_hold(parent, effect):
     )
 
 
+def test_its_catalog_is_no_way_to_a_hidden_tool(parent, child):
+    mount_remote(parent, "part", child.url, child.key, virtualize={"hide": ["delete_pet"]})
+    invocation = {"toolPath": f"/{PETS}/delete_pet", "parameters": {"petId": "1"}, "dryRun": True}
+    statuses = [
+        parent.call(f"/part/{path}", invocation).status_code for path in (f"{PETS}/delete_pet", "catalog/invoke")
+    ]
+    ok(parent.call("/system/registry/delete", path="part"))
+    assert statuses == [404, 404]
+
+
 def test_what_it_gains_is_there_at_once_and_in_the_catalogs_search_after_a_refresh(parent, child):
     tool = "/far/zoo" + add_pets(child, "farm")
     assert parent.catalog("inspect", toolPath=tool)["effect"] == "read" and tool not in found(parent, "list pets")
