@@ -14,7 +14,7 @@ import typer
 from app.cli.files import PIPE, forget, store, writing
 from app.cli.invocation import Yes, confirm, connect, show
 from app.cli.output import counted, local_time, note, print_json, say, table
-from app.cli.stores import AnyNode, NodePath, add_mount, as_text, download_link, route, show_nodes, start_of
+from app.cli.stores import AnyNode, NodePath, add_mount, as_text, download_link, items_of, route, show_nodes, start_of
 from app.core.errors import BridgeError, invalid
 
 if TYPE_CHECKING:
@@ -33,13 +33,13 @@ def list_entries(context: typer.Context, node: AnyNode = None, folder: Annotated
     if node is None:
         show_nodes(context, "context")
     else:
-        show(context, connect(context).items(route(node, "list"), {"path": folder or None}), _entries_of(node))
+        show(context, items_of(context, "context", node, "list", {"path": folder or None}), _entries_of(node))
 
 
 @commands.command()
 def search(context: typer.Context, node: NodePath, text: str) -> None:
     """Find entries by text in their paths or metadata."""
-    show(context, connect(context).items(route(node, "search"), {"query": text}), _entries_of(node))
+    show(context, items_of(context, "context", node, "search", {"query": text}), _entries_of(node))
 
 
 @commands.command()

@@ -14,7 +14,7 @@ from app.cli.failures import if_not_found
 from app.cli.files import FILES, forget, store
 from app.cli.invocation import Yes, confirm, connect, show
 from app.cli.output import busy, counted, note, say, table
-from app.cli.stores import AnyNode, NodePath, add_mount, as_text, download_link, route, show_nodes, start_of
+from app.cli.stores import AnyNode, NodePath, add_mount, as_text, download_link, items_of, route, show_nodes, start_of
 from app.cli.targets import SpecOrCollection
 from app.core.errors import BridgeError, invalid
 from app.core.skills import MAIN_FILE, departures, front_matter, is_relative_path
@@ -65,13 +65,13 @@ def list_skills(context: typer.Context, node: AnyNode = None) -> None:
     if node is None:
         show_nodes(context, "skillhub")
     else:
-        show(context, connect(context).items(route(node, "list"), {}), _print_skills)
+        show(context, items_of(context, "skillhub", node, "list", {}), _print_skills)
 
 
 @hub_commands.command()
 def search(context: typer.Context, node: NodePath, text: str) -> None:
     """Find skills by text in their ids, names or descriptions."""
-    show(context, connect(context).items(route(node, "search"), {"query": text}), _print_skills)
+    show(context, items_of(context, "skillhub", node, "search", {"query": text}), _print_skills)
 
 
 @hub_commands.command()

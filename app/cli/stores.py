@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 INLINE_BYTES = 1024 * 1024
 OWN_NODES = ("apis", "catalog", "system")
 ABOUT = {"context": "Notes, files and data that agents keep.", "skillhub": "Skills for agents."}
+NAMED_BY = {"context": "uri", "skillhub": "id"}
 FIRST_STEP = {"context": ("put", "NAME", "FILE"), "skillhub": ("publish", "FOLDER")}
 
 NodePath = Annotated[str, typer.Argument(metavar="NODE", help="Where it is mounted, such as team/notes.")]
@@ -71,6 +72,14 @@ def show_nodes(context: typer.Context, kind: str) -> None:
         client.get(route(top["path"], "~tree"), {"depth": 8}) if top["kind"] == "directory" else top for top in tops
     ]
     show(context, [node for tree in trees for node in _nodes(tree) if node["kind"] == kind], print_nodes)
+
+
+def items_of(context: typer.Context, kind: str, node: str, name: str, arguments: dict[str, Any]) -> list[Any]:
+    """Gives every page of `list` or `search`, which nodes of both kinds have."""
+    items = connect(context).items(route(node, name), arguments)
+    if not all(isinstance(each, dict) and NAMED_BY[kind] in each for each in items):
+        raise invalid(f"{node} is not a {kind}. `specbridge {kind} ls` lists those.")
+    return items
 
 
 def download_link(client: "Client", link: str, out: IO[bytes]) -> int:

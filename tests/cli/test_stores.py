@@ -19,6 +19,7 @@ def test_files_go_into_a_context_and_come_back_the_same(shell, domain):
     shell.run("context", "put", node, "note.md", "-", stdin="one\x1b[2J\n")
     assert shell.run("context", "get", node, "note.md").stdout == "one\\u001b[2J\n"
     shell.run("context", "rm", node, "note.md")
+    assert "is not a skillhub" in shell.error("skillhub", "ls", node)
     assert [each["entries"] for each in shell.json("context", "usage") if each["path"] == node] == [1]
     assert "Unmount it first" in shell.error("context", "purge", node)
 
