@@ -81,6 +81,7 @@ function narrowingEditor(places, wantsAdmin) {
   const options = boxes.map((box) => h("label.option", {}, box, box.value.replace(/^apis\//, "")));
   const choices = h("div.choices", { role: "group", "aria-label": "Chosen APIs", hidden: true }, options);
   const reach = select(REACHES, { onchange: () => (choices.hidden = !reach.value) });
+  const hasMounts = places.some((path) => !path.startsWith("apis/"));
   const onlyReads = input({ type: "checkbox" });
   const admin = input({ type: "checkbox", checked: wantsAdmin });
   function read() {
@@ -91,7 +92,7 @@ function narrowingEditor(places, wantsAdmin) {
   const element = h(
     "div.stack.tight",
     {},
-    places.length > 0 && [field("APIs", reach, mounted.length > 0 && MOUNTED), choices],
+    places.length > 0 && [field("APIs", reach, hasMounts && MOUNTED), choices],
     field("Reading only", onlyReads, "It can call nothing that changes or deletes."),
     field("Administration too", admin, `${wantsAdmin ? "The app asks for this. " : ""}Whatever you may administer.`),
   );
