@@ -8,6 +8,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from app.core.devices import DEVICE
 from app.core.errors import invalid, not_found
+from app.core.expectations import check_values
 from app.core.mount_records import (
     DIRECTORY,
     Health,
@@ -22,7 +23,7 @@ from app.core.mount_records import (
 )
 from app.core.principal import Principal
 from app.core.spec_settings import Virtualize
-from app.core.wire import Done, Input, Output, Text
+from app.core.wire import Done, Input, Output, Text, check_names
 from app.runtime.devices.switchboard import Switchboard
 from app.runtime.registry import rights
 from app.runtime.registry.registry import Registry
@@ -77,6 +78,7 @@ class NodePatch(Input):
 
 class NodeUpdate(OneNode):
     patch: NodePatch
+    expect: Annotated[dict[str, Any], Meta(description="Refuse unless these fields are as `get` gave them.")] = {}
 
 
 @registry_module.tool("list")
@@ -116,6 +118,8 @@ async def update_node(arguments: NodeUpdate, registry: Registry, principal: Prin
         raise invalid("A mount cannot be moved. Register it at the new path, and delete this one.", "bad_path")
     if (stored := registry.stored.get(path)) is None:
         raise not_found()
+    check_names(arguments.expect, MountedNode)
+    check_values(node_of(stored, principal), arguments.expect)
     present = {name: getattr(stored.mount, name) for name in NewMount.__struct_fields__}
     patch = {name: value for name, value in msgspec.structs.asdict(arguments.patch).items() if value is not UNSET}
     return node_of(await registry.write(principal, NewMount(**present | patch), stored.mount), principal)

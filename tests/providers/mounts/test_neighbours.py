@@ -113,5 +113,9 @@ def test_the_registry_shows_no_tool_that_is_hidden_or_denied(admin, api, domain)
     reader = admin.holder(scope("**", "read"))
     denied = admin.holder(scope("**", "read"), scope(f"{domain}/ping", effect="deny"))
     assert (shown(reader), shown(denied)) == ([PING], None)
-    ok(admin.call("/system/registry/update", path=domain, patch={"virtualize": {"hide": ["ping"]}}))
+    as_read = {"updatedAt": ok(admin.call("/system/registry/get", path=domain))["updatedAt"]}
+    ok(admin.call("/system/registry/update", path=domain, patch={"virtualize": {"hide": ["ping"]}}, expect=as_read))
+    assert (
+        admin.call("/system/registry/update", path=domain, patch={"virtualize": {}}, expect=as_read).status_code == 409
+    )
     assert (shown(admin), shown(reader)) == ([PING], None)

@@ -49,7 +49,7 @@ def test_a_server_made_with_fastmcp(admin, domain, fastmcp):
     ok(register(admin, domain, "mcp", url=f"{fastmcp}/open/mcp"))
     effects = {each["name"]: each["effect"] for each in ok(admin.get(f"/{domain}/~help"))["cmds"]}
     assert (effects["greet"], effects["placeorder"], effects["burn"]) == ("read", "write", "destructive")
-    assert ok(admin.call(f"/{domain}/greet", name="Ada")) == "Hello, Ada"
+    assert ok(admin.call(f"/{domain}/greet", name="world")) == "Hello, world"
     order = {"lines": [{"sku": "a", "parts": [{"sku": "b"}]}]}
     assert ok(admin.call(f"/{domain}/placeOrder", order=order))["lines"][0]["parts"] == [{"sku": "b", "parts": []}]
     assert admin.call(f"/{domain}/placeorder", order={"lines": [{"parts": [{}]}]}).json()["reason"] == "bad_arguments"
@@ -127,7 +127,7 @@ def test_an_admins_own_client_is_used_and_a_failed_flow_says_why(admin, domain, 
 def test_each_person_connects_their_own_account(admin, domain, fastmcp):
     path, numbers = f"{domain}/docs", []
     ok(register(admin, path, "mcp", url=f"{fastmcp}/mcp", auth="oauth", perUser=True))
-    people = [admin.holder(scope(f"{path}/**"), owner=f"user:{name}") for name in ("ada", "bob")]
+    people = [admin.holder(scope(f"{path}/**"), owner=f"user:{name}") for name in ("first", "second")]
     for person in people:
         refused = person.call(f"/{path}/whoami")
         assert reason(refused) == (403, "not_connected")

@@ -43,7 +43,7 @@ def described(takes, gives=None):
     page = msgspec.json.encode([{"name": "t", "inputSchema": takes, "outputSchema": gives}])
     [listed] = read_listing("m", Declarations([page]), 10).tools
     tool, target = tool_in(listed.detail), Target(path="m/t", kind="mcp", summary="", effect="read")
-    return tool, DeclaredDescription(tool, target, None, "", None, None)
+    return tool, DeclaredDescription(tool, target, None, "", None)
 
 
 @examples(60)

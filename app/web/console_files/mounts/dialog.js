@@ -82,7 +82,11 @@ export async function mountDialog(route, given = { config: {} }) {
     }
     const saved = await (isNew
       ? post("/system/registry/write", { ...node, path: at, kind: kind.value })
-      : post("/system/registry/update", { path: at, patch: { ...node, virtualize: node.virtualize ?? null } }));
+      : post("/system/registry/update", {
+          path: at,
+          patch: { ...node, virtualize: node.virtualize ?? null },
+          expect: { updatedAt: given.updatedAt },
+        }));
     toast(isNew ? "Mounted" : "Mount saved");
     await (isNew ? route.go(placeHref(saved.path)) : route.reload());
   }
