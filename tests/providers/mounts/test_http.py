@@ -79,7 +79,7 @@ def test_failures_keep_their_meaning_and_pages_are_followed(admin, api, users):
 
 def test_each_caller_can_send_a_token_of_their_own(admin, api, domain):
     ok(register(admin, domain, "http", endpoint=api.url, tools=TOOLS, perUser=True, authScheme="Token"))
-    person = admin.holder(scope(f"{domain}/**"), owner="user:first")
+    person = admin.holder(scope(f"{domain}/**"), owner=domain)
     assert reason(person.call(f"/{domain}/me")) == (403, "not_connected")
     assert admin.holder().call("/system/account/set", domain=domain, value="x").status_code == 404
     ok(person.call("/system/account/set", domain=domain, value="adas-token"))

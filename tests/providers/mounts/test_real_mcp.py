@@ -127,7 +127,7 @@ def test_an_admins_own_client_is_used_and_a_failed_flow_says_why(admin, domain, 
 def test_each_person_connects_their_own_account(admin, domain, fastmcp):
     path, numbers = f"{domain}/docs", []
     ok(register(admin, path, "mcp", url=f"{fastmcp}/mcp", auth="oauth", perUser=True))
-    people = [admin.holder(scope(f"{path}/**"), owner=f"user:{name}") for name in ("first", "second")]
+    people = [admin.holder(scope(f"{path}/**"), owner=f"{domain}-{number}") for number in (1, 2)]
     for person in people:
         refused = person.call(f"/{path}/whoami")
         assert reason(refused) == (403, "not_connected")
