@@ -138,6 +138,8 @@ class Settings(Struct, frozen=True, kw_only=True):
                 "A URL in SPECBRIDGE_EMBEDDINGS must look like https://host/v1, with no user or password. "
                 "A key goes in SPECBRIDGE_EMBEDDINGS_KEY."
             )
+        # Paths are appended to it as it is.
+        msgspec.structs.force_setattr(self, "public_url", self.public_url.rstrip("/"))
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> "Settings":

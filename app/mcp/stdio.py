@@ -49,7 +49,7 @@ async def serve_stdio(
         principal = await identify()
         async with service.allowances.for_request(principal.share) as allowance:
             context = RequestContext(principal, uuid4().hex, allowance, identify)
-            context.address = lambda: service.settings.public_url.rstrip("/")
+            context.address = lambda: service.settings.public_url
             async with reporting(context, tell):
                 tool_set = service.tool_sets.named(set_name) if set_name else None
                 yield Client(context, await service.mounts.find(principal, segments), mode, strict, tool_set=tool_set)

@@ -42,7 +42,7 @@ class Webhook:
             await asyncio.gather(*(self._tell(held.approval) for held in taken))
 
     async def _tell(self, approval: Approval) -> None:
-        url, sent_at = approval_url(self._settings.public_url.rstrip("/"), approval.id), str(int(time()))
+        url, sent_at = approval_url(self._settings.public_url, approval.id), str(int(time()))
         # A chat service shows `text`, and reads angle brackets in it as links and mentions.
         text = html.escape(f"{approval.person or approval.owner} asks to call {approval.tool}: {url}", quote=False)
         data = msgspec.to_builtins(approval) | {"url": url}

@@ -58,7 +58,7 @@ def is_visit(scope: Scope) -> bool:
 
 def to_console(public_url: str) -> ASGIResponse:
     # From a prefix without its last slash, a relative address would lead out of it.
-    location = f"{public_url.rstrip('/')}/ui" if urlsplit(public_url).path.strip("/") else "ui"
+    location = f"{public_url}/ui" if urlsplit(public_url).path else "ui"
     return ASGIResponse(status_code=HTTP_302_FOUND, headers={"location": location})
 
 

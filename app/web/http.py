@@ -46,7 +46,7 @@ def context_of(scope: Scope) -> RequestContext:
 def address_of(scope: Scope, public_url: str) -> str:
     """Gives the public address, or else the one that a request names, which goes only into links for its caller."""
     if public_url:
-        return public_url.rstrip("/")
+        return public_url
     host, is_secure = header(scope, b"host"), "https" in (scope.get("scheme"), header(scope, b"x-forwarded-proto"))
     return f"{'https' if is_secure else 'http'}://{host}" if HOST.fullmatch(host) else ""
 

@@ -10,7 +10,7 @@ from app.runtime.authentication import header
 
 class Prefix:
     def __init__(self, public_url: str) -> None:
-        prefix = unquote(urlsplit(public_url).path).rstrip("/")
+        prefix = unquote(urlsplit(public_url).path)
         # With a prefix such as /apis, a request that comes without it could not be told from one that has it.
         self._prefix = "" if prefix[1:].partition("/")[0].lower() in RESERVED else prefix
 

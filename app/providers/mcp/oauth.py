@@ -61,7 +61,7 @@ class OAuthWay:
         if known is None or redirect_uri is None or self._client or known.redirect_uri == redirect_uri:
             return known is not None
         # A new client ends everyone's accounts, so an address that a request merely names does not get one.
-        public_url = self._service.settings.public_url.rstrip("/")
+        public_url = self._service.settings.public_url
         is_ours = bool(public_url) and redirect_uri.startswith(f"{public_url}/")
         return bool(known.client_id) and self._config.per_user and not is_ours
 

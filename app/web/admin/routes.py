@@ -31,7 +31,7 @@ def description(public_url: str) -> OpenAPIConfig:
     return OpenAPIConfig(
         title="Specbridge admin",
         version=VERSION,
-        servers=[Server(public_url.rstrip("/") or "/")],
+        servers=[Server(public_url or "/")],
         path="/admin/openapi.json",
         render_plugins=[JsonRenderPlugin(path="/", media_type=MediaType.JSON)],
         operation_id_creator=lambda handler, *_: handler.handler_name,

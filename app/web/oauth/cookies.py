@@ -22,7 +22,7 @@ class Cookies:
         self._settings = settings
         self._is_secure = settings.public_url.startswith("https:")
         # Browsers let no other host set a `__Host-` cookie. Services on one host are told apart by the digest.
-        self._start = f"{'__Host-' * self._is_secure}specbridge-{digest(settings.public_url.rstrip('/'))[:6]}-"
+        self._start = f"{'__Host-' * self._is_secure}specbridge-{digest(settings.public_url)[:6]}-"
 
     def session_in(self, scope: Mapping[str, Any]) -> str:
         return self._read(scope, "session")
