@@ -7,14 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from benchmarks.load import Call, Workload
 from benchmarks.mcp_calls import MODERN, VERSIONS, McpSession
 from benchmarks.operations import GITHUB_LABEL
-from benchmarks.processes import Cost, Running, running
+from benchmarks.processes import CACHE, Cost, Running, running
 
-CACHE = user_cache_path("specbridge-benchmarks")
 REQUIREMENT = "fastmcp>=4.2,<5"
 LABEL_TOOL = "issuesget_label"
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
 from statistics import median, quantiles
 from time import perf_counter
 from typing import Any, TypeVar
@@ -10,6 +11,7 @@ import aiohttp
 import msgspec
 import uvloop
 from msgspec import Struct
+from msgspec.structs import replace
 
 from benchmarks.processes import cpu_seconds
 
@@ -17,6 +19,7 @@ CONNECTIONS = 4
 PACED_CONNECTIONS = 100
 PACED_PER_SECOND = 200
 WARM_UP_SECONDS = 0.2
+PATIENCE_SECONDS = 60
 JSON_HEADERS = {"accept": "application/json", "content-type": "application/json"}
 
 Name = TypeVar("Name")
@@ -29,6 +32,8 @@ class Call(Struct, frozen=True):
     headers: dict[str, str]
     body: Callable[[], Any] | None
     is_right: Callable[[Any], bool]
+    expect: Callable[[Any], Future[bytes]] | None = None
+    """Given a body, the reply to it, for a server that sends replies on another connection."""
 
 
 class Workload(Struct, frozen=True):
@@ -39,6 +44,11 @@ class Workload(Struct, frozen=True):
 class Answer(Struct, frozen=True):
     value: Any
     headers: Mapping[str, str]
+
+
+def reconnecting(call: Call) -> Call:
+    """The same call, on a new connection each time."""
+    return replace(call, headers=call.headers | {"connection": "close"})
 
 
 def once(call: Call) -> Answer:
@@ -115,10 +125,14 @@ async def _timed(session: aiohttp.ClientSession, call: Call) -> float:
 
 
 async def _send(session: aiohttp.ClientSession, call: Call) -> Answer:
-    method, body = ("POST", msgspec.json.encode(call.body())) if call.body else ("GET", None)
+    message = call.body() if call.body else None
+    method, body = ("POST", msgspec.json.encode(message)) if call.body else ("GET", None)
+    elsewhere = call.expect(message) if call.expect else None
     async with session.request(method, call.url, headers=call.headers, data=body) as response:
         content = await response.read()
-    if response.content_type == "text/event-stream":
+    if elsewhere and response.ok:
+        content = await asyncio.wait_for(asyncio.wrap_future(elsewhere), PATIENCE_SECONDS)
+    elif response.content_type == "text/event-stream":
         content = content.rpartition(b"\ndata:")[2]
     value = msgspec.json.decode(content) if response.ok and content else None
     if not (response.ok and call.is_right(value)):

@@ -50,6 +50,9 @@ class McpSession:
         answer = once(self._request("initialize", hello, lambda result: result["protocolVersion"] == HANDSHAKE))
         if session := answer.headers.get("mcp-session-id"):
             self._headers["mcp-session-id"] = session
+        self._say_initialized()
+
+    def _say_initialized(self) -> None:
         done = {"jsonrpc": "2.0", "method": "notifications/initialized"}
         once(Call(self._url, self._headers, lambda: done, lambda reply: reply is None))
 

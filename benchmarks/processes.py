@@ -5,8 +5,8 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -14,12 +14,14 @@ from threading import Event, Thread
 
 import psutil
 from msgspec import Struct
+from platformdirs import user_cache_path
 
 from benchmarks.harness.programs import free_port
 
 SERVERS = Path(__file__).parent / "servers"
 MEGABYTE = 1 << 20
 POLL_SECONDS = 0.02
+CACHE = user_cache_path("specbridge-benchmarks")
 
 
 class Cost(Struct, frozen=True):
@@ -85,11 +87,18 @@ class Running(Struct):
         return Cost(time.time() - self.started, cpu_seconds([self.pid]))
 
 
+def running(
+    script: str, *arguments: object, python: object = sys.executable, **variables: str
+) -> AbstractContextManager[Running]:
+    """Runs a script of `servers/`, which takes its port first."""
+    return listening(lambda port: [python, SERVERS / script, port, *arguments], **variables)
+
+
 @contextmanager
-def running(script: str, *arguments: object, python: object = sys.executable, **variables: str) -> Iterator[Running]:
-    """Yields once the script listens."""
+def listening(command_for: Callable[[int], list[object]], **variables: str) -> Iterator[Running]:
+    """Runs a command on a free port, and yields once it listens."""
     port = free_port()
-    command = [str(part) for part in (python, SERVERS / script, port, *arguments)]
+    command = [str(part) for part in command_for(port)]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("FASTMCP_")} | variables
     with TemporaryDirectory() as folder, (log := Path(folder, "log")).open("wb") as output:
         started = time.time()
@@ -97,7 +106,7 @@ def running(script: str, *arguments: object, python: object = sys.executable, **
         try:
             while not _listens(port):
                 if process.poll() is not None:
-                    raise RuntimeError(f"{script} did not start:\n{log.read_text()}")
+                    raise RuntimeError(f"{command[1]} did not start:\n{log.read_text()}")
                 time.sleep(POLL_SECONDS)
             yield Running(process.pid, f"http://127.0.0.1:{port}", log, started)
         finally:

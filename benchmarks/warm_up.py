@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.fastmcp_peer import CACHE, fastmcp
+from benchmarks.fastmcp_peer import fastmcp
 from benchmarks.load import once
 from benchmarks.mcp_calls import McpSession
 from benchmarks.operations import GITHUB_LABEL
 from benchmarks.ours import Ours
+from benchmarks.processes import CACHE
 from benchmarks.table import progress
 
 
