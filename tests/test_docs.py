@@ -23,6 +23,10 @@ def page(name):
     return (ROOT / "docs" / f"{name}.md").read_text()
 
 
+def prose(file):
+    return re.sub(r"```.*?```", "", file.read_text(), flags=re.DOTALL)
+
+
 def missing(names, text):
     names = list(names)
     assert names
@@ -63,18 +67,19 @@ def test_every_setting():
         assert missing((field for shape in shapes for field in shape.__struct_encode_fields__), page(name)) == []
 
 
-def test_the_readme_lists_every_page():
-    assert missing((f"docs/{file.name}" for file in PAGES[1:]), PAGES[0].read_text()) == []
+def test_the_index_lists_every_page():
+    assert missing((file.name for file in PAGES if file.name != "README.md"), page("README")) == []
 
 
 @pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)
 def test_links_and_source_paths_lead_somewhere(file):
-    text = re.sub(r"```.*?```", "", file.read_text(), flags=re.DOTALL)
+    text = prose(file)
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
         linked = file.parent / target if target else file
         assert linked.exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+            headings = re.findall(r"^#+ (.*)", prose(linked), re.MULTILINE)
+            anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+            assert anchor in anchors, f"{target}#{anchor}"
     sources = re.findall(r"`((?:app|ingest|benchmarks|tests)/[\w/.]+)`", text)
     assert [source for source in sources if not (ROOT / source).exists()] == []

@@ -53,11 +53,6 @@ def test_each_command_prints_what_the_readme_shows(tmp_path, monkeypatch):
             assert is_shown(printed, shown), printed
 
 
-def test_the_readme_lists_every_page_of_the_manual():
-    listed = set(re.findall(r"\]\(docs/(\S+\.md)\)", README.partition("## Manual")[2]))
-    assert listed == {page.name for page in (ROOT / "docs").glob("*.md")}
-
-
 def test_the_tutorial_leads_to_an_agents_real_call(tmp_path, api):
     def answer(request):
         if request.target == "/openapi.json":
