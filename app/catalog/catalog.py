@@ -1,6 +1,8 @@
 """The whole catalog, whoever asks: specs and collections in memory, the rest read on demand into bounded caches."""
 
 import asyncio
+from collections.abc import Awaitable, Callable, Hashable, Iterator
+from typing import Any, TypeVar, cast
 
 from cachetools import LRUCache
 from msgspec import Struct
@@ -16,12 +18,16 @@ from app.storage.specs import Collection, Spec
 
 CACHED_ENDPOINTS = 150_000
 CACHED_LOOKUPS = 20_000
+CACHED_COUNTS = 100_000
+CACHED_SURVEYS = 32
 TOOLS_PER_COLLECTION = 2_000
 # Counted in bytes of stored JSON, which take about six times as much once decoded.
 TOOLBOX_BYTES = 24_000_000
 TOOL_BYTES = 2_000
 # Beyond this, reading every collection is quicker than naming those that changed.
 MANY_COLLECTIONS = 500
+
+Result = TypeVar("Result")
 
 
 class Counts(Struct, frozen=True):
@@ -56,7 +62,8 @@ class Catalog:
             CACHED_ENDPOINTS, lambda view: min(len(view.endpoints) + 1, CACHED_ENDPOINTS)
         )
         self._toolboxes: LRUCache[str, Toolbox] = LRUCache(TOOLBOX_BYTES, lambda toolbox: toolbox.weight)
-        self._counts: LRUCache[tuple[str, Rules], tuple[Collection, Counts]] = LRUCache(CACHED_LOOKUPS)
+        self._counts: LRUCache[tuple[str, Rules], tuple[Collection, Counts]] = LRUCache(CACHED_COUNTS)
+        self._surveys: LRUCache[Hashable, Any] = LRUCache(CACHED_SURVEYS)
         self._owners: LRUCache[str, str] = LRUCache(CACHED_LOOKUPS)
         # One miss at a time, so that a burst of calls to a cold collection reads it once.
         self._loading_view, self._loading_tool = asyncio.Lock(), asyncio.Lock()
@@ -87,6 +94,13 @@ class Catalog:
             view = (await self.view(collection)).restricted(rules)
             known = self._counts[collection.id, rules] = collection, Counts(len(view.tags), len(view.endpoints))
         return known[1]
+
+    async def survey(self, key: Hashable, work: Callable[[], Awaitable[Result]]) -> Result:
+        """Keeps the result of work that goes through every spec, until one changes."""
+        surveys = self._surveys  # If one changes meanwhile, the result goes with these.
+        if (result := surveys.get(key)) is None:
+            result = surveys[key] = await work()
+        return cast("Result", result)
 
     async def collection_of(self, kind: str, row_id: str) -> Collection | None:
         """Finds the collection of a `tag` or an `endpoint`. Their ids are made from it, so the answer never changes."""
@@ -130,28 +144,43 @@ class Catalog:
 
     async def _reload(self, changed: list[str] | None) -> None:
         if changed is None or len(changed) > MANY_COLLECTIONS:
-            by_id = await self._database.read(specs.load)
+            fresh: dict[str, Spec | None] = dict.fromkeys(self.specs_by_id) | await self._database.read(specs.load)
         else:
-            by_id = self._with_changes(changed, await self._database.read(specs.load, changed))
-        if by_id == self.specs_by_id:
-            return
-        # Replaced and not changed in place, because requests iterate over them across awaits.
-        self.generation += 1
-        self.specs_by_id = by_id
-        self.specs = {spec.domain: spec for spec in sorted(by_id.values(), key=lambda spec: spec.domain)}
-        self.collections = {c.id: c for spec in by_id.values() for c in spec.collections.values()}
-        for cache in (self._views, self._toolboxes):
-            for gone in [collection_id for collection_id in cache if collection_id not in self.collections]:
-                del cache[gone]
+            fresh = dict(self._changed_specs(set(changed), await self._database.read(specs.load, changed)))
+        if fresh := {spec_id: spec for spec_id, spec in fresh.items() if spec != self.specs_by_id.get(spec_id)}:
+            self._replace(fresh)
 
-    def _with_changes(self, changed: list[str], loaded: dict[str, Spec]) -> dict[str, Spec]:
+    def _changed_specs(self, stale: set[str], loaded: dict[str, Spec]) -> Iterator[tuple[str, Spec | None]]:
         """A spec may hold hundreds of collections, so those that did not change are not read again."""
-        by_id, stale = dict(self.specs_by_id), set(changed)
-        for spec_id in loaded.keys() | {self.collections[each].spec_id for each in stale & self.collections.keys()}:
-            before, after = by_id.pop(spec_id, None), loaded.get(spec_id)
+        for spec_id in loaded.keys() | {self.collections[each].spec_id for each in stale if each in self.collections}:
+            before, after = self.specs_by_id.get(spec_id), loaded.get(spec_id)
             kept = [each for each in before.collections.values() if each.id not in stale] if before else []
             if after:
-                by_id[spec_id] = after.holding([*kept, *after.collections.values()])
-            elif before and kept:
-                by_id[spec_id] = before.holding(kept)
-        return by_id
+                yield spec_id, after.holding([*kept, *after.collections.values()])
+            else:
+                yield spec_id, before.holding(kept) if before and kept else None
+
+    def _replace(self, fresh: dict[str, Spec | None]) -> None:
+        """None stands for a spec that is gone. It changes copies, because requests iterate across awaits."""
+        by_id, by_domain, collections = self.specs_by_id.copy(), self.specs.copy(), self.collections.copy()
+        for spec_id, spec in fresh.items():
+            before = by_id.get(spec_id)
+            if spec:
+                by_id[spec_id] = by_domain[spec.domain] = spec
+                collections.update({each.id: each for each in spec.collections.values()})
+            elif before:
+                del by_id[spec_id], by_domain[before.domain]
+            if before:
+                for gone in _ids_in(before) - (_ids_in(spec) if spec else set()):
+                    del collections[gone]
+                    self._views.pop(gone, None)
+                    self._toolboxes.pop(gone, None)
+        if any(spec_id not in self.specs_by_id for spec_id in fresh):
+            by_domain = {domain: by_domain[domain] for domain in sorted(by_domain)}
+        self.specs_by_id, self.specs, self.collections = by_id, by_domain, collections
+        self.generation += 1
+        self._surveys = LRUCache(CACHED_SURVEYS)
+
+
+def _ids_in(spec: Spec) -> set[str]:
+    return {each.id for each in spec.collections.values()}

@@ -1,7 +1,7 @@
 """A collection's tags and endpoints as agents see them, after `virtualize` and `overrides`."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 
 from cachetools import LRUCache
@@ -11,7 +11,7 @@ from app.catalog.overrides import override_of
 from app.core.access import APIS
 from app.core.mount_records import ToolHead
 from app.core.prose import headline
-from app.core.rules import Rules
+from app.core.rules import ANY, Rules
 from app.core.spec_settings import Virtualize
 from app.storage.contents import Listing, StoredEndpoint
 from app.storage.specs import Collection
@@ -19,6 +19,7 @@ from ingest.model import Effect
 from ingest.rows import TagRow
 
 CACHED_RESTRICTIONS = 16
+CACHED_RULES = 10_000
 
 
 class Endpoint(Struct, frozen=True, gc=False):
@@ -131,7 +132,14 @@ class View:
 
 def rules_in(collection: Collection, rules: Rules) -> Rules:
     """Narrows rules for tools to a collection's `<tag>/<tool>`."""
-    return rules.below((APIS, collection.domain, collection.slug), 2)
+    # Names that no rule spells are all alike, so thousands of collections share one cached answer.
+    names, domain, slug = _names_in(rules), collection.domain, collection.slug
+    return rules.below((APIS, domain if domain in names else ANY, slug if slug in names else ANY), 2)
+
+
+@lru_cache(maxsize=CACHED_RULES)
+def _names_in(rules: Rules) -> frozenset[str]:
+    return frozenset(name for rule in (*rules.allow, *rules.deny) for name in rule.pattern)
 
 
 def shown_names(rows: Sequence[StoredEndpoint | ToolHead], virtualize: Virtualize) -> Iterator[str]:

@@ -131,7 +131,7 @@ class Connector:
             Slot(principal.owner, spec.domain, scheme)
             for spec in list(self._catalog.specs.values())
             for scheme in _schemes(spec)
-            if await visible.shows_any([spec])
+            if await visible.shows(spec)
         ] + [
             Slot(principal.owner, path, ACCOUNT_SCHEME)
             for path, mount in self.mounts.items()

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
-from typing import Any
+from functools import cache, partial
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, Row, delete, or_, select, update
+from sqlalchemy import Connection, Text, cast, delete, or_, select, update
 
 from app.core.errors import not_found
 from app.core.expectations import not_as_expected
@@ -15,7 +15,15 @@ from app.core.upstream_settings import Binding
 from app.storage import changes, managed
 from app.storage.tables import collections, feedback, specs
 
-_WITH_SPECS = select(collections, specs.c.domain, specs.c.settings.label("spec_settings")).join_from(collections, specs)
+_COLUMNS = ("id", "spec_id", "name", "slug", "title", "revision", "count_tags", "count_methods", "updated_at")
+# JSON comes as text, so that settings which thousands of collections have in common are decoded once.
+_WITH_SPECS = select(
+    *collections.c[_COLUMNS],
+    cast(collections.c.origin, Text),
+    cast(collections.c.settings, Text),
+    specs.c.domain,
+    cast(specs.c.settings, Text).label("spec_settings"),
+).join_from(collections, specs)
 
 
 class Origin(Struct, rename="camel", omit_defaults=True):
@@ -27,7 +35,7 @@ class Origin(Struct, rename="camel", omit_defaults=True):
     credential: Binding | None = None
 
 
-class Collection(Struct, frozen=True):
+class Collection(Struct, frozen=True, gc=False):
     """Equal to an earlier reading of itself only if nothing changed, which is how caches tell."""
 
     id: str
@@ -78,37 +86,33 @@ class RefreshState(Struct):
 def load(connection: Connection, only: Sequence[str] | None = None) -> dict[str, Spec]:
     """Specs by id. Given the ids of collections, only their specs, holding only them."""
     query = _WITH_SPECS if only is None else _WITH_SPECS.where(collections.c.id.in_(only))
+    decoded = cache(partial(msgspec.json.decode, type=SpecSettings))
+    combined = cache(lambda of_spec, own: combine(decoded(of_spec), decoded(own)))
     found: dict[str, Spec] = {}
-    for row in connection.execute(query):
-        spec_id = row.spec_id
-        if spec_id not in found:
-            settings = msgspec.convert(row.spec_settings, SpecSettings)
-            found[spec_id] = Spec(spec_id, row.domain, settings, {})
-        found[spec_id].collections[row.slug] = _collection(row, found[spec_id])
+    for row in connection.execute(query).all():
+        id, spec_id, name, slug, title, revision, tags, methods, updated_at, origin, own, domain, of_spec = row
+        if (spec := found.get(spec_id)) is None:
+            spec = found[spec_id] = Spec(spec_id, domain, decoded(of_spec), {})
+        spec.collections[slug] = Collection(
+            id=id,
+            spec_id=spec.id,
+            domain=spec.domain,
+            name=name,
+            slug=slug,
+            title=title,
+            revision=revision,
+            count_tags=tags,
+            count_methods=methods,
+            updated_at=updated_at,
+            origin=origin and msgspec.json.decode(origin, type=Origin),
+            own_settings=decoded(own),
+            settings=combined(of_spec, own),
+        )
     return {spec.id: spec.holding(spec.collections.values()) for spec in found.values()}
 
 
 def load_collection(connection: Connection, collection_id: str) -> Collection | None:
     return next((c for spec in load(connection, [collection_id]).values() for c in spec.collections.values()), None)
-
-
-def _collection(row: Row[Any], spec: Spec) -> Collection:
-    own = msgspec.convert(row.settings, SpecSettings)
-    return Collection(
-        id=row.id,
-        spec_id=spec.id,
-        domain=spec.domain,
-        name=row.name,
-        slug=row.slug,
-        title=row.title,
-        revision=row.revision,
-        count_tags=row.count_tags,
-        count_methods=row.count_methods,
-        updated_at=row.updated_at,
-        origin=row.origin and msgspec.convert(row.origin, Origin),
-        own_settings=own,
-        settings=combine(spec.settings, own),
-    )
 
 
 def change_settings(

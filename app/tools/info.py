@@ -5,6 +5,8 @@ from importlib.metadata import version
 from time import monotonic
 from typing import get_args
 
+from msgspec.structs import replace
+
 from app.catalog.catalog import Catalog
 from app.catalog.meaning import Meaning, SearchStatus
 from app.catalog.visible import VisibleCatalog
@@ -84,18 +86,23 @@ async def get_status(arguments: NoArguments, principal: Principal, everything: C
 
 
 async def _sizes(everything: Catalog, principal: Principal) -> Sizes:
-    visible = VisibleCatalog(everything, principal)
-    specs = await visible.specs()
-    counts = [counts for spec in specs for _, counts in await visible.collections(spec)]
-    disabled = sum(
-        all(collection.settings.disabled for collection in spec.collections.values())
-        and principal.may("admin", f"{APIS}/{spec.domain}", effect="read")
-        for spec in everything.specs.values()
-    )
+    async def disabled_domains() -> list[str]:
+        specs = everything.specs.values()
+        return [spec.domain for spec in specs if all(each.settings.disabled for each in spec.collections.values())]
+
+    active = await VisibleCatalog(everything, principal).survey(_active_sizes)
+    domains = await everything.survey("disabled", disabled_domains)
+    disabled = sum(principal.may("admin", f"{APIS}/{domain}", effect="read") for domain in domains)
+    return replace(active, total=active.total + disabled, disabled=disabled)
+
+
+async def _active_sizes(visible: VisibleCatalog) -> Sizes:
+    by_spec = [await visible.collections(spec) async for spec in visible.each_spec()]
+    counts = [counts for collections in by_spec for _, counts in collections]
     return Sizes(
-        total=len(specs) + disabled,
-        active=len(specs),
-        disabled=disabled,
+        total=len(by_spec),
+        active=len(by_spec),
+        disabled=0,
         collections=len(counts),
         tags=sum(c.tags for c in counts),
         endpoints=sum(c.methods for c in counts),

@@ -137,8 +137,12 @@ async def _advice(
     if near := [card.hit for card in (ranked.cards or ranked.nearest)[: 2 * NEAREST_MOST]]:
         return _nearest(near), "Nothing fits well. Try the API's own terms, in English, or several `queries`."
     specs = await visible.specs()
-    names = [each.domain for each in specs] + [family async for family in mounts.families(context.principal)]
-    if spec and spec.lower() not in {*names, *(each.id for each in specs)}:
+    names = [each.domain for each in specs]
+    is_known = spec is not None and (spec.lower() in names or spec.lower() in (each.id for each in specs))
+    # Listing families goes through the whole catalog, and adds only those of mounts.
+    if not is_known and (spec or len(names) < NEAREST_MOST):
+        names += [family async for family in mounts.families(context.principal)]
+    if spec and not is_known and spec.lower() not in names:
         alike = await asyncio.to_thread(get_close_matches, spec[:100].lower(), set(names), NEAREST_MOST, 0)
         guess = f" The nearest is `{alike[0]}`." if alike else ""
         return Nearest(alike, []), f"No spec is named `{spec[:100]}`.{guess}"

@@ -222,3 +222,24 @@ def test_info_counts_what_the_key_can_see(admin, upload):
     assert agent.catalog("info")["specs"] == nothing
     its_admin = admin.holder(scope(f"apis/{uploaded.domain}/**", "read admin"))
     assert its_admin.catalog("info")["specs"] == nothing | {"total": 1, "disabled": 1}
+
+
+@pytest.mark.parametrize("pattern", ["apis/{domain}/**", "apis/*/surveyed/**", "**/surveyed/things/*"])
+def test_lists_and_sizes_follow_each_change_to_a_spec(admin, upload, domain, pattern):
+    def seen():
+        domains = [spec["domain"] for spec in holder.catalog("spec_list")["specs"]]
+        below = holder.get("/apis/~help")
+        assert [child["path"] for child in below.json().get("children", [])] == [f"apis/{each}" for each in domains]
+        assert below.is_success == bool(domains)
+        return domains, holder.catalog("info")["specs"]["endpoints"]
+
+    holder = admin.holder(scope(pattern.format(domain=domain)))
+    assert seen() == ([], 0)
+    new = upload({"GET /things": {"tags": ["things"]}, "POST /things": {"tags": ["things"]}}, name="surveyed")
+    assert seen() == ([new.domain], 2)
+    admin.configure(new.domain, disabled=True)
+    assert seen() == ([], 0)
+    admin.configure(new.domain, disabled=None)
+    assert seen() == ([new.domain], 2)
+    ok(admin.delete(f"/admin/specs/{new.domain}"))
+    assert seen() == ([], 0)

@@ -35,6 +35,10 @@ async def spec_node(visible: VisibleCatalog, spec: Spec) -> SpecNode:
     return SpecNode(path=f"{APIS}/{spec.domain}", description=description, note=spec.settings.instructions, spec=spec)
 
 
+async def spec_nodes(visible: VisibleCatalog) -> list[SpecNode]:
+    return [await spec_node(visible, spec) async for spec in visible.each_spec()]
+
+
 def collection_node(collection: Collection) -> CollectionNode:
     return CollectionNode(
         path=collection.path,

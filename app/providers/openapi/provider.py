@@ -117,12 +117,12 @@ class OpenApiProvider(Provider[EndpointTarget]):
                 return list(nodes.tag_nodes(view, view.by_node))
             case SpecNode():
                 return [nodes.collection_node(collection) for collection, _ in await visible.collections(node.spec)]
-        return [await nodes.spec_node(visible, spec) for spec in await visible.specs()]
+        return list(await visible.survey(nodes.spec_nodes))
 
     async def has_children(self, principal: Principal, node: Node) -> bool:
         """Answers without listing them, which for a collection would mean reading it."""
         if node is nodes.TOP:
-            return await VisibleCatalog(self._catalog, principal).shows_any(self._catalog.specs.values())
+            return not await VisibleCatalog(self._catalog, principal).is_empty()
         return node.collection.count_methods > 0 if isinstance(node, CollectionNode) else isinstance(node, SpecNode)
 
     async def tools(self, principal: Principal, node: Node) -> list[EndpointTarget]:
@@ -133,23 +133,21 @@ class OpenApiProvider(Provider[EndpointTarget]):
         for tool in await self.tools(principal, node):
             yield tool
         visible = VisibleCatalog(self._catalog, principal)
-        for collection in await self._collections_below(visible, node):
+        async for collection in self._collections_below(visible, node):
             # Reading a collection is costly, and one that the principal cannot call has nothing to offer it.
             if not rules_in(collection, principal.tool_rules("call")).pass_none:
                 for endpoint in (await visible.view(collection)).endpoints:
                     yield nodes.target_of(endpoint)
 
     async def families(self, principal: Principal) -> AsyncIterator[str]:
-        visible = VisibleCatalog(self._catalog, principal)
-        for domain, spec in sorted(self._catalog.specs.items()):
-            if await visible.can_call_any(spec):
-                yield domain
+        async for spec in VisibleCatalog(self._catalog, principal).each_callable_spec():
+            yield spec.domain
 
     async def skill(self, principal: Principal, node: Node) -> WrittenSkill | None:
         if not isinstance(node, nodes.SpecNode | nodes.CollectionNode):
             return None
         visible = VisibleCatalog(self._catalog, principal)
-        views = [await visible.view(collection) for collection in await self._collections_below(visible, node)]
+        views = [await visible.view(collection) async for collection in self._collections_below(visible, node)]
         return await SkillWriter(self._catalog, self._tips, principal, node, views).write()
 
     async def describe(self, tool: EndpointTarget) -> EndpointDescription:
@@ -241,14 +239,13 @@ class OpenApiProvider(Provider[EndpointTarget]):
             return await call.work.in_process(call.context, check_and_build, *job)
         return build_request(tool.operation, tool.schemas, base_url, tool.checker.check(arguments, max_nesting), files)
 
-    async def _collections_below(self, visible: VisibleCatalog, node: Node) -> list[Collection]:
-        match node:
-            case TagNode():
-                return []
-            case CollectionNode():
-                return [node.collection]
-        specs = [node.spec] if isinstance(node, SpecNode) else await visible.specs()
-        return [collection for spec in specs for collection, _ in await visible.collections(spec)]
+    async def _collections_below(self, visible: VisibleCatalog, node: Node) -> AsyncIterator[Collection]:
+        if isinstance(node, CollectionNode):
+            yield node.collection
+        elif not isinstance(node, TagNode):
+            for spec in [node.spec] if isinstance(node, SpecNode) else await visible.specs():
+                for collection, _ in await visible.collections(spec):
+                    yield collection
 
 
 def _open_to(principal: Principal, tool: EndpointTarget) -> tuple[Rules, ...]:
