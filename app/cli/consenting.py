@@ -1,32 +1,32 @@
 """Gets a person's consent in their browser: OAuth's authorization-code flow, with a loopback redirect and PKCE."""
 
-import hashlib
 import os
 import secrets
 import sys
 import webbrowser
-from base64 import urlsafe_b64encode
 from collections.abc import Callable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from queue import Empty, SimpleQueue
 from socket import gethostname
 from threading import Thread
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
+from yarl import URL
 
 from app.cli.client import Client
 from app.cli.logins import Login, ask
 from app.cli.output import command, note, say, styled
 from app.core.errors import BridgeError, invalid
+from app.people.flows import Flow
 
 WAIT_SECONDS = 900
 PASTING = "If the browser is on another machine, it ends at a page that does not load. Paste that page's address here."
 
 
 def log_in(login: Login, *, opens_browser: bool) -> None:
-    url, state, verifier = login.url, secrets.token_urlsafe(24), secrets.token_urlsafe(48)
+    url, flow = login.url, Flow()
     _check_issuer(url)
     answers = SimpleQueue[dict[str, str]]()
 
@@ -34,7 +34,7 @@ def log_in(login: Login, *, opens_browser: bool) -> None:
         """Whether an address is the answer to this login."""
         with suppress(ValueError):
             answer = dict(parse_qsl(urlsplit(address).query))
-            if secrets.compare_digest(answer.get("state", "").encode(), state.encode()):
+            if secrets.compare_digest(answer.get("state", "").encode(), flow.state.encode()):
                 answers.put(answer)
                 return True
         return False
@@ -42,10 +42,7 @@ def log_in(login: Login, *, opens_browser: bool) -> None:
     with _listener(take) as listener:
         redirect_uri = f"http://127.0.0.1:{listener.server_port}/callback"
         client_id = _register(url, redirect_uri)
-        challenge = urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(b"=")
-        asked = {"response_type": "code", "client_id": client_id, "redirect_uri": redirect_uri, "state": state}
-        asked |= {"code_challenge": challenge.decode(), "code_challenge_method": "S256"}
-        start = f"{url}/~oauth/authorize?{urlencode(asked | {'scope': 'admin', 'resource': url})}"
+        start = flow.start_url(URL(f"{url}/~oauth/authorize"), client_id, redirect_uri, scope="admin", resource=url)
         say("To log in, open this in a browser:\n\n  ", styled(start, fg="cyan"), f"\n\n{PASTING}", err=True)
         Thread(target=listener.serve_forever, args=(0.05,), daemon=True).start()
         Thread(target=_read_pasted, args=(take,), daemon=True).start()
@@ -58,7 +55,7 @@ def log_in(login: Login, *, opens_browser: bool) -> None:
         finally:
             listener.shutdown()
     code = _code_in(answer, url)
-    if earlier := login.begin(client_id, code=code, code_verifier=verifier, redirect_uri=redirect_uri):
+    if earlier := login.begin(client_id, code=code, code_verifier=flow.verifier, redirect_uri=redirect_uri):
         with suppress(BridgeError):
             login.revoke(earlier)
 

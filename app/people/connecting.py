@@ -108,7 +108,7 @@ class Connector:
         return None
 
     async def link(self, slot: Slot) -> Link:
-        """Reuses a recent one, so that an agent which keeps calling stores nothing more."""
+        """Gives a link that connects an account: a recent one, so that an agent which keeps calling stores no more."""
         lifetime = timedelta(seconds=self._settings.sign_in_seconds)
         recent = await self._database.read(accounts.link_for, slot, now() + lifetime / 2)
         return recent or await self._database.write(accounts.add_link, slot, now() + lifetime)
@@ -116,7 +116,7 @@ class Connector:
     async def open_link(self, principal: Principal, link_id: str) -> tuple[Link, Terms]:
         link = await self._database.read(accounts.find_link, link_id) if link_id.isprintable() else None
         if link is None:
-            raise invalid("This link has expired or was used. Ask for a new one.", "link_gone")
+            raise _link_gone()
         if link.slot.owner != principal.owner:
             message = (
                 f"This link was made for someone else. You are signed in as {principal.person or principal.owner}."
@@ -148,7 +148,7 @@ class Connector:
         if not schemes:
             raise _takes_none(spec.domain)
         if scheme not in schemes and (scheme or len(schemes) > 1):
-            raise invalid(f"`scheme` must be one of: {', '.join(schemes)}.", "unknown_scheme", schemes=schemes)
+            raise unknown_scheme(schemes)
         return Slot(principal.owner, spec.domain, scheme or schemes[0])
 
     async def terms(self, slot: Slot) -> Terms:
@@ -206,7 +206,7 @@ class Connector:
         link = await self._database.write(accounts.finish_link, digest(flow.state))
         # Each API has its own way back, so that one cannot have another's code sent to it.
         if link is None or link.slot.domain != domain:
-            raise invalid("This link has expired or was used. Ask for a new one.", "link_gone")
+            raise _link_gone()
         await self.redeem(link.slot, await self.terms(link.slot), flow, code, redirect_uri(address, domain))
         return link.slot
 
@@ -239,6 +239,14 @@ def link_url(address: str, link: Link) -> str:
 
 def redirect_uri(address: str, domain: str) -> str:
     return f"{address}/~oauth/connected/{quote(domain)}"
+
+
+def unknown_scheme(schemes: list[str]) -> BridgeError:
+    return invalid(f"`scheme` must be one of: {', '.join(schemes)}.", "unknown_scheme", schemes=schemes)
+
+
+def _link_gone() -> BridgeError:
+    return invalid("This link has expired or was used. Ask for a new one.", "link_gone")
 
 
 def _schemes(spec: Spec) -> list[str]:

@@ -134,8 +134,9 @@ class Discovery:
 
 
 def _covers(resource: URL | None, url: URL) -> bool:
-    is_above = resource is not None and f"{url.path.rstrip('/')}/".startswith(f"{resource.path.rstrip('/')}/")
-    return is_above and resource is not None and origin_of(resource) == origin_of(url)
+    if resource is None or origin_of(resource) != origin_of(url):
+        return False
+    return f"{url.path.rstrip('/')}/".startswith(f"{resource.path.rstrip('/')}/")
 
 
 def _metadata_urls(issuer: URL) -> list[str]:

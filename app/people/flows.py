@@ -10,7 +10,7 @@ from yarl import URL
 
 
 class Flow:
-    """Its values all derive from one secret in a cookie, so only the browser that began it can finish it."""
+    """One flow's state, nonce and PKCE verifier. All derive from one secret, so only its holder can finish the flow."""
 
     def __init__(self, secret: str = "") -> None:
         self.secret = secret or f"{int(time())}.{token_urlsafe(32)}"

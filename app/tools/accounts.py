@@ -5,11 +5,12 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from app.core.errors import BridgeError, invalid, not_found
+from app.core.errors import BridgeError, not_found
+from app.core.mount_records import tree_path
 from app.core.principal import Principal
 from app.core.secret_values import SecretValue, as_text
 from app.core.wire import Done, Input, Output, Text
-from app.people.connecting import Connector, link_url
+from app.people.connecting import Connector, link_url, unknown_scheme
 from app.runtime.context import RequestContext
 from app.runtime.registry.registry import Registry
 from app.state.change_feed import ChangeFeed
@@ -96,13 +97,10 @@ async def delete_account(
 ) -> Done:
     """Forget your account with an API. The token stays valid there until you revoke it."""
     record.subject = arguments.domain
-    slots = [
-        each.slot for each in await _own(principal, database) if each.slot.domain == arguments.domain.strip("/").lower()
-    ]
-    slots = [slot for slot in slots if arguments.scheme in (None, slot.scheme)]
+    own, domain = await _own(principal, database), tree_path(arguments.domain)
+    slots = [each.slot for each in own if each.slot.domain == domain and arguments.scheme in (None, each.slot.scheme)]
     if len(slots) > 1:
-        schemes = [slot.scheme for slot in slots]
-        raise invalid(f"`scheme` must be one of: {', '.join(schemes)}.", "unknown_scheme", schemes=schemes)
+        raise unknown_scheme([slot.scheme for slot in slots])
     if not slots:
         raise not_found()
     await feed.write(accounts.remove, slots[0].id)

@@ -7,7 +7,7 @@ from litestar import get, post
 from litestar.params import FromPath
 from litestar.types import ASGIApp
 
-from app.core.errors import BridgeError, invalid, not_found
+from app.core.errors import BridgeError, not_found
 from app.core.principal import Principal
 from app.core.wire import Done, Output
 from app.people.flows import Flow
@@ -16,7 +16,7 @@ from app.upstream.net.addresses import origin_of
 from app.web.http import AnyRequest, context_of, json_reply
 from app.web.oauth.cookies import Cookies
 from app.web.oauth.mounts import callback
-from app.web.oauth.pages import notice, redirect
+from app.web.oauth.pages import code_in, notice, redirect
 from app.web.oauth.server import NO_STORE, Onward, service_of
 
 SIGNED_IN = "/~oauth/signed-in"
@@ -147,11 +147,7 @@ def _connecting(request: AnyRequest) -> Principal:
 def _returned(request: AnyRequest) -> tuple[Flow, str]:
     """Gives the flow that a browser has come back from, and its code."""
     given = request.query_params
-    flow = _cookies(request).flow_in(request.scope, given.get("state", ""))
-    if not given.get("code"):
-        said = one_line(given.get("error_description") or given.get("error") or "nothing")
-        raise invalid(f"The other server gave no code. It said: {said}", "no_code")
-    return flow, given["code"]
+    return _cookies(request).flow_in(request.scope, given.get("state", "")), code_in(given)
 
 
 async def _end_session(request: AnyRequest) -> None:

@@ -3,13 +3,12 @@
 from litestar import get
 from litestar.types import ASGIApp
 
-from app.core.errors import BridgeError, invalid
+from app.core.errors import BridgeError
 from app.people.sharing import CALLBACK
 from app.runtime.registry.kind import Asker
 from app.runtime.registry.registry import PATIENCE_SECONDS
-from app.upstream.error_replies import one_line
 from app.web.http import AnyRequest, context_of
-from app.web.oauth.pages import notice
+from app.web.oauth.pages import code_in, notice
 from app.web.oauth.server import service_of
 
 
@@ -17,11 +16,8 @@ from app.web.oauth.server import service_of
 async def callback(request: AnyRequest) -> ASGIApp:
     service, context, given = service_of(request), context_of(request.scope), request.query_params
     try:
-        if not given.get("code"):
-            said = one_line(given.get("error_description") or given.get("error") or "nothing")
-            raise invalid(f"The other server gave no code. It said: {said}", "no_code")
         await service.feed.keep_up()
-        path = await service.shared_accounts.finish(given.get("state", ""), given["code"], given.get("iss"))
+        path = await service.shared_accounts.finish(given.get("state", ""), code_in(given), given.get("iss"))
     except BridgeError as error:
         return notice(context.address(), error.status, "The mount is not authorized", str(error))
     with service.audit.recording(context.principal, context.request_id, "admin", f"GET {CALLBACK}") as record:
