@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -34,6 +34,11 @@ class Scope(Input):
         return tuple(self.pattern.strip("/").lower().split("/"))
 
 
+Scopes = Annotated[list[Scope], Meta(max_length=1000)]
+Expiry = Annotated[datetime, Meta(tz=True)]
+RateLimit = Annotated[str, Meta(description="Endpoint calls, such as `60/minute`.")]
+
+
 class KeyRecord(Output):
     id: str
     owner: str
@@ -48,6 +53,13 @@ class KeyRecord(Output):
     @property
     def is_valid(self) -> bool:
         return not self.disabled and (self.expires_at is None or now() < self.expires_at)
+
+
+def in_utc(expiry: datetime) -> datetime:
+    try:
+        return expiry.astimezone(UTC)
+    except OverflowError:
+        raise ValueError("`expiresAt` must fall in the years 1 to 9999, in UTC") from None
 
 
 def new_secret() -> str:

@@ -22,6 +22,13 @@ def check_revision(expected: int | None, revision: int) -> None:
         raise not_as_expected(change, revision=revision)
 
 
+def check_whole(what: str, stored: object, expected: dict[str, Any] | None) -> None:
+    """Compares `expected`, if it is given, with all the JSON of `stored`. `{}` stands for nothing being stored."""
+    if expected not in (None, msgspec.to_builtins(stored or {})):
+        change = "already exists" if not expected else "has changed" if stored else "was deleted"
+        raise not_as_expected(f"{what} {change}")
+
+
 def check_values(stored: object, expected: dict[str, Any]) -> None:
     """Compares the fields that `expected` names with the JSON of `stored`. A null stands for one that is not set."""
     if fields := list(_differing(msgspec.to_builtins(stored), expected, ""))[:NAMED_IN_A_REFUSAL]:

@@ -17,6 +17,7 @@ from app.people.identity import IdentityProvider, Refused
 from app.settings import Settings
 from app.state.change_feed import ChangeFeed
 from app.state.leases import Leases
+from app.state.mirror import Mirror
 from app.state.vault import Cipher
 from app.storage import changes, people
 from app.storage.database import Database
@@ -37,7 +38,8 @@ class Directory:
     def __init__(
         self, settings: Settings, database: Database, feed: ChangeFeed, cipher: Cipher, provider: IdentityProvider
     ) -> None:
-        self.roles: list[Role] = []
+        self.roles = Mirror(database, feed, "roles", people.every_role)
+        self._issuer = settings.oidc_issuer.rstrip("/")
         self._settings = settings
         self._database = database
         self._feed = feed
@@ -45,16 +47,16 @@ class Directory:
         self._provider = provider
         self._known: LRUCache[str, Known] = LRUCache(CACHED_PEOPLE)
         self._checks: dict[str, asyncio.Task[Known | BridgeError | None]] = {}
-        feed.listen("people", self._reload)
+        feed.listen("people", self._forget)
 
     def roles_of(self, person: Person) -> list[Role]:
-        return [role for role in self.roles if role.fits(person.claims)]
+        return [role for role in self.roles.rows.values() if role.fits(person.claims)]
 
     def person_with(self, claims: dict[str, Any]) -> Person:
         names = (one_line(claims[each]) for each in NAMING_CLAIMS if isinstance(claims.get(each), str))
         # Never empty, since a principal without a name is taken for a key.
         name = next(filter(None, names), PERSON)
-        return Person(PERSON + claims["sub"], name, self._settings.oidc_issuer.rstrip("/"), claims, now())
+        return Person(PERSON + claims["sub"], name, self._issuer, claims, now())
 
     async def admit(self, person: Person, issued: dict[str, Any]) -> None:
         """Notes a sign-in."""
@@ -84,7 +86,7 @@ class Directory:
         known = cache.get(person_id)
         if known is None and (stored := await self._database.read(people.find, person_id)):
             known = cache[person_id] = Known(stored[0], bool(stored[1]))
-        if known is None or known.person.issuer != self._settings.oidc_issuer.rstrip("/"):
+        if known is None or known.person.issuer != self._issuer:
             return None
         age = (now() - known.person.checked_at).total_seconds()
         if not known.is_renewable:
@@ -148,6 +150,5 @@ class Directory:
         token = issued.get("refresh_token")
         return self._cipher.encrypt(token) if token and isinstance(token, str) else None
 
-    async def _reload(self, _: list[str] | None) -> None:
+    async def _forget(self, _: list[str] | None) -> None:
         self._known = LRUCache(CACHED_PEOPLE)
-        self.roles = await self._database.read(people.every_role)

@@ -52,7 +52,7 @@ class Grants:
         feed.listen("people", self._forget)
 
     async def principal_of(self, secret: str, kind: Kind) -> Principal | None:
-        """The caller who has a valid access token or session."""
+        """Finds the caller who has a valid access token or session."""
         if not secret.startswith(PREFIXES[kind]):
             return None
         await self._feed.keep_up()
@@ -75,10 +75,10 @@ class Grants:
         if grant.key_digest:
             key = await self._keyring.valid(grant.key_digest)
             if found.basis is not key:
-                found.basis, found.principal = key, Principal.of_key(key, grant) if key else None
+                found.basis, found.principal = key, Principal.of_key(key.record, grant) if key else None
         else:
             person = await self._directory.present(grant.holder)
-            if found.basis != (basis := (person, self._directory.roles)):
+            if found.basis != (basis := (person, self._directory.roles.rows)):
                 found.basis, found.principal = basis, None
                 if person and (roles := self._directory.roles_of(person)):
                     scopes = [scope for role in roles for scope in role.scopes]

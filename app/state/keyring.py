@@ -25,22 +25,18 @@ class Keyring:
         feed.listen("keys", self._forget)
 
     async def principal_of(self, secret: str) -> Principal | None:
-        """The holder of a valid key."""
-        key = await self._find(digest(secret))
-        return key.principal if key and key.record.is_valid else None
+        key = await self.valid(digest(secret))
+        return key.principal if key else None
 
-    async def valid(self, secret_digest: str) -> KeyRecord | None:
-        key = await self._find(secret_digest)
-        return key.record if key and key.record.is_valid else None
-
-    async def _find(self, secret_digest: str) -> Key | None:
+    async def valid(self, secret_digest: str) -> Key | None:
+        """Finds a key, unless it is disabled or has expired."""
         await self._feed.keep_up()
         # Held across the read, so that a key revoked meanwhile lands in a cache that was already thrown away.
         known = self._known
         key = known.get(secret_digest)
         if key is None and (record := await self._database.read(keys.by_digest, secret_digest)):
             key = known[secret_digest] = Key(record, Principal.of_key(record))
-        return key
+        return key if key and key.record.is_valid else None
 
     async def _forget(self, _: list[str] | None) -> None:
         self._known = LRUCache(CACHED_KEYS)

@@ -13,6 +13,7 @@ Kind = Literal[
     "secrets",
     "feedback",
     "people",
+    "roles",
     "account",
     "mount",
     "mount_health",

@@ -1,7 +1,5 @@
 """Roles, and the people who have signed in. Refresh tokens arrive here already encrypted."""
 
-from collections.abc import Callable
-
 import msgspec
 from sqlalchemy import Connection, delete, insert, select, update
 
@@ -10,23 +8,21 @@ from app.storage import accounts, changes, cookie_jars, grants, managed
 from app.storage.tables import people, roles
 
 
-def every_role(connection: Connection) -> list[Role]:
+def every_role(connection: Connection) -> dict[str, Role]:
     stored = msgspec.convert(connection.scalars(select(roles.c.record)).all(), list[Role])
-    return sorted(stored, key=lambda role: role.name)
+    return {role.name: role for role in sorted(stored, key=lambda role: role.name)}
 
 
-def put_role(connection: Connection, role: Role, check: Callable[[Role | None], None]) -> None:
-    """`check` is shown the role that it replaces, and may refuse."""
+def put_role(connection: Connection, role: Role) -> None:
     changes.begin(connection)
-    check(next((each for each in every_role(connection) if each.name == role.name), None))
-    changes.mark(connection, "people")
+    changes.mark(connection, "roles")
     connection.execute(delete(roles).where(roles.c.name == role.name))
     connection.execute(insert(roles).values(name=role.name, record=role))
 
 
 def remove_role(connection: Connection, name: str) -> bool:
     changes.begin(connection)
-    changes.mark(connection, "people")
+    changes.mark(connection, "roles")
     managed.forget(connection, "role", name)
     return connection.execute(delete(roles).where(roles.c.name == name)).rowcount == 1
 
@@ -43,7 +39,7 @@ def find(connection: Connection, person_id: str) -> tuple[Person, str | None] | 
 
 def has_role(connection: Connection, person_id: str) -> bool:
     known = find(connection, person_id)
-    return known is not None and any(role.fits(known[0].claims) for role in every_role(connection))
+    return known is not None and any(role.fits(known[0].claims) for role in every_role(connection).values())
 
 
 def put(connection: Connection, person: Person, ciphertext: str | None, *, is_sign_in: bool) -> None:

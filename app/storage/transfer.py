@@ -71,6 +71,9 @@ REPLACED = (
 )
 # These hold tokens that rotate, so the installation's own are the newer.
 KEPT = (tables.people, tables.accounts, tables.clients, tables.grants)
+# What every process reads anew after an import.
+REREAD: tuple[changes.Kind, ...]
+REREAD = ("keys", "secrets", "feedback", "people", "roles", "account", "notes", "remote_hosts", "plugins", "tool_sets")
 # One of their rows can be as large as an upload.
 BULKY = (tables.documents, tables.revisions)
 BATCH_ROWS = 500
@@ -140,7 +143,7 @@ def _import(connection: Connection, file: Connection, reencrypt: Callable[[str, 
     for spec_id in arriving:
         # Its settings also reach the collections that the export lacks.
         changes.mark(connection, "collection", *specs.collection_ids(connection, spec_id))
-    for kind in ("keys", "secrets", "feedback", "people", "account", "notes", "remote_hosts", "plugins", "tool_sets"):
+    for kind in REREAD:
         changes.mark(connection, kind)
     for path in mounts.kinds(file):
         changes.mark(connection, "mount", path)

@@ -1,13 +1,13 @@
 """`system/sk`: the keys that callers use."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any
 from uuid import uuid4
 
 from msgspec import UNSET, Meta, UnsetType
 from msgspec.structs import asdict, replace
 
-from app.core.access import ADMIN_KEY_ID, APIS, KeyRecord, Scope, digest, new_secret
+from app.core.access import ADMIN_KEY_ID, APIS, Expiry, KeyRecord, RateLimit, Scope, Scopes, digest, in_utc, new_secret
 from app.core.errors import BridgeError, not_found
 from app.core.expectations import check_values
 from app.core.wire import ONE_LINE, Done, Input, Output, Text, check_names, now
@@ -20,9 +20,6 @@ from app.tools.builtin import Module
 from app.tools.paging import Options, page
 
 Owner = Annotated[str, Meta(pattern=ONE_LINE, min_length=1, max_length=200, description="Such as `agent:billing`.")]
-Scopes = Annotated[list[Scope], Meta(max_length=1000)]
-Expiry = Annotated[datetime, Meta(tz=True)]
-RateLimit = Annotated[str, Meta(description="Endpoint calls, such as `60/minute`.")]
 
 sk = Module("system/sk", "Keys and their scopes.")
 
@@ -38,7 +35,7 @@ class NewKey(Input):
     def __post_init__(self) -> None:
         _refuse_blank(self.owner)
         if self.expires_at:
-            self.expires_at = _in_utc(self.expires_at)
+            self.expires_at = in_utc(self.expires_at)
 
 
 class KeyPatch(Input):
@@ -54,7 +51,7 @@ class KeyPatch(Input):
         if self.owner is not UNSET:
             _refuse_blank(self.owner)
         if isinstance(self.expires_at, datetime):
-            self.expires_at = _in_utc(self.expires_at)
+            self.expires_at = in_utc(self.expires_at)
 
 
 class OneKey(Input):
@@ -151,13 +148,6 @@ def _names(scope: Scope, domain: str) -> bool:
 def _refuse_blank(owner: str) -> None:
     if not owner.strip():
         raise ValueError("`owner` is blank. Name who holds the key")
-
-
-def _in_utc(expiry: datetime) -> datetime:
-    try:
-        return expiry.astimezone(UTC)
-    except OverflowError:
-        raise ValueError("`expiresAt` must fall in the years 1 to 9999, in UTC") from None
 
 
 def _refuse_admin_key(key_id: str) -> None:

@@ -3,20 +3,20 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-import msgspec
 from msgspec import Meta
+from sqlalchemy import Connection
 
+from app.core.access import Scopes
 from app.core.errors import not_found
-from app.core.expectations import not_as_expected
+from app.core.expectations import check_whole
 from app.core.people import Match, Role
 from app.core.wire import TOOL_NAME, Done, Input, Output, Text
 from app.people.directory import Directory
 from app.state.change_feed import ChangeFeed
-from app.storage import people
+from app.storage import changes, people
 from app.storage.audit import Record
 from app.storage.database import Database
 from app.tools.builtin import Module
-from app.tools.keys import Scopes
 from app.tools.paging import Options, page
 
 role = Module("system/role", "What people may do, by what the identity provider says of them.")
@@ -60,30 +60,29 @@ class PersonPage(Output):
 async def write_role(arguments: NewRole, feed: ChangeFeed, record: Record) -> Role:
     """Create or replace a role. People whose claims match it have its scopes at once."""
     record.subject = arguments.name
-
-    def check(stored: Role | None) -> None:
-        if arguments.expect not in (None, msgspec.to_builtins(stored or {})):
-            state = "already exists" if not arguments.expect else "has changed" if stored else "was deleted"
-            raise not_as_expected(f"The role `{arguments.name}` {state}")
-
     written = Role(arguments.name, arguments.match, arguments.scopes, arguments.description)
-    await feed.write(people.put_role, written, check)
+
+    def store(connection: Connection) -> None:
+        changes.begin(connection)
+        check_whole(f"The role `{written.name}`", people.every_role(connection).get(written.name), arguments.expect)
+        people.put_role(connection, written)
+
+    await feed.write(store)
     return written
 
 
 @role.tool("list", action="admin")
 async def list_roles(arguments: Options, directory: Directory) -> RolePage:
     """List the roles."""
-    return RolePage(*page(directory.roles, arguments.limit, arguments.cursor))
+    return RolePage(*page(list(directory.roles.rows.values()), arguments.limit, arguments.cursor))
 
 
 @role.tool("get", action="admin")
 async def get_role(arguments: OneRole, directory: Directory) -> Role:
     """Show a role."""
-    for each in directory.roles:
-        if each.name == arguments.name:
-            return each
-    raise not_found()
+    if (found := directory.roles.rows.get(arguments.name)) is None:
+        raise not_found()
+    return found
 
 
 @role.tool("delete", action="admin", effect="destructive")

@@ -2,12 +2,11 @@
 
 from typing import Annotated, Any
 
-import msgspec
 from msgspec import Meta
 from sqlalchemy import Connection
 
 from app.core.errors import not_found
-from app.core.expectations import not_as_expected
+from app.core.expectations import check_whole
 from app.core.principal import Principal
 from app.core.tool_sets import SetName, ToolSet
 from app.core.wire import Done, Input, Output
@@ -57,11 +56,7 @@ async def write_set(
 
     def store(connection: Connection) -> None:
         changes.begin(connection)
-        stored = tool_sets.every(connection).get(written.name)
-        if arguments.expect not in (None, msgspec.to_builtins(stored or {})):
-            raise not_as_expected(
-                f"The tool set `{written.name}` {'has changed' if arguments.expect else 'already exists'}"
-            )
+        check_whole(f"The tool set `{written.name}`", tool_sets.every(connection).get(written.name), arguments.expect)
         tool_sets.put(connection, written)
 
     # Read first, since nothing may fail once the change has taken effect.

@@ -75,10 +75,10 @@ def _check_key(key_id: str, entry: KeyEntry, secret: str | None) -> None:
 
 def apply_roles(ledger: Ledger, config: Config) -> None:
     ledger.prune("role", config.roles, people.remove_role)
-    present = {role.name: entry_of(role, RoleEntry) for role in people.every_role(ledger.connection)}
+    present = {name: entry_of(role, RoleEntry) for name, role in people.every_role(ledger.connection).items()}
     for name, entry in config.roles.items():
         if ledger.declare("role", name, ("roles", name), present.get(name), entry):
-            people.put_role(ledger.connection, Role(name, **asdict(entry)), lambda _: None)
+            people.put_role(ledger.connection, Role(name, **asdict(entry)))
 
 
 def apply_tool_sets(ledger: Ledger, config: Config) -> None:

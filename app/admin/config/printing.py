@@ -12,19 +12,21 @@ from app.admin.config.shapes import CollectionEntry, Config, KeyEntry, MountEntr
 from app.core.access import ADMIN_KEY_ID
 from app.core.devices import DEVICE
 from app.core.tool_sets import Choice
-from app.storage import keys, mounts, people, secrets, specs, tool_sets
+from app.storage import keys, managed, mounts, people, secrets, specs, tool_sets
 from app.storage.specs import Collection
 
 
 def present_config(connection: Connection) -> dict[str, Any]:
-    """Applying it changes nothing. It has no secret's value, and no `source` for a document that was uploaded."""
+    """Gives a file that changes nothing if applied. It has no secret's value, and no `source` for what was uploaded."""
     config = stored_config(connection)
     mask(config)
-    return config
+    # Under another name, applying it would take everything over from the file that manages it.
+    names = {mark.config for mark in managed.every(connection)}
+    return (msgspec.to_builtins(Config(name=names.pop())) if len(names) == 1 else {}) | config
 
 
 def stored_config(connection: Connection) -> dict[str, Any]:
-    """With any credentials that were written into settings."""
+    """Gives its sections, with any credentials that were written into settings."""
     config = Config(
         # One with a colon is the service's own.
         secrets={each.name: SecretEntry() for each in secrets.every(connection) if ":" not in each.name},
@@ -42,7 +44,7 @@ def stored_config(connection: Connection) -> dict[str, Any]:
             for path, each in mounts.load(connection).items()
             if each.mount.kind != DEVICE
         },
-        roles={role.name: entry_of(role, RoleEntry) for role in people.every_role(connection)},
+        roles={name: entry_of(role, RoleEntry) for name, role in people.every_role(connection).items()},
         keys={key.id: entry_of(key, KeyEntry) for key in keys.every(connection) if key.id != ADMIN_KEY_ID},
         toolsets={name: entry_of(each, Choice) for name, each in tool_sets.every(connection).items()},
     )

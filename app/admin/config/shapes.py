@@ -1,11 +1,10 @@
 """What a configuration file holds, what is sent with it, and what comes of applying it."""
 
-from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, field
 
-from app.core.access import Scope
+from app.core.access import Expiry, RateLimit, Scopes, in_utc
 from app.core.mount_records import MountPath, Summary
 from app.core.people import Match
 from app.core.secret_values import SecretName
@@ -19,7 +18,6 @@ from ingest.diff.differences import Difference
 Name = Annotated[str, Meta(pattern=TOOL_NAME, max_length=100)]
 Line = Annotated[str, Meta(pattern=ONE_LINE, min_length=1, max_length=2000)]
 Domain = Annotated[str, Meta(pattern=DOMAIN_NAME)]
-Scopes = Annotated[list[Scope], Meta(max_length=1000)]
 
 
 class Value(Input):
@@ -86,17 +84,14 @@ class KeyEntry(Input):
     scopes: Scopes
     owner: Annotated[Line, Meta(description="By default, the key's id.")] | None = None
     description: Text | None = None
-    expires_at: Annotated[datetime, Meta(tz=True)] | None = None
+    expires_at: Expiry | None = None
     register_paths: list[Text] | None = None
-    rate_limit: Annotated[str, Meta(description="Endpoint calls, such as `60/minute`.")] | None = None
+    rate_limit: RateLimit | None = None
     disabled: bool = False
     secret: Annotated[Value, Meta(description="Without it, one is generated and shown once.")] | None = None
 
     def __post_init__(self) -> None:
-        try:
-            self.expires_at = self.expires_at and self.expires_at.astimezone(UTC)
-        except OverflowError:
-            raise ValueError("`expiresAt` must fall in the years 1 to 9999, in UTC") from None
+        self.expires_at = self.expires_at and in_utc(self.expires_at)
 
 
 class Config(Input):

@@ -43,6 +43,7 @@ class Switchboard:
         feed.listen("mount", self._reload)
         feed.listen("keys", self._recheck_soon)
         feed.listen("people", self._recheck_soon)
+        feed.listen("roles", self._recheck_soon)
 
     def presence(self, path: str) -> Presence:
         place = self._places.get(path)

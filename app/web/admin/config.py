@@ -23,7 +23,7 @@ from app.storage.audit import Record
 from app.storage.database import Database
 from app.storage.managed import Kind, Mark
 from app.web.admin.shared import documented
-from app.web.admin.transfer import GUARDED, admin_of_everything
+from app.web.admin.transfer import GUARDED
 from app.web.admin.upload import REFUSE_BREAKING
 from app.web.http import JSON, AnyRequest, read_body
 
@@ -69,7 +69,7 @@ async def apply_config(
     return await applier.apply(sent, Options(plan, prune, refuse_breaking), principal, record)
 
 
-@get("/config", summary="Read the configuration that the service has", guards=[admin_of_everything], **documented())
+@get("/config", summary="Read the configuration that the service has", **GUARDED, **documented())
 async def read_config(database: Given[Database]) -> dict[str, Any]:
     return await database.read(present_config)
 

@@ -184,6 +184,15 @@ def test_only_what_an_apply_made_is_pruned(admin, api):
     )
 
 
+def test_the_printed_file_has_the_name_of_the_one_that_manages_it_and_reading_it_is_recorded(admin):
+    ok(apply(admin, {"name": "ours", "roles": {"ops": {"match": {"a": "b"}, "scopes": []}}}))
+    printed = admin.get("/admin/config")
+    assert printed.json()["name"] == "ours" and ok(apply(admin, printed.text, plan=1))["warnings"] == []
+    assert audit(admin, requestId=printed.headers["x-request-id"])[0]["tool"] == "GET /admin/config"
+    ok(apply(admin, {"toolsets": {"all": {"tools": ["apis"]}}}))
+    assert "name" not in ok(admin.get("/admin/config"))
+
+
 def test_a_directory_is_pruned_once_it_is_empty(admin, api):
     below = {"tools/ping": http_mount(api.url)}
     ok(apply(admin, {"mounts": {"tools": {"kind": "directory", "description": "Ours"}} | below}))
