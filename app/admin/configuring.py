@@ -1,6 +1,5 @@
 """Changing the settings of a spec or a collection."""
 
-from collections.abc import Iterable
 from typing import Annotated, Any
 
 import msgspec
@@ -12,16 +11,18 @@ from app.admin.overview import Overview, SpecInfo, Stored
 from app.admin.pinning import User, check_origins, patched_part, pinned
 from app.admin.publishing import Prepared, Publisher
 from app.catalog.overrides import idle_settings
-from app.catalog.secret_uses import Use, uses_by_secret
+from app.catalog.secret_uses import Use
 from app.core.errors import invalid, not_found
-from app.core.expectations import check_values, not_as_expected
+from app.core.expectations import check_values
 from app.core.secret_values import SecretName, SecretValue, as_text
 from app.core.spec_settings import SpecSettings, combine, merge_patch
 from app.core.wire import Input, check_names, convert
+from app.runtime.registry.registry import Registry
+from app.runtime.registry.secret_users import SecretUsers
 from app.state import rate_limits
 from app.state.change_feed import ChangeFeed
 from app.state.vault import Vault
-from app.storage import contents, cookie_jars, keys, mounts, secrets, specs
+from app.storage import contents, cookie_jars, keys, secrets, specs
 from app.storage.contents import Facts
 from app.storage.database import Database
 from app.storage.specs import Collection, Spec
@@ -49,11 +50,18 @@ class Controls(Input, rename={"expect": "~expect", "secrets": "~secrets"}):
 
 class Configurer:
     def __init__(
-        self, database: Database, feed: ChangeFeed, vault: Vault, overview: Overview, publisher: Publisher
+        self,
+        database: Database,
+        feed: ChangeFeed,
+        vault: Vault,
+        registry: Registry,
+        overview: Overview,
+        publisher: Publisher,
     ) -> None:
         self._database = database
         self._feed = feed
         self._vault = vault
+        self._registry = registry
         self._overview = overview
         self._publisher = publisher
 
@@ -103,10 +111,10 @@ class Configurer:
             settings = specs.change_settings(connection, spec.id, collection.id if collection else None, changed)
             if reread:
                 self._publisher.store(connection, reread)
-            if given:
-                slug, fields = collection.slug if collection else None, patched_part(settings, patch).secret_fields()
-                _refuse_other_users(connection, given, [Use(spec.domain, field, slug) for field in fields])
+            slug, fields = collection.slug if collection else None, patched_part(settings, patch).secret_fields()
+            own = [Use(spec.domain, field, slug) for field in fields]
             for name, value in given.items():
+                SecretUsers(connection, self._registry, name, besides=own).refuse_any()
                 secrets.put(connection, name, self._vault.cipher.encrypt(value))
             if not patch.get("keepCookies", True):
                 cookie_jars.clear(connection, spec.id)
@@ -133,15 +141,6 @@ def _check_named(given: dict[str, str], bound: SpecSettings) -> None:
     for name in given:
         if name not in bound.secret_names():
             raise invalid(f"`~secrets` has `{name}`, which this patch does not bind. Name it in `auth` or `network`.")
-
-
-def _refuse_other_users(connection: Connection, names: Iterable[str], own: list[Use]) -> None:
-    uses = uses_by_secret(specs.load(connection).values())
-    for name in names:
-        if others := [use for use in uses[name] if use not in own]:
-            raise not_as_expected(f"The spec `{others[0].domain}` also uses `{name}`", usedBy=others)
-        for mount in mounts.sending(connection, name):
-            raise not_as_expected(f"The mount `{mount.path}` also uses `{name}`", mount=mount.path)
 
 
 def _shadowed(spec: Spec, patch: dict[str, Any]) -> list[Problem]:

@@ -22,7 +22,7 @@ class Admin:
             database, feed, catalog, service.ingest_jobs, downloader, reporter, settings.keep_revisions
         )
         self.overview = Overview(database, reporter)
-        self.configurer = Configurer(database, feed, service.vault, self.overview, self.publisher)
+        self.configurer = Configurer(database, feed, service.vault, service.registry, self.overview, self.publisher)
         self.applier = Applier(service, self.publisher)
         self.schedule = Schedule(database, feed, catalog, self.publisher, service.audit)
         self.seeder = Seeder(settings, database, catalog, self.publisher, self.configurer, service.audit)

@@ -36,12 +36,6 @@ def kinds(connection: Connection) -> dict[str, str]:
     return {row.path: row.kind for row in connection.execute(select(mounts.c.path, mounts.c.kind))}
 
 
-def sending(connection: Connection, secret: str) -> list[Mount]:
-    """Finds those that send a secret to their server as their credential."""
-    every = (each.mount for each in load(connection).values())
-    return [each for each in every if each.config and secret in (each.config.get("authRef"), each.config.get("skRef"))]
-
-
 def put(connection: Connection, path: str, make: Callable[[Mount | None], Mount]) -> Mount:
     """Stores what `make` gives for the present mount. Its tools and accounts go if its `config` changes."""
     changes.begin(connection)

@@ -9,15 +9,15 @@ from sqlalchemy import Connection
 from app.catalog.catalog import Catalog
 from app.catalog.secret_uses import Use, uses_by_secret
 from app.core.errors import not_found
-from app.core.expectations import not_as_expected
 from app.core.secret_values import SecretName, SecretValue, as_text
 from app.core.upstream_settings import DEFAULT_BINDING, UpstreamSettings
 from app.core.wire import Done, Input, Output
 from app.runtime.registry.plugins import Plugins
 from app.runtime.registry.registry import Registry
+from app.runtime.registry.secret_users import SecretUsers
 from app.state.change_feed import ChangeFeed
 from app.state.vault import Vault
-from app.storage import changes, contents, secrets, specs
+from app.storage import changes, contents, secrets
 from app.storage.audit import Record
 from app.storage.database import Database
 from app.tools.builtin import Module
@@ -96,28 +96,20 @@ async def list_secrets(
 
 
 @secret.tool("delete", action="admin", effect="destructive")
-async def delete_secret(
-    arguments: Deletion, feed: ChangeFeed, registry: Registry, plugins: Plugins, record: Record
-) -> Deleted:
+async def delete_secret(arguments: Deletion, feed: ChangeFeed, registry: Registry, record: Record) -> Deleted:
     """Delete a secret. Calls that need it fail until it is set again."""
     record.subject = arguments.name
-    others = [("mount", path) for path in registry.users_of(arguments.name)]
-    others += [("plugin", each) for each in plugins.users_of(arguments.name)]
-    if others and arguments.if_unused:
-        raise not_as_expected(f"The {others[0][0]} `{others[0][1]}` uses `{arguments.name}`", **dict(others[:1]))
-    domains = dict.fromkeys(use.domain for use in await feed.write(_remove, arguments))
-    users = [*(("spec", domain) for domain in domains), *others]
-    return Deleted(True, [_still_bound(arguments.name, *user) for user in users] or None)
 
+    def remove(connection: Connection) -> Deleted:
+        changes.begin(connection)
+        users = SecretUsers(connection, registry, arguments.name)
+        if arguments.if_unused:
+            users.refuse_any()
+        if not secrets.remove(connection, arguments.name):
+            raise not_found()
+        return Deleted(True, [_still_bound(arguments.name, *user) for user in users.named] or None)
 
-def _remove(connection: Connection, deletion: Deletion) -> list[Use]:
-    changes.begin(connection)
-    uses = uses_by_secret(specs.load(connection).values()).get(deletion.name, [])
-    if uses and deletion.if_unused:
-        raise not_as_expected(f"The spec `{uses[0].domain}` uses `{deletion.name}`", usedBy=uses)
-    if not secrets.remove(connection, deletion.name):
-        raise not_found()
-    return uses
+    return await feed.write(remove)
 
 
 def _still_bound(name: str, kind: str, user: str) -> Problem:

@@ -112,6 +112,24 @@ def test_rights_decide_where_a_key_registers_and_what_its_mount_may_reach(admin,
     assert ok(admin.call("/system/secret/delete", name=domain))["warnings"][0]["details"]["mount"] == path
 
 
+def test_a_patch_replaces_no_secret_that_a_plugin_or_a_mounts_proxy_uses(admin, api, domain):
+    def take(name):
+        taking = {"auth": {"default": {"secret": name}}, "~secrets": {name: "token-of-the-spec"}}
+        return admin.patch(f"/admin/specs/{domain}", json=taking).json().get("details")
+
+    add_pets(admin, domain, baseUrl=api.url)
+    for name in ("plugin", "proxy"):
+        ok(admin.call("/system/secret/set", name=f"{domain}-{name}", value="user:password"))
+    with PluginServer() as plugin:
+        auth = {"kind": "bearer", "secretRef": f"{domain}-plugin"}
+        ok(admin.call("/system/plugin/write", plugin.manifest(domain, auth=auth)))
+    network = {"proxy": api.url, "proxySecret": f"{domain}-proxy"}
+    ok(register(admin, domain, "http", endpoint=api.url, tools=PING, network=network))
+    assert (take(f"{domain}-plugin"), take(f"{domain}-proxy")) == ({"plugin": domain}, {"mount": domain})
+    ok(admin.call("/system/registry/delete", path=domain))
+    ok(admin.call("/system/plugin/delete", id=domain))
+
+
 def test_a_note_is_shown_in_the_help_of_its_path(admin, mount, domain):
     def call(client, name, **arguments):
         return client.call(f"/system/annotation/{name}", arguments)

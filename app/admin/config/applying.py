@@ -119,13 +119,7 @@ class Applier:
         apply_mounts(ledger, config, registry, task.principal, secrets)
         access.apply_roles(ledger, config)
         access.apply_tool_sets(ledger, config)
-
-        def other_users(name: str) -> list[str]:
-            stored = mounts.load(connection).items()
-            found = [f"the mount `{path}`" for path, each in stored if name in registry.secret_names(each.mount)]
-            return found + [f"the plugin `{each}`" for each in service.plugins.users_of(name)]
-
-        secrets.prune(config, other_users)
+        secrets.prune(config, registry)
         task.remarks.stop_on_mistakes()
         if task.options.refuse_breaking:
             _refuse_breaking(ledger.changes)

@@ -1,16 +1,15 @@
 """Makes the stored secrets match a configuration."""
 
-from collections.abc import Callable
-
 from sqlalchemy import Connection
 
 from app.admin.config.ledger import Ledger
 from app.admin.config.shapes import Config, FieldChange
-from app.catalog.secret_uses import uses_by_secret
 from app.core.access import digest
 from app.core.errors import invalid
+from app.runtime.registry.registry import Registry
+from app.runtime.registry.secret_users import SecretUsers
 from app.state.vault import Cipher
-from app.storage import secrets, specs
+from app.storage import secrets
 from app.upstream.auth.secrets import read_secret
 
 # What the service writes into a secret when it spends its refresh token.
@@ -60,11 +59,11 @@ class Secrets:
                 message = f"There is no secret `{name}`. Declare it under `secrets`."
                 raise invalid(message, "secret_missing", field=field)
 
-    def prune(self, config: Config, other_users: Callable[[str], list[str]]) -> None:
+    def prune(self, config: Config, registry: Registry) -> None:
         def remove(connection: Connection, name: str) -> None:
-            uses = uses_by_secret(specs.load(connection).values())[name]
-            if users := [*(f"the spec `{use.domain}`" for use in uses), *other_users(name)]:
-                raise invalid(f"The secret `{name}` cannot be pruned, since {users[0]} uses it.", "secret_still_bound")
+            if users := SecretUsers(connection, registry, name).named:
+                message = f"The secret `{name}` cannot be pruned, since the {users[0][0]} `{users[0][1]}` uses it."
+                raise invalid(message, "secret_still_bound")
             secrets.remove(connection, name)
 
         self._ledger.prune("secret", config.secrets, remove)

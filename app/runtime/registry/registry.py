@@ -132,9 +132,12 @@ class Registry:
         mounts.remove(connection, path, check)
 
     def secret_names(self, mount: Mount) -> Sequence[str]:
-        """Of a mount that need not be stored yet."""
+        """Names the secrets of a mount that need not be stored yet. One that this release cannot read has none."""
         kind = self._kinds.get(mount.kind)
-        return kind(StoredMount(mount, mounts.PENDING)).secret_names if kind else ()
+        try:
+            return kind(StoredMount(mount, mounts.PENDING)).secret_names if kind else ()
+        except BridgeError:
+            return ()
 
     def users_of(self, secret: str) -> list[str]:
         return [path for path, provider in self.providers.items() if secret in provider.secret_names]
