@@ -71,6 +71,6 @@ async def _remove_expired(database: Database, audit_days: float) -> None:
 
 
 async def _trim_heap() -> None:
-    """Glibc keeps what an upload or a large reply freed, tens of megabytes, until it is asked to give it back."""
+    """Has glibc give back what an upload or a large reply freed: tens of megabytes, which it would keep."""
     if sys.platform == "linux" and (malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         await asyncio.to_thread(malloc_trim, 0)

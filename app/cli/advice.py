@@ -36,7 +36,7 @@ def on_error(error: ErrorBody, spec: str = "SPEC") -> Advice:
 
 
 def on_mount_error(error: ErrorBody) -> Advice:
-    """What is advised for a spec does not hold for a mount."""
+    """Advises on a mount's error, since what is advised for a spec does not hold for it."""
     match error.reason, error.details:
         case "mcp_server", {"url": url}:
             return Advice(f"{url} is an MCP server, and no API description.", (command("mount", "tools/NAME", url),))

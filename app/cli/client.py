@@ -73,7 +73,7 @@ class Client(Struct, frozen=True):
         return self.json("GET", path, query=query)
 
     def post(self, path: str, arguments: Mapping[str, Any]) -> Any:
-        """A held command that is run again once it is approved uses that approval."""
+        """Calls a tool. A held command that is run again once it is approved uses that approval."""
         given = {name: value for name, value in arguments.items() if value is not None}
         try:
             return self.json("POST", path, given)

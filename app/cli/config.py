@@ -2,11 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import msgspec
 import typer
 
+from app.cli.failures import if_not_found
 from app.cli.invocation import connect, show
 from app.cli.output import busy, command, print_json, suggest
 from app.cli.uploading import RefuseBreaking
@@ -27,7 +27,6 @@ def apply(
 ) -> None:
     """Make the service match a configuration file."""
     from app.admin.config.gathering import gather
-    from app.cli.failures import if_not_found
     from app.cli.plans import print_outcome
 
     sent, client = gather(file, os.environ), connect(context)
@@ -53,11 +52,10 @@ def config(
 
         return print_json(config_schema())
     from app.cli.config_files import as_yaml, write_folder
-    from app.cli.failures import if_not_found
 
     client = connect(context)
     with if_not_found(_needs_admin("config")):
-        present: dict[str, Any] = msgspec.json.decode(client.fetch("GET", "/admin/config").content)
+        present = client.get("/admin/config")
     if output is None:
         return show(context, present, lambda _: typer.echo(as_yaml(present).encode(), nl=False))
     file = write_folder(client, present, output)

@@ -61,7 +61,7 @@ def log_in(login: Login, *, opens_browser: bool) -> None:
 
 
 def _check_issuer(url: str) -> None:
-    """A service that could name another as its issuer could have that one's code sent to itself."""
+    """Refuses a service that names another as its issuer, since it could have that one's code sent to itself."""
     issuer = Client(url, "", "").get("/.well-known/oauth-authorization-server").get("issuer")
     if issuer != url:
         advice = f"If you trust that address, run `{command('login', '--url', str(issuer))}`."
@@ -100,7 +100,7 @@ def _listener(take: Callable[[str], bool]) -> ThreadingHTTPServer:
                 self.wfile.write(text.encode())
 
         def log_message(self, *_: object) -> None:
-            """The request's line holds the code."""
+            """Logs nothing, since the request's line holds the code."""
 
     return ThreadingHTTPServer(("127.0.0.1", 0), Callback)
 
@@ -116,5 +116,5 @@ def _read_pasted(take: Callable[[str], bool]) -> None:
 
 
 def _has_desktop() -> bool:
-    """Without one, Python would start a text browser in this terminal, and the console needs JavaScript."""
+    """Whether a graphical browser can open. Otherwise Python starts a text one, which lacks JavaScript."""
     return sys.platform in ("darwin", "win32") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))

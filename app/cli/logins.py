@@ -40,7 +40,7 @@ class Refusal(Struct):
 
 
 class Login:
-    """The file is read for each request, so a command that keeps running follows what other commands do to it."""
+    """One service's saved tokens. Each request reads them anew, so a long command follows what others do to them."""
 
     def __init__(self, home_path: Path, url: str) -> None:
         self.url = url

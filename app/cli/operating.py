@@ -8,7 +8,7 @@ import typer
 from app.cli.files import PIPE, reading, writing
 from app.cli.inputs import moment, place_of
 from app.cli.invocation import connect, show
-from app.cli.output import counted, local_time, progress, say, table
+from app.cli.output import counted, local_time, progress, say, table, table_or
 
 commands = typer.Typer()
 
@@ -66,10 +66,7 @@ def _print_records(records: list[dict[str, Any]]) -> None:
         )
         for record in records
     ]
-    if rows:
-        table(rows, ("TIME", "OWNER", "VIA", "OUTCOME", "MS", "WHAT"))
-    else:
-        say("Nothing matches.")
+    table_or("Nothing matches.", rows, ("TIME", "OWNER", "VIA", "OUTCOME", "MS", "WHAT"))
 
 
 @commands.command()

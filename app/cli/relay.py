@@ -100,7 +100,7 @@ class Link:
         self._writing = Lock()
 
     def receive(self, line: bytes) -> None:
-        """Never waits for the service, so a cancellation is read even while every thread is busy."""
+        """Takes a line from the client. It never waits, so a cancellation is read even while every thread is busy."""
         try:
             content = msgspec.json.decode(line, type=Raw)
             members = msgspec.json.decode(content, type=list[Raw]) if line.lstrip().startswith(b"[") else None

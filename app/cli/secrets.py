@@ -8,7 +8,7 @@ import typer
 from app.cli.advice import on_error
 from app.cli.failures import if_not_found, print_error
 from app.cli.invocation import Yes, common, confirm, connect, show
-from app.cli.output import command, local_time, note, one_line, say, suggest, table
+from app.cli.output import command, local_time, note, one_line, say, suggest, table_or
 from app.cli.targets import OneCollection, find_collection, find_target
 from app.core.errors import BridgeError, invalid
 
@@ -50,11 +50,8 @@ def ls(context: typer.Context) -> None:
     """List the secrets' names, and what uses each. Their values cannot be read back."""
 
     def print_secrets(secrets: list[dict[str, Any]]) -> None:
-        if secrets:
-            rows = [(secret["name"], local_time(secret["updatedAt"]), _users(secret)) for secret in secrets]
-            table(rows, ("NAME", "UPDATED", "USED BY"))
-        else:
-            say("No secrets yet. Store one with `specbridge secret set NAME`.")
+        rows = [(secret["name"], local_time(secret["updatedAt"]), _users(secret)) for secret in secrets]
+        table_or("No secrets yet. Store one with `specbridge secret set NAME`.", rows, ("NAME", "UPDATED", "USED BY"))
 
     show(context, connect(context).items("/system/secret/list", {}), print_secrets)
 
@@ -98,7 +95,7 @@ def test(
 def rm(
     context: typer.Context,
     name: Name,
-    if_unused: Annotated[bool, typer.Option("--if-unused", help="Refuse if a spec uses it.")] = False,
+    if_unused: Annotated[bool, typer.Option("--if-unused", help="Refuse if anything uses it.")] = False,
     yes: Yes = False,
 ) -> None:
     """Delete a secret."""

@@ -27,7 +27,7 @@ class Connected(Struct):
 
 
 class Accounts:
-    """To the code that sends calls and renews tokens, an account is a secret whose name starts with `ACCOUNT`."""
+    """Holds the accounts. To the code that sends calls, each is a secret whose name starts with `ACCOUNT`."""
 
     def __init__(self, database: Database, feed: ChangeFeed, vault: Vault) -> None:
         self._database = database

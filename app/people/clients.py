@@ -106,7 +106,7 @@ def is_loopback(uri: str) -> bool:
 
 
 def is_same_redirect(registered: str, given: str) -> bool:
-    """They must be equal, but for the port on loopback, which a program takes wherever one is free."""
+    """Whether two redirect URIs are equal, but for the port on loopback, which a program takes wherever one is free."""
     ours, theirs = urlsplit(registered), urlsplit(given)
     if is_loopback(registered) and "@" not in theirs.netloc:
         ours, theirs = (each._replace(netloc=each.hostname or "") for each in (ours, theirs))

@@ -40,7 +40,7 @@ class SignIn(Struct, rename="camel", omit_defaults=True):
 
     @property
     def client_auth(self) -> Literal["basic", "body"] | None:
-        """None leaves it to be found out, for a client that an admin registered."""
+        """Where the client's secret is sent. None leaves it to be found out, for a client that an admin registered."""
         return ("basic" if self.auth_method == "client_secret_basic" else "body") if self.client_id else None
 
 

@@ -34,7 +34,7 @@ class Webhook:
         self._upstreams = upstreams
 
     async def tell_news(self) -> None:
-        """What is not answered with 2xx is sent again, for as long as the call waits."""
+        """Announces the calls that wait. What is not answered with 2xx is sent again, for as long as the call waits."""
         if not self._settings.approval_webhook_url:
             return
         if await self._database.read(approvals.has_news):

@@ -36,7 +36,7 @@ class Listed(Struct):
 
 
 def add(connection: Connection, grant: Grant, first: Token) -> None:
-    """The grant lasts as long as its first token. If its holder has too many, the one longest unused goes."""
+    """Stores a grant for as long as its first token lasts. If its holder has too many, the one longest unused goes."""
     row = {"id": grant.id, "holder": grant.holder, "client_id": grant.client_id, "record": grant}
     theirs = select(grants.c.id).where(grants.c.holder == grant.holder).order_by(grants.c.renewed_at.desc())
     if surplus := connection.scalars(theirs.offset(MOST_OF_HOLDER - 1)).all():

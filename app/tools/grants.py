@@ -71,7 +71,7 @@ async def delete_grant(
 
 
 async def _own(principal: Principal, database: Database) -> list[Listed]:
-    """A client that was given only part of its person's rights sees just itself."""
+    """Lists the caller's grants. A client that was given only part of its person's rights sees just itself."""
     listed = await database.read(grants.of_clients, principal.holder)
     return [each for each in listed if not principal.narrowing or each.grant.id == principal.id]
 

@@ -49,7 +49,7 @@ def position(cursor: str | None) -> int:
 
 
 def page(items: Sequence[Item], limit: int | None, cursor: str | None) -> tuple[list[Item], str | None]:
-    """No limit means all the rest."""
+    """Gives a page, and the cursor of the next. No limit means all the rest."""
     start = position(cursor)
     end = start + limit if limit else len(items)
     return list(items[start:end]), cursor_at(end) if end < len(items) else None

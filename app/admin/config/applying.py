@@ -69,7 +69,7 @@ class Applier:
         self._publisher = publisher
 
     async def apply(self, sent: Submission, options: Options, principal: Principal, record: Record) -> Outcome:
-        """`record` is the audit's record of the whole. Each change gets one of its own below it."""
+        """Applies or plans a file. `record` is the audit's record of the whole, and each change gets one below it."""
         service, remarks = self._service, Remarks(sent.file_name, sent.config)
         config = await asyncio.to_thread(read_config, sent.config, remarks)
         check_declared(config, remarks)

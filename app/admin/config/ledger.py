@@ -20,7 +20,7 @@ LONGEST_SHOWN = 1000
 
 
 class Ledger:
-    """It lives within one transaction."""
+    """Notes what is declared and what changes, within one transaction."""
 
     def __init__(self, connection: Connection, config_name: str, remarks: Remarks, *, prunes: bool) -> None:
         self.connection = connection

@@ -38,7 +38,7 @@ def has_masks(config: Config) -> bool:
 
 
 def unmasked(config: Config, stored: dict[str, Any], remarks: Remarks) -> Config:
-    """`stored` is the configuration that the service has."""
+    """Puts back what each mask stands for, from `stored`, the configuration that the service has."""
     given, known = msgspec.to_builtins(config), {place.at: place for place in _places(stored)}
     for place in filter(_is_masked, _places(given)):
         # The rest of a URL must be the same too, so that a key never follows it to another address.

@@ -17,7 +17,7 @@ from app.upstream.net.addresses import origins_of
 def with_origins(
     declared: SpecSettings, stored: SpecSettings, users: list[User], earlier: Iterable[SpecSettings]
 ) -> SpecSettings:
-    """`earlier` has the settings that were in force for the `users` before."""
+    """Gives the declared settings with their credentials' origins. `earlier` were in force for the `users` before."""
     named = _named(user.in_force for user in users)
     if declared == stored and set(named) == set(_named(earlier)):
         return stored

@@ -61,13 +61,13 @@ def _parse(text: str, remarks: Remarks) -> Any:
 
 
 def _declares(field: tuple[str, Any]) -> bool:
-    """An unknown field counts, so that it is named as the mistake."""
+    """Whether a top-level field declares anything. An unknown one counts, so that it is named as the mistake."""
     name, value = field
     return value is not None if name in SECTIONS else name != "name" and not _is_ignored(name)
 
 
 def _is_ignored(name: str) -> bool:
-    """An editor's schema, and places for YAML anchors."""
+    """Whether a top-level field is an editor's schema, or a place for YAML anchors."""
     return name == "$schema" or name.startswith("x-")
 
 

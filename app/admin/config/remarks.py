@@ -31,7 +31,7 @@ class Remarks:
         return Remark(self.file, self._lines.of(path), message, reason, details or {})
 
     def beside(self, file: str, line: int, message: str, reason: str = "") -> Remark:
-        """In a file that the configuration names."""
+        """Makes a remark in a file that the configuration names."""
         return Remark(os.path.normpath(os.path.join(os.path.dirname(self.file), file)), line, message, reason)
 
     def refuse(self, path: Path, message: str, reason: str = "") -> None:

@@ -82,7 +82,7 @@ class Specs:
         return next((each for each in spec.collections.values() if each.id == collection_id), None) if spec else None
 
     def _check_unchanged(self, declared: Declared) -> None:
-        """What was or was not read was chosen before the transaction."""
+        """Refuses if a collection has changed since its document was read, which was before the transaction."""
         pair = declared.present, self._earlier(declared.upload.domain, declared.upload.collection_id)
         then, now = (each and (each.revision, each.origin, each.own_settings.overlays) for each in pair)
         if then != now:

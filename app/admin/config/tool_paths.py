@@ -50,7 +50,7 @@ class Coming:
         self._tools = list(_tools_within(connection, apis))
 
     def may_match(self, pattern: Segments) -> bool:
-        """A plan asks no mount's server for its tools, so any pattern that leads into one may match."""
+        """Whether a pattern may match a tool. A plan asks no mount's server, so any that leads into a mount may."""
         start = tuple(takewhile(ANY_NUMBER.__ne__, pattern))
         is_mounted = any(not start or covers(start[: len(path)], path) for path in self._mounts)
         return is_mounted or any(covers(pattern, path) for path in self._tools)

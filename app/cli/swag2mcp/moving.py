@@ -78,7 +78,7 @@ def _move_spec(client: Client, spec: Spec, translation: Translation, folder: Pat
 
 
 def _place(location: str, folder: Path) -> Path | str:
-    """A relative path is looked for beside the configuration, then in the working directory."""
+    """Finds a document. A relative path is looked for beside the configuration, then in the working directory."""
     if URL.match(location):
         return location
     is_url = location.startswith("file://")

@@ -137,7 +137,7 @@ def _cookies(request: AnyRequest) -> Cookies:
 
 
 def _connecting(request: AnyRequest) -> Principal:
-    """Whoever may not store an account may not connect one either."""
+    """Gives the caller, unless they may not store an account."""
     principal = context_of(request.scope).principal
     if not principal.tool_rules("own").permit(("system", "account", "set"), "write"):
         raise not_found()

@@ -28,7 +28,7 @@ class Cookies:
         return self._read(scope, "session")
 
     def proven_session_in(self, scope: Mapping[str, Any]) -> str:
-        """Gives it only with a header that no form and no page of another origin can make a browser send."""
+        """Gives the session, if it has a header that no form or page of another origin can make a browser send."""
         is_own = header(scope, SESSION_HEADER) and header(scope, b"sec-fetch-site") in ("", "same-origin")
         return self.session_in(scope) if is_own else ""
 
@@ -36,7 +36,7 @@ class Cookies:
         return self._cookie("session", secret, self._settings.session_seconds)
 
     def of_flow(self, flow: Flow, *, is_over: bool = False) -> Cookie:
-        """Each has a name of its own, so that flows in two tabs do not end each other."""
+        """Gives a flow's cookie. Each has a name of its own, so that flows in two tabs do not end each other."""
         return self._cookie(flow.state[:8], "" if is_over else flow.secret, self._settings.sign_in_seconds)
 
     def flow_in(self, scope: Mapping[str, Any], state: str) -> Flow:

@@ -56,7 +56,7 @@ class KnownClient(OAuthClientInformationFull):
             raise invalid("One of the app's redirect URIs is not a URI.", "bad_redirect") from None
 
     def validate_scope(self, requested_scope: str | None) -> list[str] | None:
-        """What a client may do is chosen by its person, so it may name any scope."""
+        """Accepts any scope, since what a client may do is chosen by its person."""
         return (requested_scope or "").split()
 
     def validate_redirect_uri(self, redirect_uri: AnyUrl | None) -> AnyUrl:

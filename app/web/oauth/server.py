@@ -58,7 +58,7 @@ async def discover(request: AnyRequest, path: FromPath[str]) -> ASGIApp:
 
 @get("/~oauth/authorize", include_in_schema=False)
 async def authorize(request: AnyRequest) -> ASGIApp:
-    """Nothing is stored until someone consents: the console is given the query, and it is checked again then."""
+    """Checks a client's request, and hands it to the console. It is not stored, but checked again at the consent."""
     address = context_of(request.scope).address()
     try:
         await _asked(request)
@@ -127,7 +127,7 @@ def service_of(request: AnyRequest) -> Service:
 
 
 def _giver(request: AnyRequest) -> Principal:
-    """A client must not be able to make itself another, or to widen its own grant."""
+    """Gives the caller, if they may consent. A client must not make itself another, or widen its own grant."""
     principal = context_of(request.scope).principal
     if service_of(request).settings.oidc_issuer and not principal.is_session:
         raise BridgeError("permission_denied", "Sign in as yourself to connect an app.", reason="sign_in_required")
@@ -145,7 +145,7 @@ async def _asked(request: AnyRequest) -> Asked:
 
 
 async def _small_body(request: AnyRequest) -> bytes:
-    """Strangers share one allowance, so none may keep a place in it for long."""
+    """Reads a body within tight bounds. Strangers share one allowance, so none may keep a place in it for long."""
     body, has_more = b"", True
     try:
         async with asyncio.timeout(BODY_SECONDS):
