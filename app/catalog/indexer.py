@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from app.catalog.mounted import entries_of
 from app.catalog.view import Endpoint, View
+from app.core.children import ChildPool
 from app.core.errors import BridgeError
 from app.search.entries import Entry, Group, Hit
 from app.search.index import SearchIndex
@@ -88,9 +89,9 @@ class StoredEntries:
 
 
 class Indexer:
-    def __init__(self, directory: Path, database: Database, feed: ChangeFeed) -> None:
+    def __init__(self, directory: Path, database: Database, feed: ChangeFeed, children: ChildPool) -> None:
         with database.transaction(writing=False) as connection:
-            self._index = SearchIndex(directory, changes.installation_id(connection), StoredEntries(database))
+            self._index = SearchIndex(directory, changes.installation_id(connection), StoredEntries(database), children)
         self._directory = directory
         self._database = database
         self._groups: dict[str, Group] = {}

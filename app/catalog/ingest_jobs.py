@@ -12,13 +12,15 @@ from ingest.diff.differences import Comparison
 from ingest.rows import CollectionRows, IngestError, Source
 
 PROCESSES = 2
-IDLE_SECONDS = 3
+IDLE_SECONDS = 6
+"""Longer than the pause between the index's commits during a run of uploads."""
 
 
 class IngestJobs:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._pool = ChildPool(PROCESSES, idle_seconds=IDLE_SECONDS)
+        self.children = ChildPool(PROCESSES, idle_seconds=IDLE_SECONDS)
+        """They write the index too, so that an upload pays for starting one process and not two."""
 
     async def read(self, source: Source, domain: str, name: str, strict: bool) -> tuple[CollectionRows, PackedSource]:
         return await self._run(worker.read, source, domain, name, strict)
@@ -30,12 +32,12 @@ class IngestJobs:
         return await self._run(worker.export, source, form)
 
     def close(self) -> None:
-        self._pool.close()
+        self.children.close()
 
     async def _run(self, job: Callable[..., Result], *arguments: Any) -> Result:
         seconds = self._settings.ingest_timeout
         try:
-            return await self._pool.run(seconds, job, *arguments, self._settings.ingest_limits)
+            return await self.children.run(seconds, job, *arguments, self._settings.ingest_limits)
         except IngestError as error:
             raise invalid(str(error), error.reason, **error.details) from None
         except TimeoutError:

@@ -9,11 +9,12 @@ import os
 import pickle
 import signal
 import sys
-import traceback
 from collections import deque
 from collections.abc import Iterator
 from io import BufferedReader
 from typing import Any, cast
+
+JOBS_PER_FULL_COLLECTION = 100
 
 
 class Crash(Exception):
@@ -26,6 +27,8 @@ def answer(jobs: BufferedReader) -> bytes:
     try:
         return pickle.dumps((True, function(stream, *arguments) if has_stream else function(*arguments)))
     except Exception as error:
+        import traceback
+
         told = traceback.format_exc()
         error.add_note(told)
         # Dropping the frames frees what the job held, which after a MemoryError is needed for the answer.
@@ -60,7 +63,10 @@ def main(memory_limit: int, niceness: int) -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (memory_limit, hard))
     # A document is millions of small objects without cycles: collecting while it is built only costs time.
     gc.disable()
+    done = 0
     while jobs.peek(1):
         answers.write(answer(jobs))
         answers.flush()
-        gc.collect()
+        done += 1
+        # A full collection looks at every module and cache, which takes longer than most jobs do.
+        gc.collect(0 if done % JOBS_PER_FULL_COLLECTION else 2)

@@ -9,6 +9,8 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from subprocess import PIPE, Popen
+from threading import Condition, Thread
+from time import monotonic
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -30,12 +32,6 @@ class Child:
         # session, since Linux shares the processor between sessions first, whatever their niceness.
         command = [sys.executable, "-P", "-c", f"from app.core.child import main; main({memory_limit}, {niceness})"]
         self._process = Popen(command, stdin=PIPE, stdout=PIPE, process_group=0)
-
-    def __enter__(self) -> "Child":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     @property
     def is_alive(self) -> bool:
@@ -89,6 +85,57 @@ class Loan:
         return await asyncio.wrap_future(job)
 
 
+class _Idle:
+    """Children that wait for a job, each for so many seconds. Any thread may use it."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._due: dict[Child, float] = {}
+        self._changed = Condition()
+        self._is_watched = False
+
+    def take(self) -> Child | None:
+        with self._changed:
+            while self._due:
+                child, _ = self._due.popitem()
+                if child.is_alive:
+                    return child
+                child.close()
+        return None
+
+    def put(self, child: Child) -> None:
+        with self._changed:
+            if not self._seconds:
+                child.close()
+                return
+            self._due[child] = monotonic() + self._seconds
+            if not self._is_watched:
+                self._is_watched = True
+                Thread(target=self._watch, name="idle-children", daemon=True).start()
+
+    def close(self) -> None:
+        with self._changed:
+            self._seconds = 0
+            while child := self.take():
+                child.close()
+            self._changed.notify()
+
+    def _watch(self) -> None:
+        while child := self._next_due():
+            child.close()
+
+    def _next_due(self) -> Child | None:
+        with self._changed:
+            while self._due:
+                child, due = next(iter(self._due.items()))
+                if due <= monotonic():
+                    del self._due[child]
+                    return child
+                self._changed.wait(due - monotonic())
+            self._is_watched = False
+        return None
+
+
 class ChildPool:
     """Children start on demand, and leave when idle to give their memory back. Jobs take turns as they come."""
 
@@ -96,8 +143,7 @@ class ChildPool:
         self._slots = asyncio.Semaphore(size)
         # The event loop's own way of starting a process stops every call for tens of milliseconds.
         self._threads = ThreadPoolExecutor(2 * size, "child")
-        self._idle: dict[Child, asyncio.TimerHandle] = {}
-        self._idle_seconds = idle_seconds
+        self._idle = _Idle(idle_seconds)
         self._memory_limit = memory_limit
         self._niceness = niceness
 
@@ -106,25 +152,35 @@ class ChildPool:
         async with self.borrow() as loan, asyncio.timeout(seconds):
             return await loan.run(function, *arguments)
 
+    def run_now(self, function: Callable[..., Result], *arguments: Any, stream: Iterable[Any]) -> Result:
+        """Blocks its thread, and waits for no turn. A child whose job has failed is not used again."""
+        child = self._idle.take() or Child(self._memory_limit, self._niceness)
+        try:
+            result = child.run(function, *arguments, stream=stream)
+        except BaseException:
+            child.close()
+            raise
+        self._idle.put(child)
+        return result
+
     @asynccontextmanager
     async def borrow(self) -> AsyncIterator[Loan]:
         """Lends one child for several jobs. It is killed if the block ends in the middle of one."""
         async with self._slots:
-            child = self._take_idle() or await self._start()
+            child = self._idle.take() or await self._start()
             loan = Loan(child, self._threads)
             try:
                 yield loan
             finally:
                 job = loan.job
                 if job is None or (job.done() and not job.cancelled() and not isinstance(job.exception(), ChildDied)):
-                    self._idle[child] = asyncio.get_running_loop().call_later(self._idle_seconds, self._dismiss, child)
+                    self._idle.put(child)
                 else:
                     child.kill()
                     job.add_done_callback(lambda _: child.close())
 
     def close(self) -> None:
-        for child in list(self._idle):
-            self._dismiss(child)
+        self._idle.close()
         self._threads.shutdown()
 
     async def _start(self) -> Child:
@@ -134,16 +190,3 @@ class ChildPool:
         except asyncio.CancelledError:
             starting.add_done_callback(lambda done: None if done.cancelled() else done.result().close())
             raise
-
-    def _take_idle(self) -> Child | None:
-        while self._idle:
-            child, dismissal = self._idle.popitem()
-            dismissal.cancel()
-            if child.is_alive:
-                return child
-            child.close()
-        return None
-
-    def _dismiss(self, child: Child) -> None:
-        self._idle.pop(child).cancel()
-        self._threads.submit(child.close)

@@ -66,10 +66,10 @@ class Service:
         self.keyring = Keyring(self.database, self.feed)
         self.vault = Vault(self.database, self.feed, Cipher.of(settings))
         self.catalog = Catalog(self.database, self.feed)
-        self.indexer = Indexer(settings.home_path / home.INDEX, self.database, self.feed)
+        self.ingest_jobs = IngestJobs(settings)
+        self.indexer = Indexer(settings.home_path / home.INDEX, self.database, self.feed, self.ingest_jobs.children)
         self.meaning = Meaning(settings, self.database, self.indexer)
         self.tips = Tips(self.database, self.feed)
-        self.ingest_jobs = IngestJobs(settings)
         self.accounts = Accounts(self.database, self.feed, self.vault)
         self.upstreams = Upstreams(
             settings,

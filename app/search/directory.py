@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from app.core.children import ChildPool
 from app.search.documents import FORMAT
 from app.search.entries import EntrySource, Group, digests
 from app.search.reader import Reader
@@ -20,11 +21,12 @@ logger = logging.getLogger(__name__)
 class IndexDirectory:
     """Processes may share it: each takes the lock, then writes whatever nobody has written yet."""
 
-    def __init__(self, path: Path, installation: str, source: EntrySource) -> None:
+    def __init__(self, path: Path, installation: str, source: EntrySource, children: ChildPool) -> None:
         self._lock_file = path / "lock"
         self._path = path / "tantivy"
         self._installation = installation
         self._source = source
+        self._children = children
         self._reader = Reader(self._path)
 
     def synchronize(self, groups: Mapping[str, Group]) -> Snapshot:
@@ -60,5 +62,5 @@ class IndexDirectory:
         stale = {group_id for group_id, _ in marker.groups.items() ^ indexed.groups.items()}
         collections = ((each, self._source.entries(each)) for each in changed)
         mounts = ((each, groups[each].entries if each in groups else []) for each in stale)
-        write(self._path, chain(collections, mounts), marker)
+        self._children.run_now(write, self._path, marker, stream=chain(collections, mounts))
         return self._open()

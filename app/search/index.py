@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from threading import Lock
 
+from app.core.children import ChildPool
 from app.core.errors import BridgeError
 from app.search.directory import IndexDirectory
 from app.search.entries import EntrySource, Group, digests
@@ -18,8 +19,11 @@ logger = logging.getLogger(__name__)
 class SearchIndex:
     """Safe to share among threads. Searches read the last snapshot, and never wait for a writer."""
 
-    def __init__(self, directory: Path, installation: str, source: EntrySource) -> None:
-        self._directory = IndexDirectory(directory, installation, source)
+    def __init__(
+        self, directory: Path, installation: str, source: EntrySource, children: ChildPool | None = None
+    ) -> None:
+        """One of `children` writes each commit. Without them, a process is started for it."""
+        self._directory = IndexDirectory(directory, installation, source, children or ChildPool(1, idle_seconds=0))
         self._lock = Lock()
         self._snapshot: Snapshot | None = None
         self._current = range(0)

@@ -1,4 +1,4 @@
-"""Writes the index in a child process, since analyzing text would hold the service's interpreter lock for seconds."""
+"""Writes the index. A child process runs this, since analyzing text would hold the service's interpreter lock."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,7 +7,6 @@ from filelock import FileLock
 from msgspec import msgpack
 from tantivy import Document, Index
 
-from app.core.children import Child
 from app.search import checksums
 from app.search.documents import SCHEMA, documents, fact
 from app.search.entries import Entry
@@ -16,19 +15,16 @@ from app.search.snapshot import Marker
 _WRITER_BYTES = 48_000_000
 
 
-def write(path: Path, changes: Iterable[tuple[str, list[Entry]]], marker: Marker) -> None:
-    """Replaces these collections' entries, all in one commit or not at all."""
-    with Child() as child:
-        child.run(_apply, path, marker, stream=changes)
-
-
 def writing_lock(path: Path) -> FileLock:
     """The child of a killed service may not have left yet, and holds this until it has."""
     return FileLock(f"{path}.writing")
 
 
-def _apply(changes: Iterable[tuple[str, list[Entry]]], path: Path, marker: Marker) -> None:
-    """If the service dies before the changes end, reading them fails, and nothing is committed."""
+def write(changes: Iterable[tuple[str, list[Entry]]], path: Path, marker: Marker) -> None:
+    """Replaces these collections' entries, all in one commit or not at all.
+
+    If the service dies before the changes end, reading them fails, and nothing is committed.
+    """
     with writing_lock(path):
         known = checksums.listed(path) if any(path.iterdir()) else {}
         writer = Index(SCHEMA, str(path)).writer(_WRITER_BYTES, num_threads=1)

@@ -18,14 +18,15 @@ from ingest.load.references import Dangling, Place, Resolver
 from ingest.load.roles import Role, role_of_item, role_of_member
 from ingest.load.upload import Upload
 
-_EXTERNAL_REFERENCE = re.compile(r"""\$ref["']?\s*:\s*+(?:[>|][-+]?\s+)?+["']?[^\s"'#{]""")
+_EXTERNAL_REFERENCE = re.compile(rb"""\$ref["']?\s*:\s*+(?:[>|][-+]?\s+)?+["']?[^\s"'#{]""")
 
 Key = tuple[str, Path]
 
 
-def may_refer_to_files(text: str) -> bool:
+def may_refer_to_files(content: bytes) -> bool:
     """Judged without parsing. It can be wrong only by saying yes."""
-    return bool(_EXTERNAL_REFERENCE.search(text))
+    is_utf16_or_utf32 = b"\0" in content
+    return is_utf16_or_utf32 or bool(_EXTERNAL_REFERENCE.search(content))
 
 
 def bundle(upload: Upload, root: Place, is_swagger: bool, findings: Findings) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Which kind of description a file is."""
 
 import re
+from collections.abc import Callable
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -40,8 +41,8 @@ class Dialect(Struct, frozen=True):
         return f"3.{min(int(minor[1]), 2)}" if minor else "3.0"
 
 
-def detect(root: Any, content: str) -> Dialect:
-    """`content` is the text that `root` was parsed from, which may show why it is no description."""
+def detect(root: Any, content: Callable[[], str] = str) -> Dialect:
+    """`content` gives the text that `root` was parsed from, which may show why it is no description."""
     document = mapping(root)
     openapi, swagger = text(document.get("openapi")).strip(), text(document.get("swagger")).strip()
     if re.match(r"3(\.|$)", openapi):
@@ -50,7 +51,7 @@ def detect(root: Any, content: str) -> Dialect:
         return Dialect("swagger", "2.0")
     if type(document.get("item")) is list and "info" in document:
         return Dialect("postman", "2.0" if "v2.0" in text(mapping(document["info"]).get("schema")) else "2.1")
-    raise _refusal(root, openapi or swagger, content)
+    raise _refusal(root, openapi or swagger, content())
 
 
 def unwrapped(root: Any) -> Any:

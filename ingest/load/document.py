@@ -14,10 +14,10 @@ from ingest.rows import IngestError, Limits, MissingFiles
 
 
 def load(upload: Upload, findings: Findings) -> tuple[dict[str, Any], Dialect]:
-    root, text = upload.open_root()
+    root, content = upload.open_root()
     document = unwrapped(root.value)
-    dialect = detect(document, text)
-    if dialect.family != "postman" and may_refer_to_files(text):
+    dialect = detect(document, lambda: upload.text(upload.root))
+    if dialect.family != "postman" and may_refer_to_files(content):
         document = bundle(upload, root, dialect.family == "swagger", findings)
         if upload.missing:
             raise MissingFiles(list(upload.missing))
@@ -30,7 +30,7 @@ def load(upload: Upload, findings: Findings) -> tuple[dict[str, Any], Dialect]:
 
         document = overlaid(document, upload, findings)
         try:
-            dialect = detect(document, "")
+            dialect = detect(document)
         except IngestError as error:
             raise IngestError(f"The overlays leave no API description. {error}", "bad_overlay") from error
     return document, dialect

@@ -69,7 +69,7 @@ def _referenced(root: Path, content: bytes) -> dict[Path, bytes]:
 
     # Whatever is wrong with the files is reported when they are ingested.
     with suppress(IngestError), bounded_depth(limits := Limits()):
-        if not is_zip(content) and may_refer_to_files(decode(content)):
+        if not is_zip(content) and may_refer_to_files(content):
             load(Upload(Source(content), limits, root.relative_to(root.anchor).as_posix(), read), Findings())
     return files
 

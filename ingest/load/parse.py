@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-import yaml
+import msgspec
 
 from ingest.common.limits import too_deep
 from ingest.common.values import Path, mapping
-from ingest.load import yaml_values
+from ingest.load import numbers
 from ingest.load.dialects import looks_like_description
 from ingest.load.mistakes import ODD_SPACES, binary_format, json_stray, stray, text_format, yaml_stray
 from ingest.load.repeats import Repeats
@@ -24,6 +24,10 @@ _LONE_ESCAPE_IN_JSON = re.compile(
     r"\\u(?:0000|[dD][89abAB]..(?!\\u[dD][c-fC-F])|(?<![^\\]\\u[dD][89abAB]..\\u)[dD][c-fC-F])"
 )
 _RISKY_ESCAPE_IN_YAML = re.compile(r"\\(?:0|x00|(?:u|U0000)(?:0000|[dD][89a-fA-F]))")
+_NUL_OR_COLON_ESCAPE = re.compile(rb"\\u00(?:00|3[aA])")
+_TEN_DIGITS = re.compile(rb"\d{10}")
+
+Report = Callable[[Path, str], None]
 
 
 def decode(content: bytes) -> str:
@@ -42,7 +46,16 @@ def decode(content: bytes) -> str:
         ) from error
 
 
-def parse(text: str, limits: Limits, report: Callable[[Path, str], None] = lambda _at, _message: None) -> Any:
+def parse_file(content: bytes, limits: Limits, report: Report) -> Any:
+    """As `parse` does with the decoded file, and several times faster for JSON that has nothing to mend or report."""
+    value = _flawless_json(content)
+    if value is None:
+        return parse(decode(content), limits, report)
+    check_nesting(value, limits)
+    return value
+
+
+def parse(text: str, limits: Limits, report: Report = lambda _at, _message: None) -> Any:
     """Read JSON or YAML, and `report` each repeated key.
 
     The result holds no NUL, lone surrogate or infinite number, which could not be stored.
@@ -92,13 +105,26 @@ def check_nesting(value: Any, limits: Limits) -> None:
         raise too_deep(limits)
 
 
+def _flawless_json(content: bytes) -> Any:
+    """None if there is any doubt. The decoder itself refuses lone surrogates, infinite numbers and other encodings."""
+    # A number that is too long shows in ten samples in a row.
+    if _NUL_OR_COLON_ESCAPE.search(content) or _TEN_DIGITS.search(content[:: numbers.MAX_DIGITS // 10]):
+        return None
+    try:
+        value = msgspec.json.decode(content)
+        # Where a key is repeated a member is lost, and its colon with it.
+        return value if msgspec.json.encode(value).count(b":") == content.count(b":") else None
+    except (ValueError, RecursionError):
+        return None
+
+
 def _parse_json(text: str, repeats: Repeats) -> Any:
     return json.loads(
         text,
         strict=False,
         object_pairs_hook=repeats.object_of,
-        parse_int=yaml_values.integer,
-        parse_float=yaml_values.decimal,
+        parse_int=numbers.integer,
+        parse_float=numbers.decimal,
         parse_constant=str,
     )
 
@@ -108,6 +134,11 @@ def _is_risky_json(text: str) -> bool:
 
 
 def _parse_yaml(text: str, limits: Limits, repeats: Repeats) -> Any:
+    # Imported here, since it takes longer than most JSON documents do.
+    import yaml
+
+    from ingest.load import yaml_values
+
     try:
         value = yaml_values.load(text, limits, repeats)
     except yaml.MarkedYAMLError as error:

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 from ingest.common.limits import OverLimit, over_limit
 from ingest.common.values import Path, pointer
 from ingest.load.archive import find_entry, is_outside, is_zip, normal_name, unpack
-from ingest.load.parse import decode, is_page, parse
+from ingest.load.parse import decode, is_page, parse_file
 from ingest.load.references import Dangling, Place
 from ingest.load.roles import EXAMPLE_FILES
 from ingest.model import Problem
@@ -51,15 +51,15 @@ class Upload:
     def text(self, name: str) -> str:
         return decode(self._content(name) or b"")
 
-    def open_root(self) -> tuple[Place, str]:
-        """The parsed root file, and its text."""
+    def open_root(self) -> tuple[Place, bytes]:
+        """The parsed root file, and its content."""
+        content = self._content(self.root) or b""
         try:
-            text = self.text(self.root)
-            place = self._opened[self.root] = Place(self.root, (), self._value(self.root, text))
+            place = self._opened[self.root] = Place(self.root, (), self._value(self.root, content))
         except IngestError as error:
             raise _in_file(self.root, error) from error
-        self.size += len(text)
-        return place, text
+        self.size += len(content)
+        return place, content
 
     def open(self, base: str, address: str) -> Place:
         name = self._name(base, address)
@@ -92,19 +92,18 @@ class Upload:
         if self.size > self.limits.max_unpacked_bytes:
             raise over_limit("The description's files are too large together", self.limits, "max_unpacked_bytes")
         try:
-            text = decode(content)
             is_prose = name.lower().endswith(_PROSE)
-            return Place(name, (), text.replace("\x00", "") if is_prose else self._value(name, text))
+            return Place(name, (), decode(content).replace("\x00", "") if is_prose else self._value(name, content))
         except OverLimit as error:
             raise _in_file(name, error) from error
         except IngestError as error:
             return f"{name} cannot be read. {str(error).removesuffix('.')}"
 
-    def _value(self, name: str, text: str) -> Any:
+    def _value(self, name: str, content: bytes) -> Any:
         def report(at: Path, message: str) -> None:
             self.repeated_keys.append(Problem("error", name + pointer(at), message, "repeated_key"))
 
-        return parse(text, self.limits, report)
+        return parse_file(content, self.limits, report)
 
     def _name(self, base: str, address: str) -> str:
         base = base or self._source.url or ""

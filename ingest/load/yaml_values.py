@@ -4,7 +4,6 @@ Values are built from the parser's events. That is several times faster than a s
 lets the limits stop a document at the moment it crosses them.
 """
 
-import math
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -20,6 +19,7 @@ from yaml.events import (
 )
 
 from ingest.common.limits import check_expansion, too_deep
+from ingest.load.numbers import decimal, integer
 from ingest.load.repeats import Repeats
 from ingest.rows import Limits
 
@@ -37,7 +37,6 @@ _NUMBER_START = frozenset("+-.0123456789")
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]*)|0x[0-9a-fA-F]+|0o[0-7]+")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|(0|[1-9][0-9]*)(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null"))
-_MAX_DIGITS = 300
 _VERSION_KEYS = ("version", "openapi", "swagger")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 # Valid YAML, written by common generators, that only PyYAML's slow parser reads.
@@ -50,17 +49,6 @@ class _MergeKey(str):
 
 
 _MERGE_KEY = _MergeKey("<<")
-
-
-def integer(digits: str) -> int | str:
-    """Stays text if it is too long for the libraries that will meet it later."""
-    return int(digits, 0) if len(digits) <= _MAX_DIGITS else digits
-
-
-def decimal(digits: str) -> float | str:
-    """Stays text if JSON could not hold it."""
-    number = float(digits)
-    return number if math.isfinite(number) else digits
 
 
 def read_events(text: str, consume: Callable[[Iterator[Any]], T]) -> T:

@@ -6,7 +6,7 @@ import zipfile
 import msgspec
 import pytest
 
-from ingest.load.parse import parse
+from ingest.load.parse import parse, parse_file
 from ingest.pipeline import read_document
 from ingest.rows import IngestError, Limits
 from tests.ingest.builders import accepts, openapi, operation, posting, read, rows, source, zipped
@@ -261,3 +261,24 @@ def test_a_schema_nested_almost_to_the_limit_works():
         schema, value = {"type": "array", "nullable": True, "items": schema}, [value]
     document = read_document(source(openapi(posting(schema))))
     assert (accepts(document, [[[]]]), accepts(document, value)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"a": {"b": "c:d", "e": [1, -0.0, 1e3, 18446744073709551616, null]}, "é": "\\ud83d\\ude00"}',
+        '{"a": 1, "a" : 2}',
+        '{"a": 1, "\\u0061": 2}',
+        '{"a": 1, "a": "\\u003A"}',
+        '{"a": "\\u0000"}',
+        '{"a": "\\udc00"}',
+        '{"a": [1e999, NaN]}',
+        *(f'{{"a":{" " * spaces}-{"9" * 300}}}' for spaces in (0, 1, 15, 29)),
+        "null",
+    ],
+)
+def test_a_file_is_read_as_its_text_is(text):
+    from_file, from_text = [], []
+    value = parse_file(text.encode(), Limits(), lambda *repeat: from_file.append(repeat))
+    assert repr(value) == repr(parse(text, Limits(), lambda *repeat: from_text.append(repeat)))
+    assert from_file == from_text
