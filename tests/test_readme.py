@@ -48,6 +48,7 @@ def test_each_command_prints_what_the_readme_shows(tmp_path, monkeypatch):
     serve_arguments = re.search(r"specbridge serve (.*)", README)[1].split()
     with Server(tmp_path / "home", *serve_arguments, admin_key=None) as server:
         assert "Admin key: tbk_" in server.log and "problem" not in server.log
+        assert "level=" not in server.log, "A first start has no log lines among its messages."
         for words, shown in steps_of(README):
             printed = Shell(server.environment, ROOT).run(*words).stdout
             assert is_shown(printed, shown), printed

@@ -81,9 +81,9 @@ class Seeder:
         spec = self._catalog.specs.get(domain)
         if spec and not spec.settings.mock:
             await self._configurer.configure(spec, None, {"mock": True}, may_bind=False)
-            self._audit.add(
-                Record(now(), "", "", AUTHOR, "admin", f"PATCH /admin/specs/{domain}", "ok", 0, subject="mock")
-            )
+            record = Record(now(), "", "", AUTHOR, "admin", f"PATCH /admin/specs/{domain}", "ok", 0, subject="mock")
+            # The line that is printed for the document already says so.
+            self._audit.add(record, quietly=True)
 
     def _mode(self, upload: Upload, mock: bool) -> str:
         collection = self._catalog.collections.get(upload.collection_id)

@@ -57,13 +57,14 @@ class AuditLog:
                 record.subject = record.subject and _storable(record.subject)
                 self.add(record)
 
-    def add(self, record: Record) -> None:
+    def add(self, record: Record, *, quietly: bool = False) -> None:
+        """Keeps a record. With `quietly`, it is logged only at the debug level."""
         if len(self._waiting) < MAX_WAITING:
             self._waiting.append(record)
         else:
             metrics.lost_records.inc()
         metrics.calls.labels(record.entrance, _area(record), record.outcome).observe(record.duration_ms / 1000)
-        level = logging.DEBUG if record.outcome in ROUTINE and record.entrance != "admin" else logging.INFO
+        level = logging.DEBUG if quietly or (record.outcome in ROUTINE and record.entrance != "admin") else logging.INFO
         if log.isEnabledFor(level):
             shown = ("request_id", "key_id", "entrance", "tool", "outcome", "upstream_status", "duration_ms")
             log.log(level, "call", extra={"fields": {name: getattr(record, name) for name in shown}})
