@@ -4,7 +4,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from threading import Thread
@@ -32,7 +32,9 @@ class NodeSession(McpSession):
 
     def label_call(self) -> Call:
         def is_right(result: dict[str, Any]) -> bool:
-            return not result.get("isError") and GITHUB_LABEL.is_answer(msgspec.json.decode(result["content"][0]["text"]))
+            return not result.get("isError") and GITHUB_LABEL.is_answer(
+                msgspec.json.decode(result["content"][0]["text"])
+            )
 
         call = self._request("tools/call", {"name": LABEL_TOOL, "arguments": GITHUB_LABEL.arguments}, is_right)
         return replace(call, expect=lambda message: self._waiting.setdefault(message["id"], Future()))

@@ -11,7 +11,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from http.client import HTTPResponse
 from threading import Lock
-from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
@@ -19,13 +18,9 @@ from msgspec import Raw, Struct
 from app.cli.client import JSON, Client, ForeignReply, Query
 from app.cli.failures import if_not_found
 from app.core.errors import BridgeError
+from app.mcp.messages import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, WITH_BATCHES, Id, Json, ProtocolError
 
 CALLS_AT_ONCE = 32
-PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603
-VERSION_WITH_BATCHES = "2025-03-26"
-
-Id = int | str
-Json = dict[str, Any]
 
 
 class Meta(Struct):
@@ -105,23 +100,23 @@ class Link:
             content = msgspec.json.decode(line, type=Raw)
             members = msgspec.json.decode(content, type=list[Raw]) if line.lstrip().startswith(b"[") else None
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            self._write(_error(None, PARSE_ERROR, f"Not JSON: {error}."))
+            self._write(ProtocolError(PARSE_ERROR, f"Not JSON: {error}.").answer())
             return
         if members is None:
             self._start(content).add_done_callback(lambda answer: self._write(answer.result()))
-        elif members and self._agreed_version in (None, VERSION_WITH_BATCHES):
+        elif members and self._agreed_version in (None, WITH_BATCHES):
             # Each member has a connection of its own, so that one can be cancelled without the others.
             self._write_together([self._start(member) for member in members])
         else:
-            rule = f"A batch needs at least one message, and protocol version {VERSION_WITH_BATCHES}."
-            self._write(_error(None, INVALID_REQUEST, rule))
+            rule = f"A batch needs at least one message, and protocol version {WITH_BATCHES}."
+            self._write(ProtocolError(INVALID_REQUEST, rule).answer())
 
     def _start(self, content: Raw) -> Future[Json | None]:
         """Acts on one message. The result is its answer, or None if it gets none."""
         try:
             message = msgspec.json.decode(content, type=Message)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            return _ready(_error(None, INVALID_REQUEST, f"Not a JSON-RPC request: {error}."))
+            return _ready(ProtocolError(INVALID_REQUEST, f"Not a JSON-RPC request: {error}.").answer())
         if message.id is not None and message.method is not None:
             call = self._calls[message.id] = Call()
             return self._pool.submit(self._answer, message.id, message, bytes(content), call)
@@ -135,7 +130,7 @@ class Link:
         try:
             answer = self._ask(message, content, call)
         except BridgeError as error:
-            return None if call.is_cancelled else _error(request_id, INTERNAL_ERROR, str(error))
+            return None if call.is_cancelled else ProtocolError(INTERNAL_ERROR, str(error)).answer(request_id)
         finally:
             self._calls.pop(request_id, None)
         if message.method == "initialize" and answer.result:
@@ -202,10 +197,6 @@ def _ready(answer: Json | None) -> Future[Json | None]:
     future: Future[Json | None] = Future()
     future.set_result(answer)
     return future
-
-
-def _error(request_id: Id | None, code: int, message: str) -> Json:
-    return {"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": message}}
 
 
 def _header_value(text: str) -> str:

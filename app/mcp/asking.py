@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from secrets import token_hex
 
-from mcp import MCPError, types
-
 from app.core.errors import BridgeError
+from app.mcp.messages import MODERN, URL_ELICITATION_REQUIRED, Json, ProtocolError, ToolCall
+from app.mcp.offer import Client
 from app.runtime.approvals import REQUIRED
 from app.runtime.context import RequestContext
 from app.runtime.shaping import Result
@@ -15,7 +15,6 @@ from app.state.change_feed import MAX_STALE_SECONDS
 from app.storage import accounts, approvals
 from app.storage.database import Database
 
-FIRST_VERSION_WITH_RETRIES = "2026-07-28"
 QUESTION = "link"
 # Under the minute after which many clients give up on a call.
 PATIENCE_SECONDS = 50
@@ -26,17 +25,12 @@ class Asker:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def call(
-        self,
-        context: RequestContext,
-        params: types.CallToolRequestParams,
-        version: str,
-        call: Callable[[], Awaitable[Result]],
-    ) -> Result | types.InputRequiredResult:
+    async def call(self, client: Client, params: ToolCall, call: Callable[[], Awaitable[Result]]) -> Result | Json:
         """Makes a call for a client that can open links. A script's failure is passed on, since it may have written."""
+        context = client.context
         kind, _, awaited = (params.request_state or "").partition(":")
-        answer = (params.input_responses or {}).get(QUESTION)
-        if getattr(answer, "action", None) == "accept" and awaited.isprintable():
+        answer = (params.input_responses or {}).get(QUESTION, {})
+        if answer.get("action") == "accept" and awaited.isprintable():
             await self._wait(context, kind, awaited)
         context.approval = awaited if kind == "approval" and awaited.isprintable() else None
         try:
@@ -59,7 +53,7 @@ class Asker:
             # The user was sent there already, and declined or is not done.
             if state.startswith(f"{kind}:"):
                 raise
-        return _question(version, state, url, message)
+        return _question(client.version, state, url, message)
 
     async def _wait(self, context: RequestContext, kind: str, awaited: str) -> None:
         """A client answers as soon as its user agrees to open the link, which is before they have acted there."""
@@ -81,12 +75,10 @@ class Asker:
         return False
 
 
-def _question(version: str, state: str, url: str, message: str) -> types.InputRequiredResult:
-    link = types.ElicitRequestURLParams(message=message, url=url)
-    if version >= FIRST_VERSION_WITH_RETRIES:
-        return types.InputRequiredResult(
-            input_requests={QUESTION: types.ElicitRequest(params=link)}, request_state=state
-        )
-    link.elicitation_id = token_hex(8)
-    data = {"elicitations": [link.model_dump(by_alias=True, mode="json", exclude_none=True)]}
-    raise MCPError(types.URL_ELICITATION_REQUIRED, f"{message} Open {url}, then repeat the call.", data)
+def _question(version: str, state: str, url: str, message: str) -> Json:
+    link = {"mode": "url", "message": message, "url": url}
+    if version == MODERN:
+        asked = {QUESTION: {"method": "elicitation/create", "params": link}}
+        return {"resultType": "input_required", "inputRequests": asked, "requestState": state}
+    data = {"elicitations": [link | {"elicitationId": token_hex(8)}]}
+    raise ProtocolError(URL_ELICITATION_REQUIRED, f"{message} Open {url}, then repeat the call.", data)

@@ -2,8 +2,7 @@
 
 import re
 
-from mcp import types
-
+from app.mcp.messages import Json
 from app.runtime.descriptions import Description
 from app.runtime.places import Target
 from app.schemas.views.plain import Dialect
@@ -20,18 +19,18 @@ _CHANGING = """
 _DOUBTS = frozenset(_CHANGING.split())
 
 
-def entry(name: str, tool: Target, description: Description, dialect: Dialect) -> types.Tool:
+def entry(name: str, tool: Target, description: Description, dialect: Dialect) -> Json:
     lines = [clip(description.text, DESCRIPTION_LENGTH - 1), description.source, description.note]
-    return types.Tool(
-        name=name,
-        description="\n\n".join(filter(None, lines)),
-        input_schema=description.portable(dialect).schema,
-        annotations=types.ToolAnnotations(
-            read_only_hint=tool.effect == "read",
-            destructive_hint=tool.effect != "read" and not _only_adds(tool),
-            idempotent_hint=tool.effect == "read" or tool.method in IDEMPOTENT,
-        ),
-    )
+    return {
+        "name": name,
+        "description": "\n\n".join(filter(None, lines)),
+        "inputSchema": description.portable(dialect).schema,
+        "annotations": {
+            "readOnlyHint": tool.effect == "read",
+            "destructiveHint": tool.effect != "read" and not _only_adds(tool),
+            "idempotentHint": tool.effect == "read" or tool.method in IDEMPOTENT,
+        },
+    }
 
 
 def _only_adds(tool: Target) -> bool:

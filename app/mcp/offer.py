@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections import Counter
 from collections.abc import Container, Hashable
-from typing import Any, Literal
+from typing import Literal
 
 from cachetools import LRUCache
 from msgspec import Struct
@@ -12,6 +12,7 @@ from msgspec import Struct
 from app.core.mount_records import is_within
 from app.core.principal import Need
 from app.core.tool_sets import CATALOG, ToolSet
+from app.mcp.messages import WITH_BATCHES
 from app.runtime.context import RequestContext
 from app.runtime.mounts import Mounts
 from app.runtime.places import Place, Target
@@ -55,8 +56,8 @@ class Client(Struct):
     mode: Mode = "auto"
     strict: bool = False
     """Whether schemas keep to what the strictest model APIs accept."""
-    arguments: dict[str, Any] | None = None
-    """A large call's arguments, which were decoded apart from its message."""
+    version: str = WITH_BATCHES
+    """Of the protocol. A client that names none has the last one in which it need not."""
     opens_links: bool = False
     """Whether it said at `initialize` that it takes URL elicitations."""
     tool_set: ToolSet | None = None

@@ -1,20 +1,28 @@
 """The tools of `~mcp` over standard input and output, from a service in this process."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import asyncio
+import sys
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
+from itertools import chain
+from threading import Thread
 from uuid import uuid4
 
-from mcp.server.stdio import stdio_server
+import msgspec
+from msgspec import Struct
 
 from app.admin.chores import chores
 from app.admin.parts import Admin
 from app.core import tracing
 from app.core.access import ADMIN_KEY_ID
-from app.core.errors import not_found
+from app.core.errors import BridgeError, not_found
 from app.core.mount_records import is_within
 from app.core.principal import Principal
+from app.mcp import messages
+from app.mcp.messages import WITH_BATCHES, Id, Json, Message, Params, ProtocolError
+from app.mcp.methods import Methods, refusal
 from app.mcp.offer import Client, Mode
-from app.mcp.server import Incoming, create_server
 from app.providers.standard import mount_standard
 from app.runtime.authentication import bad_key
 from app.runtime.context import RequestContext
@@ -41,18 +49,13 @@ async def serve_stdio(
         return principal
 
     @asynccontextmanager
-    async def client(message: Incoming | None) -> AsyncIterator[Client]:
-        async def tell(seconds: float, news: str) -> None:
-            if message:
-                await message.session.report_progress(seconds, message=news)
-
+    async def client() -> AsyncIterator[Client]:
         principal = await identify()
         async with service.allowances.for_request(principal.share) as allowance:
             context = RequestContext(principal, uuid4().hex, allowance, identify)
             context.address = lambda: service.settings.public_url
-            async with reporting(context, tell):
-                tool_set = service.tool_sets.named(set_name) if set_name else None
-                yield Client(context, await service.mounts.find(principal, segments), mode, strict, tool_set=tool_set)
+            tool_set = service.tool_sets.named(set_name) if set_name else None
+            yield Client(context, await service.mounts.find(principal, segments), mode, strict, tool_set=tool_set)
 
     await mount_standard(service)
     # The command line puts `apis` before a path that lacks it, and cannot know that a mount was meant.
@@ -60,7 +63,93 @@ async def serve_stdio(
     if not is_spec and any(is_within(each, segments[1]) for each in service.registry.stored):
         del segments[0]
     # A wrong key or path is reported at the start, where a client shows it.
-    async with client(None):
-        server = create_server(service, client)
-    async with tracing.exporting(), chores(service, Admin(service).schedule), stdio_server() as (requests, answers):
-        await server.run(requests, answers, server.create_initialization_options())
+    async with client():
+        session = Session(Methods(service), client)
+    async with tracing.exporting(), chores(service, Admin(service).schedule):
+        await session.run()
+
+
+class Pending(Struct):
+    """A request that is not answered yet. It has no context while it waits for its turn."""
+
+    context: RequestContext | None = None
+    is_cancelled: bool = False
+
+    def cancel(self) -> None:
+        self.is_cancelled = True
+        if self.context:
+            self.context.leave()
+
+
+class Session:
+    """One client's messages, a line each. Requests are answered side by side."""
+
+    def __init__(self, methods: Methods, new_client: Callable[[], AbstractAsyncContextManager[Client]]) -> None:
+        self._methods, self._new_client = methods, new_client
+        self._version, self._opens_links = WITH_BATCHES, False
+        self._pending: dict[Id | None, Pending] = {}
+        self._writer = ThreadPoolExecutor(1, "stdout")
+
+    async def run(self) -> None:
+        """Returns when standard input has closed and every request is answered or cancelled."""
+        with self._writer:
+            async with asyncio.TaskGroup() as tasks:
+                async for line in _lines():
+                    try:
+                        message = messages.message_of(messages.decode(line))
+                    except ProtocolError as error:
+                        await self._write(error.answer())
+                        continue
+                    if message.request_id is not None:
+                        pending = self._pending[message.request_id] = Pending()
+                        answering = tasks.create_task(self._answer(message, pending))
+                        if message.method == "initialize":
+                            await answering
+                    elif message.cancelled_id in self._pending:
+                        self._pending[message.cancelled_id].cancel()
+
+    async def _answer(self, request: Message, pending: Pending) -> None:
+        version = self._version
+        try:
+            meta = request.params_as(Params).meta
+            if meta and meta.version and request.method != "initialize":
+                messages.check_version(version := meta.version)
+            async with self._new_client() as client, self._reporting(client.context, request.progress_token):
+                client.version, client.opens_links, pending.context = version, self._opens_links, client.context
+                answer = {} if pending.is_cancelled else await self._methods.answer(client, request)
+                if request.method == "initialize":
+                    self._version, self._opens_links = client.version, client.opens_links
+        except (BridgeError, ProtocolError) as error:
+            answer = refusal(error, request, version)
+        finally:
+            self._pending.pop(request.request_id, None)
+        if not pending.is_cancelled:
+            await self._write(answer)
+
+    def _reporting(self, context: RequestContext, token: Id | None) -> AbstractAsyncContextManager[None]:
+        if token is None:
+            return nullcontext()
+        return reporting(context, lambda seconds, news: self._write(messages.progress(token, seconds, news)))
+
+    async def _write(self, message: Json) -> None:
+        def write() -> None:
+            with suppress(BrokenPipeError):
+                sys.stdout.buffer.write(msgspec.json.encode(message) + b"\n")
+                sys.stdout.buffer.flush()
+
+        await asyncio.get_running_loop().run_in_executor(self._writer, write)
+
+
+async def _lines() -> AsyncIterator[bytes]:
+    """Reads in a daemon thread, since one that waits for input would keep the process from ending on a signal."""
+    loop, lines = asyncio.get_running_loop(), asyncio.Queue[bytes]()
+
+    def read() -> None:
+        with open(sys.stdin.fileno(), "rb", closefd=False) as stdin:
+            for line in chain(stdin, [b""]):
+                loop.call_soon_threadsafe(lines.put_nowait, line)
+
+    Thread(target=read, daemon=True).start()
+    while line := await lines.get():
+        if line.strip():
+            yield line

@@ -27,7 +27,6 @@ from app.web import access, console, health
 from app.web.admin.routes import admin_router, description
 from app.web.gate import Gate
 from app.web.http import ERROR, JSON, AnyRequest, context_of, error_of
-from app.web.mcp import McpEntrance
 from app.web.oauth import browser, server
 from app.web.oauth.callers import OAuthAuthenticator
 from app.web.oauth.cookies import Cookies
@@ -70,7 +69,7 @@ def _application(
     *,
     is_alone: bool = False,
 ) -> ASGIApp:
-    mcp, admin = McpEntrance(service), Admin(service)
+    admin = Admin(service)
 
     @asynccontextmanager
     async def lifespan(_: Litestar) -> AsyncIterator[None]:
@@ -78,7 +77,7 @@ def _application(
             await mount_standard(service)
             for provider in providers:
                 await service.mounts.mount(provider)
-            async with chores(service, admin.schedule, Collector() if is_alone else None), mcp:
+            async with chores(service, admin.schedule, Collector() if is_alone else None):
                 yield
 
     app = MsgspecLitestar(
@@ -92,7 +91,7 @@ def _application(
             *browser.ROUTES,
         ],
         lifespan=[lifespan],
-        state=State({"service": service, "tree": TreeEntrance(service, mcp)}),
+        state=State({"service": service, "tree": TreeEntrance(service)}),
         dependencies={name: _given(part) for name, part in (vars(service) | vars(admin)).items()}
         | {"principal": Provide(_principal)},
         exception_handlers={Exception: _error_reply},

@@ -8,6 +8,7 @@ import msgspec
 from litestar.types import Receive, Scope, Send
 
 from app.core.errors import BridgeError
+from app.mcp.messages import Id, Json, progress
 from app.runtime.call import Event, Listener
 from app.runtime.context import RequestContext
 from app.runtime.jobs.streams import Events
@@ -85,24 +86,18 @@ async def relay(call: Callable[[Listener], Awaitable[Result]], scope: Scope, rec
 
 
 async def with_progress(
-    context: RequestContext, token: int | str, answer: Callable[[Send], Awaitable[None]], send: Send
-) -> None:
-    """Lets an MCP message be answered. If there is progress to tell first, the answer follows it as an event."""
-    writer, out = EventWriter(send), list[Any]()
+    context: RequestContext, token: Id, answer: Callable[[], Awaitable[Json]], send: Send
+) -> Json | None:
+    """Answers an MCP request. If there is progress to tell first, the answer is sent after it, and not returned."""
+    writer = EventWriter(send)
 
-    async def tell(seconds: float, message: str) -> None:
+    async def tell(seconds: float, news: str) -> None:
         await writer.open({})
-        params = {"progressToken": token, "progress": seconds, "message": message}
-        await writer.value({"jsonrpc": "2.0", "method": "notifications/progress", "params": params}, "message")
-
-    async def collect(event: Any) -> None:
-        out.append(event)
+        await writer.value(progress(token, seconds, news), "message")
 
     async with reporting(context, tell):
-        await answer(collect)
-    if writer.has_started:
-        body = b"".join(event.get("body", b"") for event in out)
-        await writer.write(b"event: message\ndata: %b\n\n" % body if body else b"", is_last=True)
-    else:
-        for event in out:
-            await send(event)
+        answered = await answer()
+    if not writer.has_started:
+        return answered
+    await writer.write(b"event: message\ndata: %b\n\n" % msgspec.json.encode(answered), is_last=True)
+    return None

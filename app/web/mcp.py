@@ -1,42 +1,38 @@
 """`~mcp`: stateless Streamable HTTP."""
 
-import asyncio
 import re
 import secrets
-from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext
+from collections.abc import Hashable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from importlib import import_module
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import msgspec
+from litestar.response.base import ASGIResponse
 from litestar.types import ASGIApp, Receive, Scope, Send
 from msgspec.structs import replace
 
 from app.core.errors import BridgeError, invalid
 from app.core.packing import LIGHT_VALUES, is_light, is_packed
 from app.core.wire import Input, convert
+from app.mcp import messages
+from app.mcp.messages import INVALID_REQUEST, METHOD_NOT_FOUND, WITH_BATCHES, Json, Message, ProtocolError
+from app.mcp.methods import Methods
 from app.mcp.offer import Client, Mode
 from app.runtime.arguments import INLINE_BYTES
 from app.runtime.authentication import header
 from app.runtime.context import RequestContext
 from app.runtime.service import Service
 from app.upstream.events import SSE
+from app.web import mcp_headers
 from app.web.events import with_progress
-from app.web.http import AnyRequest, read_arguments
-from app.web.mcp_messages import (
-    BATCH_MESSAGES,
-    SESSION_HEADER,
-    InProgress,
-    answer_batch,
-    batch_in,
-    envelope_of,
-    with_body,
-)
+from app.web.http import JSON, AnyRequest, json_reply, read_arguments
 from app.web.origins import Origins
 
-CLIENT = "mcp_client"
+SESSION_HEADER = "mcp-session-id"
 OPENS_LINKS = "-links"
 ARRAY = re.compile(rb"\s*+\[")
+BATCH_MESSAGES = 100
 
 
 class McpQuery(Input):
@@ -46,130 +42,143 @@ class McpQuery(Input):
 
 
 class McpEntrance:
-    """The SDK takes a second and 40 MB to import, so a process loads it when its first MCP client comes."""
-
     def __init__(self, service: Service) -> None:
         self._service = service
         self._settings = service.settings
         self._origins = Origins(self._settings.allow_origins)
+        self._methods = Methods(service)
         self._in_progress = InProgress()
-        self._transport: ASGIApp | None = None
-        self._wanted, self._ready = asyncio.Event(), asyncio.Event()
-
-    async def __aenter__(self) -> None:
-        self._running = asyncio.create_task(self._run())
-
-    async def __aexit__(self, *_: object) -> None:
-        self._running.cancel()
-        await asyncio.wait([self._running])
 
     async def entrance(self, request: AnyRequest, context: RequestContext, path: list[str]) -> ASGIApp:
         try:
-            client, body = await self._admit(request, context, path)
+            client = await self._client(request, context, path)
+            body = await read_arguments(request, self._settings)
+            if refusal := mcp_headers.refusal_of(request.scope):
+                status, reason = refusal
+                return json_reply(ProtocolError(INVALID_REQUEST, reason).answer(), status, {"allow": "POST"})
+            sent = await self._decode(context, body)
+            if sent and isinstance(sent, list) and client.version == WITH_BATCHES:
+                return partial(self._answer_batch, client, sent)
+            return partial(self._answer, client, messages.message_of(sent))
+        except ProtocolError as error:
+            return json_reply(error.answer(), 400)
         except BridgeError:
             # It never reaches the pipeline, which records every other call.
             route = "/".join(["", *path, "~mcp"])
             with self._service.audit.recording(context.principal, context.request_id, "mcp", route):
                 raise
-        self._wanted.set()
-        await self._ready.wait()
-        if self._transport is None:
-            raise RuntimeError("The MCP SDK did not load.") from self._running.exception()
-        if isinstance(body, list):
-            return partial(self._answer_batch, self._transport, client, body)
-        return partial(self._answer, self._transport, client, body)
 
-    async def _admit(
-        self, request: AnyRequest, context: RequestContext, path: list[str]
-    ) -> tuple[Client, bytes | list[bytes]]:
-        """Reads the message or batch here, so that one over a limit is refused in our words."""
+    async def _client(self, request: AnyRequest, context: RequestContext, path: list[str]) -> Client:
         place = await self._service.mounts.find(context.principal, path)
         self._origins.check(request.scope)
         given = request.query_params
         query = convert({name: given[name] for name in McpQuery.__struct_fields__ if name in given}, McpQuery)
-        client = Client(context, place, query.tools, query.schemas == "strict")
+        version = header(request.scope, mcp_headers.VERSION) or WITH_BATCHES
+        client = Client(context, place, query.tools, query.schemas == "strict", version)
         if query.set is not None:
             if query.tools != "auto":
                 raise invalid("Give either `set` or `tools`. A set can name the catalog's tools, as `catalog/search`.")
             client.tool_set = self._service.tool_sets.named(query.set)
-        client.opens_links = header(request.scope, SESSION_HEADER).endswith(OPENS_LINKS)
-        body = await read_arguments(request, self._settings)
+        client.opens_links = header(request.scope, SESSION_HEADER.encode()).endswith(OPENS_LINKS)
+        return client
+
+    async def _decode(self, context: RequestContext, body: bytes) -> Any:
+        """Decodes a message or a batch. A large call's arguments are decoded off the event loop, and stay packed."""
         is_large = len(body) > INLINE_BYTES or not is_light(body)
-        if not ARRAY.match(body):
-            return client, await self._without_arguments(client, body) if is_large else body
-        if is_large or len(batch := batch_in(request.scope, body) or []) > BATCH_MESSAGES:
+        if is_large and not ARRAY.match(body):
+            message = await self._service.decoder.decode(context, body, levels_around=2)
+            _check_only_arguments_packed(message)
+            return message
+        if is_large or (isinstance(sent := messages.decode(body), list) and len(sent) > BATCH_MESSAGES):
             limits = f"at most {BATCH_MESSAGES} messages, {INLINE_BYTES} bytes and {LIGHT_VALUES} values"
             raise invalid(f"A batch holds {limits}. Nothing was done. Send its messages one by one.", "batch_too_large")
-        return client, batch or body
+        return sent
 
-    async def _answer(
-        self, transport: ASGIApp, client: Client, body: bytes, scope: Scope, receive: Receive, send: Send
-    ) -> None:
-        envelope = envelope_of(body)
-        scope["state"][CLIENT] = client
-        send = _with_session(send, envelope.opens_links) if envelope.method == "initialize" else send
-        token = envelope.params.meta.progress_token if envelope.params and envelope.params.meta else None
-        answer = partial(transport, scope, with_body(body, receive))
-        with self._in_progress.handling(scope, client.context, envelope):
-            if token is not None and SSE in header(scope, b"accept"):
-                await with_progress(client.context, token, answer, send)
+    async def _answer(self, client: Client, message: Message, scope: Scope, receive: Receive, send: Send) -> None:
+        if reply := await self._reply(client, message, scope, send):
+            await reply(scope, receive, send)
+
+    async def _reply(self, client: Client, message: Message, scope: Scope, send: Send) -> ASGIApp | None:
+        """None if the answer has been sent, as an event after its progress."""
+        if is_modern := mcp_headers.is_modern(scope):
+            try:
+                mcp_headers.check_modern(scope, message)
+            except ProtocolError as error:
+                return json_reply(error.answer(message.request_id), 400)
+        with self._in_progress.handling(scope, client.context, message):
+            if message.request_id is None:
+                return ASGIResponse(status_code=202)
+            answering, token = partial(self._methods.answer, client, message), message.progress_token
+            if token is None or SSE not in header(scope, b"accept"):
+                answer: Json | None = await answering()
             else:
-                await answer(send)
+                answer = await with_progress(client.context, token, answering, send)
+        if answer is None:
+            return None
+        if "error" in answer:
+            return json_reply(answer, 404 if is_modern and answer["error"]["code"] == METHOD_NOT_FOUND else 200)
+        if message.method == "initialize":
+            # Nothing is kept of a session. Its id tells apart clients that share a key, and says if one opens links.
+            session = secrets.token_hex(16) + OPENS_LINKS * client.opens_links
+            return json_reply(answer, headers={SESSION_HEADER: session})
+        return json_reply(answer)
 
-    async def _answer_batch(
-        self, transport: ASGIApp, client: Client, messages: list[bytes], scope: Scope, receive: Receive, send: Send
-    ) -> None:
-        members = []
+    async def _answer_batch(self, client: Client, batch: list[Any], scope: Scope, receive: Receive, send: Send) -> None:
+        """Handles the messages in order. Each answer is sent as it comes, so that only one is in memory."""
+        requests: list[tuple[Client, Message] | ProtocolError] = []
         with ExitStack() as in_progress:
-            for message in messages:
+            for sent in batch:
+                try:
+                    message = messages.message_of(sent)
+                except ProtocolError as error:
+                    requests.append(error)
+                    continue
                 part = replace(client, context=client.context.part())
-                in_progress.enter_context(self._in_progress.handling(scope, part.context, envelope_of(message)))
-                members.append((cast("Scope", {**scope, "state": {CLIENT: part}}), message))
-            await answer_batch(transport, members, receive, send)
+                in_progress.enter_context(self._in_progress.handling(scope, part.context, message))
+                if message.request_id is not None:
+                    requests.append((part, message))
+            if not requests:
+                await ASGIResponse(status_code=202)(scope, receive, send)
+                return
+            out: Any = send
+            await out({"type": "http.response.start", "status": 200, "headers": [(b"content-type", JSON.encode())]})
+            for number, each in enumerate(requests):
+                answer = each.answer() if isinstance(each, ProtocolError) else await self._methods.answer(*each)
+                text = (b"," if number else b"[") + msgspec.json.encode(answer)
+                await out({"type": "http.response.body", "body": text, "more_body": True})
+            await out({"type": "http.response.body", "body": b"]"})
 
-    async def _without_arguments(self, client: Client, body: bytes) -> bytes:
-        """Takes a large call's arguments out of its message, since the SDK would parse them on the event loop."""
-        message = await self._service.decoder.decode(client.context, body, levels_around=2)
-        params = message.get("params")
-        if isinstance(params, dict) and isinstance(params.get("arguments"), dict):
-            client.arguments = params.pop("arguments")
-        if is_packed(message):
-            raise invalid("This message is too large. Only the values of a tool's arguments may be.", "too_many_names")
-        return msgspec.json.encode(message)
 
-    async def _run(self) -> None:
-        await self._wanted.wait()
+def _check_only_arguments_packed(message: Json) -> None:
+    params = message.get("params")
+    if isinstance(params, dict) and isinstance(params.get("arguments"), dict):
+        message = message | {"params": params | {"arguments": None}}
+    if is_packed(message):
+        raise invalid("This message is too large. Only the values of a tool's arguments may be.", "too_many_names")
+
+
+class InProgress:
+    """This process's requests, by what a `notifications/cancelled` knows them by."""
+
+    def __init__(self) -> None:
+        self._contexts: dict[Hashable, list[RequestContext]] = {}
+
+    @contextmanager
+    def handling(self, scope: Scope, context: RequestContext, message: Message) -> Iterator[None]:
+        """Keeps a request open to cancellation during the block, or acts on a cancellation."""
+        client = context.principal.id, scope["path"], header(scope, SESSION_HEADER.encode())
+        if message.request_id is None:
+            named = self._contexts.get((client, message.cancelled_id), [])
+            # Clients that share a key and send no session may use the same ids.
+            if len(named) == 1:
+                named[0].leave()
+            yield
+            return
+        contexts = self._contexts.setdefault((client, message.id), [])
+        contexts.append(context)
         try:
-            await asyncio.to_thread(import_module, "app.mcp.server")
-            from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-
-            from app.mcp.server import create_server
-
-            manager = StreamableHTTPSessionManager(
-                create_server(self._service, _client_of),
-                stateless=True,
-                json_response=True,
-                max_request_body_size=self._settings.max_argument_bytes,
-            )
-            async with manager.run():
-                self._transport = cast("ASGIApp", manager.handle_request)
-                self._ready.set()
-                await asyncio.Event().wait()
+            yield
         finally:
-            self._ready.set()
-
-
-def _client_of(message: Any) -> AbstractAsyncContextManager[Client]:
-    return nullcontext(message.request.scope["state"][CLIENT])
-
-
-def _with_session(send: Send, opens_links: bool) -> Send:
-    """Nothing is kept of a session. Its id tells apart clients that share a key, and says if one opens links."""
-    session = secrets.token_hex(16) + OPENS_LINKS * opens_links
-
-    async def send_marked(event: Any) -> None:
-        if event["type"] == "http.response.start" and event["status"] == 200:
-            event["headers"] = [*event["headers"], (SESSION_HEADER, session.encode())]
-        await send(event)
-
-    return send_marked
+            contexts.remove(context)
+            if not contexts:
+                del self._contexts[client, message.id]

@@ -48,14 +48,14 @@ async def tree(request: AnyRequest) -> ASGIApp:
 
 
 class TreeEntrance:
-    def __init__(self, service: Service, mcp: McpEntrance) -> None:
+    def __init__(self, service: Service) -> None:
         self._settings, self._decoder, self._work = service.settings, service.decoder, service.work
         self._mounts, self._pipeline, self._audit = service.mounts, service.pipeline, service.audit
         self._help_pages = HelpPages(service.mounts, service.tips, service.work)
         self._search = TreeSearch(service.mounts, service.indexer, service.tips, service.work)
         self._feedback_at = partial(PathFeedback, service.database, service.feed)
         self._registry = service.registry
-        self._mcp = mcp
+        self._mcp = McpEntrance(service)
         self._files = FileEntrance(service)
         self._mailbox = MailboxEntrance(service)
 

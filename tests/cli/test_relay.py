@@ -6,10 +6,12 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from queue import Queue
+from threading import Event
 
 import pytest
 
-from tests.support.server import COMMAND
+from tests.support.api import PETS, Answer
+from tests.support.server import COMMAND, eventually
 
 DEADLINE = 60
 
@@ -106,3 +108,17 @@ def test_a_batch_is_answered_as_one_array(shell, api, pets):
     empty, (called, malformed, pinged) = answers
     assert empty["error"]["code"] == malformed["error"]["code"] == -32600
     assert (called["id"], called["result"]["isError"], pinged["id"], api.targets) == ("a", False, "b", ["/pets/7"])
+
+
+def test_without_a_service_a_call_can_be_cancelled_and_each_other_line_is_answered(alone, api):
+    release = Event()
+    api.answer = lambda received: release.wait(DEADLINE) and Answer({})
+    file = alone.folder / alone.write_api("pets.json", PETS)
+    with relaying(alone, file, "--base-url", api.url) as (send, answers):
+        send(request(1, "tools/call", name="list_pets"))
+        eventually(lambda: api.received, DEADLINE)
+        for message in (cancellation(1), cancellation(9), 7, request(2, "absent"), request(3, "ping")):
+            send(message)
+    release.set()
+    codes = {answer["id"]: answer.get("error", {}).get("code") for answer in answers}
+    assert codes == {None: -32600, 2: -32601, 3: None}

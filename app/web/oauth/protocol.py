@@ -40,7 +40,6 @@ from app.runtime.context import RequestContext
 from app.runtime.service import Service
 from app.storage.clients import Client
 from app.storage.grants import Kind
-from app.web.mcp_messages import with_body
 from app.web.oauth.asking import Asked, SentBack
 from app.web.oauth.discovery import resource_path
 
@@ -112,7 +111,7 @@ class Exchanging:
         self._found: Found
 
     async def answer(self, name: str, scope: Any, body: bytes, receive: Any) -> Response:
-        me, request = cast("Any", self), Request(dict(scope), with_body(body, receive))
+        me, request = cast("Any", self), Request(dict(scope), _with_body(body, receive))
         if name == "register":
             return await RegistrationHandler(me, ClientRegistrationOptions()).handle(request)
         try:
@@ -194,3 +193,13 @@ class Exchanging:
         with self._service.audit.recording(who, context.request_id, "admin", f"POST /~oauth/{name}") as record:
             record.key_id, record.client, record.subject = grant.holder, grant.client_name, grant.id
             record.outcome, record.reason = outcome, reason
+
+
+def _with_body(body: bytes, receive: Any) -> Any:
+    """Gives a body that was already read, and then whatever else comes."""
+    unread = [{"type": "http.request", "body": body, "more_body": False}]
+
+    async def receive_again() -> Any:
+        return unread.pop() if unread else await receive()
+
+    return receive_again

@@ -1,95 +1,25 @@
 """`tools/list` and `tools/call`, on the same call path as the tree."""
 
 import math
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from functools import partial
 from itertools import islice
 from typing import Any
 
-from mcp import MCPError, types
-from mcp.server import Server, ServerRequestContext
-from mcp.server.context import CallNext, HandlerResult
 from msgspec.structs import replace
 
-from app.core import tracing
 from app.core.errors import BridgeError, invalid, not_found, suggestion
 from app.core.wire import nests_deeper, too_deep
-from app.mcp import results
-from app.mcp.asking import Asker
 from app.mcp.entries import entry
+from app.mcp.messages import INVALID_PARAMS, Json, ProtocolError
 from app.mcp.offer import Client, Offers
 from app.runtime.places import Target
 from app.runtime.service import Service
 from app.runtime.shaping import Result
 from app.schemas.views.plain import Dialect
 from app.state.audit import note_failure
-from app.tools.info import VERSION
 from app.tools.paging import cursor_at, position
-
-Incoming = ServerRequestContext[Any, Any]
 
 PAGE = 100
 SUGGESTED_AMONG = 2000
-INTRODUCTIONS = ("initialize", "server/discover")
-
-
-def create_server(
-    service: Service, client_of: Callable[[Incoming], AbstractAsyncContextManager[Client]]
-) -> Server[Any]:
-    offers = Offers(service.mounts, service.tool_sets, service.settings.mcp_endpoint_tools)
-    tools, asker = Tools(service, offers), Asker(service.database)
-
-    async def list_tools(message: Incoming, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
-        async with _as_protocol_errors(), client_of(message) as client:
-            return await tools.list(client, params.cursor if params else None)
-
-    async def call_tool(
-        message: Incoming, params: types.CallToolRequestParams
-    ) -> types.CallToolResult | types.InputRequiredResult:
-        try:
-            async with client_of(message) as client:
-                call = partial(tools.call, client, params.name, client.arguments or params.arguments or {})
-                meta: Any = params.meta or {}
-                with tracing.continuing(meta.get("traceparent"), meta.get("tracestate")):
-                    if client.opens_links or _opens_links(message):
-                        result = await asker.call(client.context, params, message.protocol_version, call)
-                    else:
-                        result = await call()
-        except BridgeError as error:
-            return results.failure(error, message.protocol_version)
-        if not isinstance(result, Result):
-            return result
-        return results.success(result, offers.builtins(client), message.protocol_version)
-
-    async def add_instructions(ctx: Incoming, call_next: CallNext) -> HandlerResult:
-        """The SDK gives every client the same instructions, but each has its own set of tools."""
-        answer = await call_next(ctx)
-        if ctx.method not in INTRODUCTIONS or not isinstance(answer, dict):
-            return answer
-        async with _as_protocol_errors(), client_of(ctx) as client:
-            return answer | {"instructions": await offers.instructions(client)}
-
-    server = Server(
-        "specbridge",
-        version=VERSION,
-        on_list_tools=list_tools,
-        on_call_tool=call_tool,
-        # No tool mirrors an argument into a header. Left to find that out, the SDK lists every tool for each call.
-        get_tool_input_schema=lambda _: None,
-    )
-    # The SDK's own middleware makes a tracing span for each message, which costs time and which nothing exports.
-    server.middleware[:] = [add_instructions]
-    return server
-
-
-@asynccontextmanager
-async def _as_protocol_errors() -> AsyncIterator[None]:
-    try:
-        yield
-    except BridgeError as error:
-        code = types.INVALID_PARAMS if error.body.code == "invalid_argument" else types.INTERNAL_ERROR
-        raise MCPError(code, error.body.message) from error
 
 
 class Tools:
@@ -101,7 +31,7 @@ class Tools:
         self._audit = service.audit
         self._offers = offers
 
-    async def list(self, client: Client, cursor: str | None) -> types.ListToolsResult:
+    async def list(self, client: Client, cursor: str | None) -> Json:
         start = position(cursor)
         external = await self._offers.external(client)
         builtins = self._offers.builtins(client, external)
@@ -110,15 +40,15 @@ class Tools:
         tools = {name: tool for name, path in shown if (tool := await self._listed(client, path))}
         await self._mounts.read_ahead(tools.values())
         entries = [each for name, tool in tools.items() if (each := await self._entry(client, name, tool, dialect))]
-        more = cursor_at(start + PAGE) if start + PAGE < len(external) else None
-        return types.ListToolsResult(tools=entries, next_cursor=more, cache_scope="private")
+        more = {"nextCursor": cursor_at(start + PAGE)} if start + PAGE < len(external) else {}
+        return {"tools": entries, **more}
 
     async def call(self, client: Client, name: str, given: dict[str, Any]) -> Result:
         async def read(target: Target) -> dict[str, Any]:
             if nests_deeper(given, self._max_nesting):
                 raise too_deep(self._max_nesting)
             if not _is_finite(given):
-                raise invalid("A number in the arguments is out of range, or is not a number.")
+                raise invalid("A number in the arguments is out of range.")
             return _without_aliases(given, (await self._mounts.describe(target)).aliases)
 
         path = await self._offers.path_of(client, name)
@@ -126,14 +56,14 @@ class Tools:
             raise await self._unknown(client, name)
         return await self._pipeline.call(client.context, "mcp", path, read, "wrapped")
 
-    async def _unknown(self, client: Client, name: str) -> MCPError:
+    async def _unknown(self, client: Client, name: str) -> ProtocolError:
         """Records the refusal of a name that is absent, or that the client may not call."""
         context, route = client.context, "/" + "/".join(filter(None, [client.place.path, "~mcp", name]))
         with self._audit.recording(context.principal, context.request_id, "mcp", route) as record:
             note_failure(record, not_found())
         known = [*self._offers.builtins(client), *islice(await self._offers.external(client), SUGGESTED_AMONG)]
         nearest = await self._work.in_thread(context, suggestion, name, known)
-        return MCPError(types.INVALID_PARAMS, f"Unknown tool {name[:100]!r}.{nearest}")
+        return ProtocolError(INVALID_PARAMS, f"Unknown tool {name[:100]!r}.{nearest}")
 
     async def _listed(self, client: Client, path: str) -> Target | None:
         """Finds a tool, unless it has gone since its name was listed."""
@@ -145,7 +75,7 @@ class Tools:
             return None
         return tool if isinstance(tool, Target) else None
 
-    async def _entry(self, client: Client, name: str, tool: Target, dialect: Dialect) -> types.Tool | None:
+    async def _entry(self, client: Client, name: str, tool: Target, dialect: Dialect) -> Json | None:
         """Describes a tool, unless it has gone since it was found."""
         try:
             description = await self._mounts.describe(tool, for_list=True)
@@ -159,11 +89,6 @@ class Tools:
         return await self._work.in_thread(client.context, entry, name, tool, description, dialect)
 
 
-def _opens_links(message: Incoming) -> bool:
-    able = message.session.client_capabilities
-    return bool(able and able.elicitation and able.elicitation.url is not None)
-
-
 def _without_aliases(given: dict[str, Any], aliases: dict[str, str]) -> dict[str, Any]:
     for alias, name in aliases.items():
         if alias in given and name in given:
@@ -172,7 +97,7 @@ def _without_aliases(given: dict[str, Any], aliases: dict[str, str]) -> dict[str
 
 
 def _is_finite(arguments: dict[str, Any]) -> bool:
-    """The SDK reads 1e999 and NaN, which the tree refuses, and which would go out as null."""
+    """A number such as 1e999 is read as infinity, which would go out as null."""
     waiting: list[Any] = [arguments]
     while waiting:
         value = waiting.pop()
