@@ -15,6 +15,7 @@ from ingest.derive.effects import suggest_effects
 from ingest.derive.identities import endpoint_ids, identities, label
 from ingest.derive.keywords import keywords
 from ingest.derive.prerequisites import find_suppliers
+from ingest.derive.records import Shapes
 from ingest.derive.tags import settle_tags
 from ingest.diff.compare import compare_documents
 from ingest.diff.differences import Comparison
@@ -100,7 +101,9 @@ def _endpoint_rows(
     encoded = _encode(operations, limits)
     names = identities(operations)
     row_ids = endpoint_ids(spec, collection, operations, names)
-    suppliers = find_suppliers(operations, row_ids, schemas)
+    shapes = Shapes(schemas)
+    replies = [shapes.replied(operation) for operation in operations]
+    suppliers = find_suppliers(operations, row_ids, replies, shapes)
     digests = Digests(schemas)
     tool_names = _tool_names(operations)
     return [
@@ -115,7 +118,7 @@ def _endpoint_rows(
             tool_name=tool_names[index],
             digest=digests.of(operation),
             operation=encoded[index],
-            keywords=keywords(operation, schemas),
+            keywords=keywords(operation, replies[index], shapes),
             suppliers=suppliers[index],
         )
         for index, operation in enumerate(operations)
@@ -151,8 +154,10 @@ def _tool_name(operation: Operation, shares_route: bool) -> str:
 
 
 def _summary(operation: Operation) -> str:
+    if operation.summary:
+        return shorten(operation.summary, _SUMMARY_LENGTH)
     lines = (line.strip("# \t") for line in _HTML_TAG.sub("", operation.description[:2000]).splitlines())
-    return shorten(operation.summary or next(filter(str.split, lines), label(operation)), _SUMMARY_LENGTH)
+    return shorten(next(filter(str.split, lines), label(operation)), _SUMMARY_LENGTH)
 
 
 def _usage(document: Document) -> Usage:

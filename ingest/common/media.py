@@ -56,6 +56,7 @@ def concrete(media_type: str) -> str:
     return JSON if kind(media_type) == "json" else _WILDCARDS.get(essence(media_type), BYTES)
 
 
+@lru_cache(maxsize=1024)
 def _rank(media_type: str) -> tuple[bool, int, bool, bool, bool]:
     name = essence(media_type)
     # Where JSON Patch is one choice of several, they often share a schema that only describes the others.

@@ -11,6 +11,7 @@ MAX_LENGTH = 100
 _TRIED_IN_TURN = 16
 
 _NOT_A_WORD = re.compile(r"\W")
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]")
 _SPRINGFOX = re.compile(r"(\w+)Using(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)(?:_\d+)?")
 _NESTJS = re.compile(r"([A-Z][A-Za-z0-9]*)Controller_(\w+)")
 _EXTENSIONS = re.compile(r"(?<=.)(\.(json|ya?ml|zip|txt|swagger|postman|postman_collection))+$", re.IGNORECASE)
@@ -69,7 +70,7 @@ def unique(name: str, taken: Container[str], separator: str = "-") -> str:
 def _joined(text: str, separator: str) -> str:
     # Marks (category M) are the vowels of Indic scripts and Thai, which `\w` would cut out.
     letters = unicodedata.normalize("NFKC", text).replace("İ", "i").lower()
-    spaced = "".join(c if c.isalnum() or _is_vowel_mark(c) else " " for c in letters)
+    spaced = _NOT_ALPHANUMERIC.sub(lambda found: found[0] if _is_vowel_mark(found[0]) else " ", letters)
     return separator.join(spaced.split())[:MAX_LENGTH].rstrip(separator) or "unnamed"
 
 

@@ -2,12 +2,11 @@
 
 from hashlib import md5
 
-# swag2mcp lower-cases one character at a time. `str.lower` differs from that on these two letters.
-_SPELLING = str.maketrans({"/": "_", " ": "_", "İ": "i", "Σ": "σ"})
-
 
 def _id(*parts: str) -> str:
-    text = ":".join(part.strip().translate(_SPELLING).lower() for part in parts)
+    text = ":".join(map(str.strip, parts)).replace("/", "_").replace(" ", "_")
+    # swag2mcp lower-cases one character at a time. `str.lower` differs from that on these two letters.
+    text = text.replace("İ", "i").replace("Σ", "σ").lower()
     return md5(text.encode(), usedforsecurity=False).hexdigest()
 
 

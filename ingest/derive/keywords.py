@@ -1,22 +1,20 @@
 """The text that an endpoint is found by, beyond its summary, path and tags."""
 
-from itertools import islice
+from itertools import chain, islice
 
-from ingest.derive.records import records
-from ingest.model import Operation, Schema, Schemas
+from ingest.derive.records import Record, Shapes
+from ingest.model import Operation, Schema
 from ingest.rows import Keywords
 
 _MAX_DESCRIPTION = 2000
 _MAX_NAMES = 60
 
 
-def keywords(operation: Operation, schemas: Schemas) -> Keywords:
+def keywords(operation: Operation, replied: list[Record], shapes: Shapes) -> Keywords:
     arguments = [parameter.name for parameter in operation.parameters]
     if operation.body:
-        arguments += _argument_names(operation.body.schema, schemas)
-    success = operation.success
-    replied = records(success.schema, schemas) if success and success.schema else ()
-    fields = dict.fromkeys(name for record in replied for name in islice(record.properties, _MAX_NAMES))
+        arguments += _argument_names(operation.body.schema, shapes)
+    fields = dict.fromkeys(chain.from_iterable(islice(record.shape.properties, _MAX_NAMES) for record in replied))
     return Keywords(
         operation_id=operation.operation_id,
         description=operation.description[:_MAX_DESCRIPTION],
@@ -26,5 +24,6 @@ def keywords(operation: Operation, schemas: Schemas) -> Keywords:
     )
 
 
-def _argument_names(body: Schema, schemas: Schemas) -> list[str]:
-    return list(islice((name for record in records(body, schemas, depth=1) for name in record.properties), _MAX_NAMES))
+def _argument_names(body: Schema, shapes: Shapes) -> list[str]:
+    names = chain.from_iterable(record.shape.properties for record in shapes.records(body, depth=1))
+    return list(islice(names, _MAX_NAMES))

@@ -4,7 +4,6 @@ The evidence, best first: an OpenAPI link; the collection that the path names (`
 about the same kind of thing (`/search/pets`). A wrong supplier costs an agent a call, so doubt yields none.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -12,8 +11,8 @@ from msgspec import Struct
 
 from ingest.common.words import Words, singular_words
 from ingest.derive.needs import OPAQUE_KEYS, Need, needs, route
-from ingest.derive.records import Record, records, step
-from ingest.model import Operation, Schemas
+from ingest.derive.records import Record, Shapes, step
+from ingest.model import Operation
 from ingest.rows import Supplier
 
 _PER_ARGUMENT = 3
@@ -37,10 +36,12 @@ class _Offer(Struct):
     record: Record
 
 
-def find_suppliers(operations: list[Operation], ids: list[str], schemas: Schemas) -> list[list[Supplier]]:
+def find_suppliers(
+    operations: list[Operation], ids: list[str], replies: list[list[Record]], shapes: Shapes
+) -> list[list[Supplier]]:
     """For each operation, the suppliers of its arguments, best first."""
-    endpoints = [_endpoint(id, operation, schemas) for id, operation in zip(ids, operations, strict=True)]
-    offers = _Offers(endpoints, schemas)
+    endpoints = [_endpoint(*each, shapes) for each in zip(ids, operations, replies, strict=True)]
+    offers = _Offers(endpoints, shapes)
     linked = _linked(endpoints)
     found = []
     for endpoint in endpoints:
@@ -53,15 +54,13 @@ def find_suppliers(operations: list[Operation], ids: list[str], schemas: Schemas
     return found
 
 
-def _endpoint(id: str, operation: Operation, schemas: Schemas) -> _Endpoint:
-    path = re.split(r"[?#]", operation.template)[0]
-    success = operation.success if operation.method in _SUPPLYING_METHODS else None
-    replied = records(success.schema, schemas) if success and success.schema else ()
+def _endpoint(id: str, operation: Operation, replied: list[Record], shapes: Shapes) -> _Endpoint:
+    path = operation.template.partition("?")[0].partition("#")[0]
     return _Endpoint(
         id=id,
         operation=operation,
         route=route(path),
-        needs=list(needs(operation, path, schemas)),
+        needs=list(needs(operation, path, shapes)),
         # A listing is about its members, and a creation about the one thing that it made.
         records=sorted(replied, key=lambda record: record.is_listed == (operation.method == "POST")),
         is_lookup=not _LOOKUPS.isdisjoint(singular_words(path.rpartition("}")[2])),
@@ -100,7 +99,7 @@ def _linked_field(expression: str) -> str:
 class _Offers:
     """The endpoints that may supply values, by their route and by the kind of thing that they return."""
 
-    def __init__(self, endpoints: list[_Endpoint], schemas: Schemas) -> None:
+    def __init__(self, endpoints: list[_Endpoint], shapes: Shapes) -> None:
         self._by_route: dict[str, list[_Endpoint]] = defaultdict(list)
         self._by_kind: dict[Words, list[_Offer]] = defaultdict(list)
         self._found: dict[tuple[Need, frozenset[Words]], list[Supplier]] = {}
@@ -110,7 +109,7 @@ class _Offers:
             self._by_route[endpoint.route].append(endpoint)
             self._offer(endpoint, _subjects(endpoint, wanted))
         for endpoint in supplying:
-            self._offer(endpoint, _members(endpoint, wanted, schemas))
+            self._offer(endpoint, _members(endpoint, wanted, shapes))
 
     def _offer(self, endpoint: _Endpoint, kinds: dict[Words, Record]) -> None:
         for kind, record in kinds.items():
@@ -173,8 +172,8 @@ def _is_above(other: Need, need: Need) -> bool:
 
 def _alike(offers: list[_Offer]) -> list[_Offer]:
     """Those that return the best one's schema, since one word may name several kinds. Look-ups have their own."""
-    best = next((offer.record.schema_name for offer in offers if not offer.endpoint.is_lookup), "")
-    return [offer for offer in offers if offer.endpoint.is_lookup or offer.record.schema_name == best]
+    best = next((offer.record.shape.name for offer in offers if not offer.endpoint.is_lookup), "")
+    return [offer for offer in offers if offer.endpoint.is_lookup or offer.record.shape.name == best]
 
 
 def _subjects(endpoint: _Endpoint, wanted: set[Words]) -> dict[Words, Record]:
@@ -190,7 +189,7 @@ def _subjects(endpoint: _Endpoint, wanted: set[Words]) -> dict[Words, Record]:
         is_own = is_direct and (_is_post(endpoint) or not endpoint.needs or bool(record.location))
         if is_own or (record.is_listed and lists_things):
             holder = singular_words(record.holder)
-            named = [holder, singular_words(record.schema_name), _self_named(record)]
+            named = [holder, singular_words(record.shape.name), _self_named(record)]
             if not holder or holder[-1:] == subject[-1:]:
                 named.append(subject)
             for kind in wanted.intersection(named):
@@ -200,11 +199,11 @@ def _subjects(endpoint: _Endpoint, wanted: set[Words]) -> dict[Words, Record]:
 
 def _self_named(record: Record) -> Words:
     """`("pet",)` for a record that opens with `petId` and has no other id of its own."""
-    first = singular_words(next(iter(record.properties)))
-    return first[:-1] if first[-1:] == ("id",) and record.properties.keys().isdisjoint(OPAQUE_KEYS) else ()
+    first = singular_words(next(iter(record.shape.properties)))
+    return first[:-1] if first[-1:] == ("id",) and record.shape.properties.keys().isdisjoint(OPAQUE_KEYS) else ()
 
 
-def _members(endpoint: _Endpoint, wanted: set[Words], schemas: Schemas) -> dict[Words, Record]:
+def _members(endpoint: _Endpoint, wanted: set[Words], shapes: Shapes) -> dict[Words, Record]:
     """Lists inside one thing's details: the `seasons` of a show."""
     is_details = endpoint.operation.method == "GET" and endpoint.route.endswith("}")
     if not is_details or len(endpoint.records) != 1 or endpoint.records[0].is_listed:
@@ -212,8 +211,8 @@ def _members(endpoint: _Endpoint, wanted: set[Words], schemas: Schemas) -> dict[
     owner = endpoint.records[0]
     return {
         kind: record
-        for name, schema in owner.properties.items()
+        for name, schema in owner.shape.properties.items()
         if (kind := singular_words(name)) in wanted and isinstance(schema, dict)
-        for record in records(schema, schemas, owner.field(name), name, depth=0)
+        for record in shapes.records(schema, owner.field(name), name, depth=0)
         if record.is_listed
     }

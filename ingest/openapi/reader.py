@@ -41,7 +41,8 @@ class Reader:
         node = mapping(value)
         if "$ref" not in node:
             return node, at
-        beside = {key: item for key, item in node.items() if key != "$ref"}
+        beside = node.copy()
+        del beside["$ref"]
         try:
             place = self.resolver.follow(Place("", at, node))
         except Dangling as reason:

@@ -21,7 +21,7 @@ from ingest.schemas.dynamic import DynamicReferences, Scope, anchors_of
 from ingest.schemas.ecma import respell
 from ingest.schemas.intent import IntentReader
 from ingest.schemas.patterns import compile_pattern
-from ingest.schemas.walk import ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS
+from ingest.schemas.walk import COMPOSING, ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS
 
 _MAX_INLINE_DEPTH = 32
 """Deeper schemas are named and referred to, since validators refuse very deep JSON."""
@@ -48,7 +48,7 @@ _BESIDE_OLD_REFERENCE = repairs.ANNOTATIONS | {"$ref", "example", "nullable", "x
 _NEED_FINISHING = frozenset(
     {"$ref", "$dynamicRef", "enum", "discriminator", "nullable", "x-nullable", "exclusiveMinimum", "exclusiveMaximum"}
 )
-_COMPOSING = frozenset({"$ref", "allOf", "oneOf", "anyOf"})
+_PLAIN_REFERENCE = repairs.ANNOTATIONS | {"$ref"}
 _JAVASCRIPT_LITERAL = re.compile(r"/(\^.*|.*\$)/([gimsu]*)")
 _UNSAFE_IN_NAME = re.compile(r"[^A-Za-z0-9_.-]+")
 
@@ -107,8 +107,12 @@ class SchemaConverter:
             return {"not": {}} if node is False else {}
         if depth > _MAX_INLINE_DEPTH:
             return {"$ref": self._name(Place("", at, node))}
-        if "$ref" in node and len(node) > 1 and not self._references_have_siblings:
-            node = {key: value for key, value in node.items() if key in _BESIDE_OLD_REFERENCE}
+        if "$ref" in node:
+            if len(node) == 1:
+                place = None if node["$ref"] is None else self._resolve(node["$ref"], at)
+                return {"$ref": self._name(place)} if place else {}
+            if not self._references_have_siblings:
+                node = {key: value for key, value in node.items() if key in _BESIDE_OLD_REFERENCE}
 
         outer = self._scope
         if "$dynamicAnchor" in node or "$defs" in node:
@@ -142,7 +146,7 @@ class SchemaConverter:
             schema = _binary(schema)
         if not _NEED_FINISHING.isdisjoint(node):
             schema = self._finish(node, at, schema)
-        elif not _COMPOSING.isdisjoint(schema):
+        elif not COMPOSING.isdisjoint(schema):
             self._composed.append((schema, at))
         self._scope = outer
         return schema
@@ -213,7 +217,7 @@ class SchemaConverter:
         if flag(node.get("nullable")) or flag(node.get("x-nullable")):
             schema = repairs.or_null(rules)
             rules = rules if schema is rules else schema["anyOf"][0]
-        if not _COMPOSING.isdisjoint(rules) and not rules.keys() <= repairs.ANNOTATIONS | {"$ref"}:
+        if not COMPOSING.isdisjoint(rules) and not _PLAIN_REFERENCE.issuperset(rules):
             self._composed.append((rules, at))
         return schema
 
@@ -239,7 +243,7 @@ class SchemaConverter:
 
     def _name(self, place: Place) -> str:
         scope = self._dynamic.scope_for(place, self._scope) if self._scoped_copies < _MAX_SCOPED_COPIES else {}
-        key = (place.path, *(scope[anchor].path for anchor in sorted(scope)))
+        key = (place.path, *(scope[anchor].path for anchor in sorted(scope))) if scope else (place.path,)
         if key not in self._names:
             name = self._names[key] = unique(".".join(map(_preferred_name, key[:2])), self._schemas)
             self._schemas[name] = {}

@@ -37,29 +37,34 @@ def mark_costly(schemas: Schemas) -> list[str]:
 class _Meter:
     def __init__(self) -> None:
         self._checks: dict[str, Checks] = {}
+        self._costs: dict[str, int] = {}
 
     def measure(self, name: str, schema: Schema) -> int:
         self._checks[name] = self._count(schema)
-        return _worst(self._checks[name])
+        self._costs[name] = _worst(self._checks[name])
+        return self._costs[name]
 
     def _count(self, schema: Schema) -> Checks:
         """Alternatives multiply the work only where they describe the same member."""
         checks: Checks = {None: 0}
         for part in nested(schema, IN_PLACE):
-            members = [
-                *part.get("properties", {}).items(),
-                *(("*", part[key]) for key in _OTHER_MEMBERS if key in part),
-            ]
-            named = self._checks.get(ref_name(part) or "", {})
-            for key, count in ((None, 1), *named.items(), *((key, self._cost(member)) for key, member in members)):
+            checks[None] += 1
+            for key, count in self._checks.get(ref_name(part) or "", {}).items():
                 checks[key] = checks.get(key, 0) + count
+            for key, member in part.get("properties", {}).items():
+                checks[key] = checks.get(key, 0) + self._cost(member)
+            for keyword in _OTHER_MEMBERS:
+                if keyword in part:
+                    checks["*"] = checks.get("*", 0) + self._cost(part[keyword])
         return checks
 
     def _cost(self, schema: Schema | bool) -> int:
-        if isinstance(schema, bool) or ("$ref" not in schema and APPLICATORS.isdisjoint(schema)):
+        if isinstance(schema, bool):
             return 1
+        if APPLICATORS.isdisjoint(schema):
+            return 1 + self._costs.get(ref_name(schema) or "", 0) if "$ref" in schema else 1
         return _worst(self._count(schema))
 
 
 def _worst(checks: Checks) -> int:
-    return checks[None] + max((count for key, count in checks.items() if key is not None), default=0)
+    return checks[None] + max((checks | {None: 0}).values())

@@ -8,12 +8,14 @@ from ingest.schemas.walk import IN_PLACE, UNIONS, nested, ref_name, references
 
 def break_cycles(schemas: Schemas) -> list[str]:
     """Changes the schemas in place. Returns the names of those that lost a reference."""
-    for cycle in _cycles(schemas):
+    if not (cycles := _cycles(schemas)):
+        return []
+    for cycle in cycles:
         _separate_parents(cycle, schemas)
     damaged = []
     for cycle in _cycles(schemas):
         for name in sorted(cycle):
-            parts = list(nested(schemas[name], IN_PLACE))
+            parts = nested(schemas[name], IN_PLACE)
             for part in parts:
                 if ref_name(part) in cycle:
                     del part["$ref"]

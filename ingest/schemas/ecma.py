@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 _ESCAPE = (
@@ -55,6 +56,7 @@ def members(character_set: str) -> tuple[str, list[tuple[str, str]]]:
     return opening, _MEMBER.findall(character_set[len(opening) : -1])
 
 
+@lru_cache(maxsize=256)
 def respell(pattern: str) -> str:
     """The same pattern, in a spelling that has one meaning in ECMA-262 and in the validator's engine."""
     return "".join(_respelled(tokens(pattern)))

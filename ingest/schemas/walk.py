@@ -18,6 +18,7 @@ SAME_VALUE = frozenset({"allOf", "anyOf", "oneOf", "then", "else", "dependentSch
 IN_PLACE = SAME_VALUE | {"not", "if"}
 """Those, and the applicators that only test the value itself."""
 UNIONS = ("oneOf", "anyOf")
+COMPOSING = frozenset({"$ref", "allOf", *UNIONS})
 NULL = {"type": "null"}
 ALL_TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 MAX_HOPS = 32
@@ -68,19 +69,23 @@ def subschemas(schema: Schema, keywords: frozenset[str] = APPLICATORS) -> Iterat
     for keyword, value in schema.items():
         if keyword in keywords:
             members = value.values() if keyword in SCHEMA_MAPS else value if keyword in SCHEMA_LISTS else [value]
-            yield from (member for member in members if isinstance(member, dict))
+            yield from [member for member in members if isinstance(member, dict)]
 
 
-def nested(schema: Schema, keywords: frozenset[str] = APPLICATORS) -> Iterator[Schema]:
+def nested(schema: Schema, keywords: frozenset[str] = APPLICATORS) -> list[Schema]:
     """The schema and its subschemas at any depth, without following references."""
-    yield schema
+    found = [schema]
     if not keywords.isdisjoint(schema):
         for member in subschemas(schema, keywords):
-            yield from nested(member, keywords)
+            if keywords.isdisjoint(member):
+                found.append(member)
+            else:
+                found += nested(member, keywords)
+    return found
 
 
 def references(schema: Schema, keywords: frozenset[str] = APPLICATORS) -> list[str]:
-    return [name for part in nested(schema, keywords) if (name := ref_name(part))]
+    return ref_names(nested(schema, keywords))
 
 
 def map_subschemas(schema: Schema, change: Callable[[str, Schema], Schema]) -> Schema:
@@ -142,7 +147,7 @@ def conjuncts(schema: Schema, schemas: Schemas, applied: Set[str] = frozenset())
 
 def ref_names(parts: list[Schema]) -> list[str]:
     """The named schemas that these refer to directly."""
-    return [name for part in parts if (name := ref_name(part))]
+    return [part["$ref"].removeprefix(REF_PREFIX) for part in parts if "$ref" in part]
 
 
 def alternatives(schema: Schema) -> list[Schema]:
