@@ -57,6 +57,12 @@ def test_an_agent_is_connected_to_a_new_tool_set(page, visit, admin, pets, domai
 
     press(page, "Done")
     visit("/toolsets")
+    press(page.get_by_role("row", name=domain), "Edit")
+    ok(admin.call("/system/toolset/write", name=domain, tools=["apis/theirs"]))
+    agree(page, "Save tool set")
+    expect(page.get_by_role("alert")).to_contain_text("someone else has changed this")
+    agree(page, "Cancel")
+    expect(page.get_by_role("row", name=domain)).to_contain_text("apis/theirs")
     press(page.get_by_role("row", name=domain), "Delete")
     agree(page, "Delete")
     expect(page.get_by_role("row", name=domain)).to_have_count(0)

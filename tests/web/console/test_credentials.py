@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import PETS, Answer, Api, document
+from tests.support.configs import http_mount
 from tests.support.server import ok, refused
 from tests.web.console.actions import agree, follow, press
 
@@ -179,6 +180,28 @@ def test_a_shared_secret_is_never_replaced_or_deleted_and_remove_names_what_is_u
     agree(page, "Remove")
     expect(page.get_by_role("group", name="default")).to_contain_text("Not set")
     assert secret_names(admin, domain) == {shared}
+
+
+def test_a_secret_that_a_mount_also_uses_is_left_to_it(page, visit, admin, secured, api, domain):
+    secured(KEY)
+    shared = f"{domain}/login"
+    admin.configure(domain, auth={"login": {"secret": shared}}, **{"~secrets": {shared: "shared"}})
+    ok(admin.post(f"/{domain}/~register", json=http_mount(api.url, authRef=shared) | {"path": domain}))
+    visit(f"/apis/{domain}?tab=credentials")
+    enter(page, {"Secret": "", "API key": "own"}, "Edit")
+    save(page)
+    assert secret_names(admin, domain) == {shared, f"{shared}-2"}
+    ok(admin.call("/system/registry/delete", path=domain))
+
+
+def test_an_account_whose_scheme_is_gone_is_told_which_there_are(page, visit, admin, secured, domain):
+    secured(KEY)
+    admin.configure(domain, auth={"login": {"perUser": True}})
+    ok(admin.call("/system/account/set", domain=domain, value="mine"))
+    admin.configure(domain, auth={"login": None, "default": {"perUser": True}})
+    visit("/accounts")
+    press(page.get_by_role("row").filter(has_text=domain), "Connect again")
+    expect(page.get_by_role("status")).to_contain_text("must be one of: default")
 
 
 def test_what_was_typed_can_be_saved_after_another_admins_change_is_told(page, visit, admin, secured, api, domain):

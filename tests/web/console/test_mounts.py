@@ -42,6 +42,11 @@ def test_an_mcp_server_is_added_tried_watched_and_unmounted(page, visit, admin, 
         follow(page.get_by_role("row").filter(has_text=domain), path)
 
         press(page, "Edit")
+        ok(admin.call("/system/registry/update", path=path, patch={"description": "From another tab"}))
+        press(dialog, "Save mount")
+        expect(dialog.get_by_role("alert")).to_contain_text("someone else has changed this")
+        press(dialog, "Cancel")
+        press(page, "Edit")
         dialog.get_by_text("More options").click()
         dialog.get_by_label("Changes to its tools").fill('{"prefix": "a_"}')
         press(dialog, "Save mount")

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -19,6 +20,9 @@ def test_a_context_is_made_filled_edited_and_removed(page, visit, admin, domain)
     page.get_by_label("Text").fill("<img src=x>")
     press(page, "Add a field")
     page.get_by_label("Field 1 name").fill("owner")
+    page.get_by_label("Field 1 value").fill("x" * 20_000)
+    agree(page, "Save")
+    expect(page.get_by_role("alert")).to_have_text(re.compile(r"Put the rest in the content\.$"))
     page.get_by_label("Field 1 value").fill("ops")
     agree(page, "Save")
     expect(page.get_by_label("Content")).to_have_text("<img src=x>")

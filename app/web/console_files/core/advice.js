@@ -33,11 +33,12 @@ const ADVICE = {
     `No operation asks for \`${scheme}\`, so it is never sent. Remove it, or have it sent with every call.`,
     "credentials",
   ],
-  unknown_scheme: ({ field }) => [
-    `The document has no security scheme ${named(field)}, so that credential is never sent. ` +
-      "Remove it, or have it sent with every call.",
-    "credentials",
-  ],
+  unknown_scheme: ({ field }) =>
+    field && [
+      `The document has no security scheme ${named(field)}, so that credential is never sent. ` +
+        "Remove it, or have it sent with every call.",
+      "credentials",
+    ],
   secret_missing: ({ secret }) => [
     `The secret \`${secret}\` is not stored. Enter the credential again.`,
     "credentials",
@@ -75,7 +76,8 @@ const ADVICE = {
       : "No credential was sent. Set one under Credentials.";
     return [`The API answered 401. ${cause}`, "credentials"];
   },
-  over_limit: ({ setting }, message) => [`${message} To allow it, start the service with a larger \`${setting}\`.`],
+  over_limit: ({ setting }, message) =>
+    setting && [`${message} To allow it, start the service with a larger \`${setting}\`.`],
   title_differs: ({ name, storedTitle, title }) => [
     `The collection \`${name}\` holds “${storedTitle}”, and this document is “${title}”. ` +
       `Under More options, enter a new collection name to keep both, or \`${name}\` to replace it.`,

@@ -5,6 +5,7 @@ import { parse } from "./json.js";
 
 export const JSON_TYPE = "application/json";
 const SYSTEM_PAGE = 200;
+const OWN_NODES = ["apis", "catalog", "system"];
 
 let key = () => null;
 let onRefused = () => {};
@@ -78,6 +79,9 @@ export const catalog = (tool, body) => post(`/catalog/${tool}`, body);
 
 export const adminPath = (...segments) => ["/admin/specs", ...segments].join("/");
 export const configure = (path, patch) => request("PATCH", path, { body: patch });
+
+/** The nodes at the top of the tree that were mounted there. */
+export const mountedAtTop = async () => (await help("")).children.filter(({ path }) => !OWN_NODES.includes(path));
 
 /** Null for what is absent or closed to this key. The service does not tell the two apart. */
 export const optional = (reply) => reply.catch((error) => (error instanceof NotFound ? null : Promise.reject(error)));

@@ -1,7 +1,7 @@
 // Who is signed in, and what the service says that they may do. A key is kept for this tab only; a person has a cookie.
 
 import { SERVICE } from "./address.js";
-import { get, post, useKey } from "./api.js";
+import { get, listAll, post, useKey } from "./api.js";
 import { dropDrafts } from "./memory.js";
 
 // Two services can share an origin, each under its own prefix.
@@ -18,6 +18,9 @@ export const service = { address: SERVICE };
 
 /** Whether whoever is signed in may call a system tool, such as `sk/write`. */
 export const can = (tool) => me.tools.includes(`system/${tool}`);
+
+/** Every item of a system list, such as `secret`, or none if they may not list it. */
+export const listIfAllowed = async (module) => (can(`${module}/list`) ? listAll(`/system/${module}/list`) : []);
 
 /** What they may do at a path: `call` its tool, and `read`, `write` or `destructive` as its spec's admin. */
 export async function rightsAt(path) {

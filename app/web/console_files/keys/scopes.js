@@ -40,10 +40,12 @@ export function scopesAbove(patterns) {
 export const specNamedBy = ({ pattern, effect }) =>
   (effect ?? "allow") !== "allow" ? undefined : pattern.toLowerCase().match(/^\/*(?:apis|\*\*?)\/([^/*]+)/)?.[1];
 
+export const effectsBadge = (effects) =>
+  effects && badge(effects.join() === "read" ? "read-only" : `only ${effects.join(", ")}`, "info");
+
 /** `absent` are domains that no spec has. */
 export function scopeLine(scope, absent = []) {
   const { pattern, actions, effect, effects } = scope;
-  const narrowed = effects && (effects.join() === "read" ? "read-only" : `only ${effects.join(", ")}`);
   return h(
     "p.details",
     {},
@@ -51,7 +53,7 @@ export function scopeLine(scope, absent = []) {
     effect === "approve" && badge("needs approval", "warn"),
     h("code", {}, pattern),
     actions.join(", "),
-    narrowed && badge(narrowed, "info"),
+    effectsBadge(effects),
     absent.includes(specNamedBy(scope)) && badge("no such spec", "warn"),
   );
 }

@@ -1,10 +1,10 @@
 // Adds a mount, or changes one.
 
 import { placeHref } from "../core/address.js";
-import { listAll, optional, post } from "../core/api.js";
+import { optional, post } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { parse, typeOf } from "../core/json.js";
-import { can } from "../core/session.js";
+import { can, listIfAllowed } from "../core/session.js";
 import { field, input, moreOptions, select, toast } from "../parts/controls.js";
 import { formDialog } from "../parts/forms.js";
 import { KINDS, URL_FIELDS, serverOf } from "./health.js";
@@ -33,7 +33,7 @@ export async function mountDialog(route, given = { config: {} }) {
   const { config } = given;
   const isNew = !given.path;
   const bound = config.authRef ?? config.skRef;
-  const stored = can("secret/list") ? (await listAll("/system/secret/list")).map(({ name }) => name) : [];
+  const stored = (await listIfAllowed("secret")).map(({ name }) => name);
   const secrets = [...new Set([...stored, bound])].filter(Boolean).map((name) => [name, `The secret ${name}`]);
   const others = Object.fromEntries(Object.entries(config).filter(([name]) => !IN_FIELDS.includes(name)));
 
@@ -86,9 +86,9 @@ export async function mountDialog(route, given = { config: {} }) {
           path: at,
           patch: { ...node, virtualize: node.virtualize ?? null },
           expect: { updatedAt: given.updatedAt },
-        }));
+        }).finally(route.reload));
     toast(isNew ? "Mounted" : "Mount saved");
-    await (isNew ? route.go(placeHref(saved.path)) : route.reload());
+    if (isNew) route.go(placeHref(saved.path));
   }
 
   suit();

@@ -54,7 +54,9 @@ export async function devicesPage(route) {
     }),
     devices.length
       ? filtered(route, "Filter by id or presence", (matches) => {
-          const shown = devices.filter((each) => matches(`${each.deviceId} ${each.description} ${each.presence.state}`));
+          const shown = devices.filter((each) =>
+            matches(`${each.deviceId} ${each.description} ${each.presence.state}`),
+          );
           const headings = ["Device", "Presence", "Tools", "Mailbox", ""];
           return shown.length ? table(headings, shown, cells) : empty("Nothing matches", "No device has that name.");
         })
@@ -67,8 +69,7 @@ const howToConnect = () =>
     "No device has connected",
     h("p", {}, "Make a key that may register at device/NAME/**. Then run this beside the private API:"),
     codeBlock(
-      `export SPECBRIDGE_URL=${SERVICE} SPECBRIDGE_KEY=…\n` +
-        "specbridge connect DOCUMENT --id NAME --base-url URL",
+      `export SPECBRIDGE_URL=${SERVICE} SPECBRIDGE_KEY=…\n` + "specbridge connect DOCUMENT --id NAME --base-url URL",
       "Command",
     ),
   );

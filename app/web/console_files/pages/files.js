@@ -6,7 +6,7 @@ import { size } from "../core/format.js";
 import { copy } from "../parts/code.js";
 import { button, field, toast } from "../parts/controls.js";
 import { confirmed } from "../parts/dialogs.js";
-import { bytesOf, downloadLink } from "../parts/files.js";
+import { downloadLink, storeFile } from "../parts/files.js";
 import { formDialog } from "../parts/forms.js";
 import { icon } from "../parts/icons.js";
 import { table } from "../parts/lists.js";
@@ -46,10 +46,7 @@ export async function filesPage(route) {
 function askForFile(route) {
   const chooser = h("input", { type: "file", required: true });
   async function store() {
-    const [body] = chooser.files;
-    // A request whose file cannot be read fails as if the service were down.
-    await bytesOf(body.name, body.slice(0, 1));
-    await request("POST", "/~files", { body, query: { name: body.name } });
+    await storeFile(chooser.files[0]);
     toast("File stored");
     await route.reload();
   }

@@ -75,6 +75,14 @@ export const querySelect = (route, name, label, options, value = route.query[nam
     onchange: ({ target }) => route.go(href(route.path.join("/"), { ...route.query, [name]: target.value })),
   });
 
+/** Links to the `tabs` of the page at `path`, each `[name, label, render]`. Gives the bar, then the open tab. */
+export function tabBar(route, path, tabs) {
+  const open = tabs.find(([name]) => name === route.query.tab) ?? tabs[0];
+  const link = ([tab, label]) =>
+    h("a", { id: `tab-${tab}`, href: href(path, { tab }), "aria-current": tab === open[0] && "page" }, label);
+  return [h("nav.tabs", { "aria-label": "Sections" }, tabs.map(link)), open];
+}
+
 /** A field that hides what is typed, and that the browser does not fill with a saved password. */
 export const secretInput = (attributes) => input({ type: "password", autocomplete: "new-password", ...attributes });
 

@@ -1,7 +1,7 @@
 // Chosen and stored files, and previews of images.
 
 import { SERVICE } from "../core/address.js";
-import { demand } from "../core/api.js";
+import { demand, request } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { later } from "./controls.js";
 import { icon } from "./icons.js";
@@ -15,6 +15,13 @@ export async function bytesOf(path, file) {
   } catch {
     throw new Error(`\`${path}\` was changed or moved after you chose it. Choose it again.`);
   }
+}
+
+/** Stores a chosen file, and gives its fileRef. */
+export async function storeFile(body) {
+  // A request whose file cannot be read fails as if the service were down.
+  await bytesOf(body.name, body.slice(0, 1));
+  return request("POST", "/~files", { body, query: { name: body.name } });
 }
 
 /** Not SVG, which can hold a script that would run if the image were opened in a tab. */

@@ -3,8 +3,9 @@
 import { SERVICE, href } from "../core/address.js";
 import { listAll, optional, post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { can, me, service } from "../core/session.js";
+import { can, listIfAllowed, me, service } from "../core/session.js";
 import { mcpPath, newKeyDialog } from "../keys/dialog.js";
+import { effectsBadge } from "../keys/scopes.js";
 import { codeBlock } from "../parts/code.js";
 import { button, field, select, switcher, toast } from "../parts/controls.js";
 import { confirmed, openDialog } from "../parts/dialogs.js";
@@ -38,8 +39,7 @@ export async function clientsPage(route) {
 }
 
 async function holderNames() {
-  const listed = (module) => (can(`${module}/list`) ? listAll(`/system/${module}/list`) : []);
-  const holders = (await Promise.all([listed("person"), listed("sk")])).flat();
+  const holders = (await Promise.all(["person", "sk"].map(listIfAllowed))).flat();
   return new Map(holders.map(({ id, name, owner }) => [id, name ?? owner]));
 }
 
@@ -60,7 +60,7 @@ function cells({ id, holder, clientId, clientName, resource, narrowing, createdA
         "p.details",
         {},
         paths?.map((path) => h("code", {}, path)) ?? "All APIs",
-        effects && badge(effects.join() === "read" ? "read-only" : `only ${effects.join(", ")}`, "info"),
+        effectsBadge(effects),
         admin && badge("admin too", "warn"),
       ),
       resource && h("p.hint", {}, `Only at ${resource}`),
@@ -73,7 +73,7 @@ function cells({ id, holder, clientId, clientName, resource, narrowing, createdA
 /** The two ways to connect an agent: by the URL alone, or with a new key for `domain`. `set` names a tool set. */
 export async function agentDialog(domain, set = "") {
   const proof = service.signInUrl ? "its user signs in" : "its user enters a key, which the client never sees";
-  const sets = can("toolset/list") ? await listAll("/system/toolset/list") : [];
+  const sets = await listIfAllowed("toolset");
   const options = [["", "Search and call, or a small API's own tools"], ...sets.map(({ name }) => [name, name])];
   const tools = select(options, { value: set, onchange: showUrl });
   const url = h("div", {});

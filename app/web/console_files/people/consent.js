@@ -1,6 +1,6 @@
 // Asks whether an OAuth client may act for whoever is signed in, and with how much of their rights.
 
-import { catalog, get, help, optional, request } from "../core/api.js";
+import { catalog, get, mountedAtTop, optional, request } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { leaveForProvider } from "../core/session.js";
 import { button, field, input, select } from "../parts/controls.js";
@@ -9,7 +9,6 @@ import { guardedButton } from "../parts/guarded.js";
 import { errorNotice, facts, notice } from "../parts/widgets.js";
 import { focusedPage, refusedPage } from "./focused.js";
 
-const OWN_NODES = ["apis", "catalog", "system"];
 const CONSENT = "/~oauth/consent";
 const LOCAL =
   "The answer goes to a program on this computer, and any program can use that name. " +
@@ -34,7 +33,7 @@ export async function consentPage({ query }) {
   }
   const { clientName, clientHost, returnsTo, isLocal, resource, wantsAdmin } = question;
   const { specs = [] } = (await optional(catalog("spec_list"))) ?? {};
-  const mounted = (await help("")).children.filter(({ path }) => !OWN_NODES.includes(path));
+  const mounted = await mountedAtTop();
   const places = [...specs.map(({ domain }) => `apis/${domain}`), ...mounted.map(({ path }) => path)];
   const narrowing = narrowingEditor(places, wantsAdmin);
   const fault = h("div", {});

@@ -6,7 +6,7 @@ import { h } from "../core/dom.js";
 import { can, me, service } from "../core/session.js";
 import { scopeLine } from "../keys/scopes.js";
 import { jsonBlock } from "../parts/code.js";
-import { button, toast } from "../parts/controls.js";
+import { button, tabBar, toast } from "../parts/controls.js";
 import { confirmed, openDialog } from "../parts/dialogs.js";
 import { claimed } from "../parts/exact.js";
 import { icon } from "../parts/icons.js";
@@ -22,16 +22,14 @@ export async function peoplePage(route) {
     can("role/list") && ["", "Roles", rolesTab],
     can("person/list") && ["people", "Who has signed in", peopleTab],
   ].filter(Boolean);
-  const [open, , render] = tabs.find(([name]) => name === route.query.tab) ?? tabs[0];
-  const link = ([tab, label]) =>
-    h("a", { id: `tab-${tab}`, href: href("people", { tab }), "aria-current": tab === open && "page" }, label);
+  const [bar, [, , render]] = tabBar(route, "people", tabs);
   return [
     pageHead({
       title: "People",
       details: "A person has the access of every role that matches what the identity provider says of them.",
       actions: can("role/write") && button([icon("plus"), "New role"], () => roleDialog(null, route.reload), "primary"),
     }),
-    h("nav.tabs", { "aria-label": "Sections" }, tabs.map(link)),
+    bar,
     await render(route),
   ];
 }

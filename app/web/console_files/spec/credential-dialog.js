@@ -184,7 +184,8 @@ export const reachText = (origins, tokenServers) =>
 export function ownsSecret({ spec, level, name, binding }, secrets) {
   const isThis = (use) =>
     use.domain === spec.domain && use.collection === level.slug && use.field === `auth.${name}.secret`;
-  return secrets.some((secret) => secret.name === binding?.secret && secret.usedBy.every(isThis));
+  const found = secrets.find((secret) => secret.name === binding?.secret);
+  return Boolean(found?.usedBy.every(isThis)) && !found.usedByMounts && !found.usedByPlugins;
 }
 
 /** A new value never replaces a secret that something else uses, or that was left by another spec. */

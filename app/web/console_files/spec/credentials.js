@@ -1,8 +1,8 @@
 // The upstream credentials of a spec or a collection: one for each security scheme, and the default.
 
-import { NotFound, adminPath, get, listAll, post } from "../core/api.js";
+import { NotFound, adminPath, get, post } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { can } from "../core/session.js";
+import { can, listIfAllowed } from "../core/session.js";
 import { button, field, input, toast } from "../parts/controls.js";
 import { confirmed } from "../parts/dialogs.js";
 import { list } from "../parts/lists.js";
@@ -59,7 +59,7 @@ async function readAgain({ spec: { domain }, level, name, route }) {
   const spec = await get(adminPath(domain));
   const collection = spec.collections.find(({ slug }) => slug === level.slug);
   if (level.slug && !collection) throw new NotFound();
-  return [credentialAt(spec, levelOf(spec, collection), name, route), await storedSecrets()];
+  return [credentialAt(spec, levelOf(spec, collection), name, route), await listIfAllowed("secret")];
 }
 
 /** Each once, however many collections have it. */
@@ -72,7 +72,6 @@ const distinct = (values) => [...new Set(values)].filter(Boolean);
 // A document chooses its schemes' names, and may choose `constructor`.
 const entryIn = (map = {}, name) => (Object.hasOwn(map, name) ? map[name] : undefined);
 const bindingIn = ({ auth }, name) => entryIn(auth, name);
-const storedSecrets = async () => (can("secret/list") ? listAll("/system/secret/list") : []);
 
 function credentialRow(credential, mayChange) {
   const { spec, name, scheme, binding, inherited, level, users, route } = credential;
@@ -82,7 +81,7 @@ function credentialRow(credential, mayChange) {
   const overriding = level.collections.filter((each) => !users.includes(each));
   // An inherited credential is rebound where it is stored.
   const held = binding ? credential : credentialAt(spec, levelOf(spec), name, route);
-  const edit = async () => credentialDialog(credential, await storedSecrets(), () => readAgain(credential));
+  const edit = async () => credentialDialog(credential, await listIfAllowed("secret"), () => readAgain(credential));
   return h(
     "div.row.wraps",
     { role: "group", "aria-label": name },
@@ -154,7 +153,7 @@ async function rebind(credential) {
 
 async function remove(credential) {
   const { level, name, binding, route } = credential;
-  const mayDelete = can("secret/delete") && ownsSecret(credential, await storedSecrets());
+  const mayDelete = can("secret/delete") && ownsSecret(credential, await listIfAllowed("secret"));
   const alsoSecret = input({ type: "checkbox", checked: true });
   const secretsFate = mayDelete
     ? field(`Also delete the secret ${binding.secret}`, alsoSecret, "Nothing else uses it.")

@@ -1,10 +1,10 @@
 // Deleting a collection or a spec.
 
 import { href } from "../core/address.js";
-import { adminPath, listAll, request } from "../core/api.js";
+import { adminPath, request } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count } from "../core/format.js";
-import { can } from "../core/session.js";
+import { listIfAllowed } from "../core/session.js";
 import { specNamedBy } from "../keys/scopes.js";
 import { button, toast } from "../parts/controls.js";
 import { confirmed } from "../parts/dialogs.js";
@@ -42,7 +42,7 @@ export function deletion({ spec: { domain, collections }, collection, route }) {
 }
 
 async function keysNotice(domain) {
-  const keys = can("sk/list") ? await listAll("/system/sk/list") : [];
+  const keys = await listIfAllowed("sk");
   const naming = keys.filter(({ scopes }) => scopes.map(specNamedBy).includes(domain));
   const names = naming.map(({ owner }) => `\`${owner}\``).join(", ");
   const text = `These keys stay, and would reach a new spec named \`${domain}\`: ${names}. Revoke them under Keys.`;
@@ -50,7 +50,7 @@ async function keysNotice(domain) {
 }
 
 async function secretsNote(domain) {
-  const secrets = can("secret/list") ? await listAll("/system/secret/list") : [];
+  const secrets = await listIfAllowed("secret");
   const used = secrets.filter(({ usedBy }) => usedBy.some((use) => use.domain === domain));
   return used.length > 0 && `These stay under Secrets: ${used.map(({ name }) => `\`${name}\``).join(", ")}.`;
 }

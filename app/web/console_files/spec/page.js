@@ -5,7 +5,7 @@ import { NotFound, adminPath, catalog, get, help, optional } from "../core/api.j
 import { h } from "../core/dom.js";
 import { count, lastSegment, number, sum } from "../core/format.js";
 import { can, me, rightsAt } from "../core/session.js";
-import { button } from "../parts/controls.js";
+import { button, tabBar } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { loadManaged, managedBadge, managedNotice } from "../parts/managed.js";
 import { problemCount } from "../parts/report.js";
@@ -29,28 +29,21 @@ export async function specPage(route) {
   const isAdmin = Boolean(spec.settings);
   const tabs = [
     collection ? ["", "Endpoints", endpointsTab] : ["", "Collections", collectionsTab],
-    isAdmin && collection && ["document", "Document", documentTab],
+    isAdmin && collection && ["document", ["Document", problemBadge(collection)], documentTab],
     isAdmin && collection && ["revisions", "Revisions", revisionsTab],
     isAdmin && ["credentials", "Credentials", credentialsTab],
     isAdmin && ["settings", "Settings", settingsTab],
   ].filter(Boolean);
-  const [open, , render] = tabs.find(([name]) => name === route.query.tab) ?? tabs[0];
-  const path = collection?.path ?? `apis/${domain}`;
-  const link = ([tab, label]) =>
-    h(
-      "a",
-      { id: `tab-${tab}`, href: href(path, { tab }), "aria-current": tab === open && "page" },
-      label,
-      tab === "document" && collection.problems.length > 0 && badge(number(problemCount(collection.problems)), "warn"),
-    );
-
+  const [bar, [open, , render]] = tabBar(route, collection?.path ?? `apis/${domain}`, tabs);
   return [
     heading(spec, collection, rights, file),
-    tabs.length > 1 && h("nav.tabs", { "aria-label": "Sections" }, tabs.map(link)),
+    tabs.length > 1 && bar,
     open && managedNotice(file),
     await render({ spec, collection, route, rights }),
   ];
 }
+
+const problemBadge = ({ problems }) => problems.length > 0 && badge(number(problemCount(problems)), "warn");
 
 /** As the admin routes describe it. For a key that may only read, what the catalog knows, in the same shape. */
 async function loadSpec(domain) {

@@ -10,9 +10,7 @@ import { formDialog, rowsEditor } from "../parts/forms.js";
 import { icon } from "../parts/icons.js";
 import { asTable, paged } from "../parts/lists.js";
 import { card, empty, facts, notice, when } from "../parts/widgets.js";
-import { PAGE, nodeHead, saveLink, searchBox, withRefs } from "./node.js";
-
-const INLINE_BYTES = 1024 * 1024;
+import { INLINE_BYTES, PAGE, nodeHead, saveLink, searchBox, withRefs } from "./node.js";
 
 export const contextPage = (node, route) => (route.query.entry ? entryPage : folderPage)(node, route);
 
@@ -28,7 +26,8 @@ async function folderPage(node, route) {
   function cells({ uri, size: bytes, contentType, updatedAt, metadata }) {
     const path = uri.slice(`node://${node.path}/`.length);
     const name = q || !folder ? path : path.slice(folder.length + 1);
-    if (path.endsWith("/")) return [h("a.name", { href: node.href({ folder: path.slice(0, -1) }) }, name), "Folder", ""];
+    if (path.endsWith("/"))
+      return [h("a.name", { href: node.href({ folder: path.slice(0, -1) }) }, name), "Folder", ""];
     const pairs = Object.entries(metadata).map((pair) => pair.join(": "));
     return [
       [h("a.name", { href: node.href({ entry: path }) }, name), h("p.hint", {}, pairs.join(" · "))],
@@ -46,7 +45,8 @@ async function folderPage(node, route) {
       "div.stack.tight",
       {},
       searchBox(node, route, "Search paths and metadata"),
-      entries ?? (q ? empty("Nothing matches", "Content is not searched.") : empty("No entries", "Nothing is kept here yet.")),
+      entries ??
+        (q ? empty("Nothing matches", "Content is not searched.") : empty("No entries", "Nothing is kept here yet.")),
     ),
   ];
 }
@@ -102,7 +102,10 @@ function metadataField(metadata) {
     return { element, read: () => [key.value, text.value === shown ? value : text.value] };
   }
   const { element, read } = rowsEditor("Field", Object.entries(metadata), ["", ""], row);
-  return { element: h("fieldset.field", {}, h("legend", {}, "Metadata"), element), read: () => Object.fromEntries(read()) };
+  return {
+    element: h("fieldset.field", {}, h("legend", {}, "Metadata"), element),
+    read: () => Object.fromEntries(read()),
+  };
 }
 
 function askForEntry(node, route) {
@@ -128,7 +131,15 @@ function askForEntry(node, route) {
     });
     route.go(node.href({ entry: path.value }));
   }
-  formDialog("New entry", "Save", write, field("Path", path), field("Text", text), node.takesRefs && field("Or a file", chooser), metadata.element);
+  formDialog(
+    "New entry",
+    "Save",
+    write,
+    field("Path", path),
+    field("Text", text),
+    node.takesRefs && field("Or a file", chooser),
+    metadata.element,
+  );
 }
 
 function askForChange(node, route, { uri, contentType, version, metadata: stored }, text) {

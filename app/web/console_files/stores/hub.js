@@ -11,10 +11,9 @@ import { formDialog } from "../parts/forms.js";
 import { icon } from "../parts/icons.js";
 import { asTable, paged, table } from "../parts/lists.js";
 import { badge, empty, notice, when } from "../parts/widgets.js";
-import { PAGE, nodeHead, saveLink, searchBox, withRefs } from "./node.js";
+import { INLINE_BYTES, PAGE, nodeHead, saveLink, searchBox, withRefs } from "./node.js";
 
 const MAIN_FILE = "SKILL.md";
-const INLINE_BYTES = 1024 * 1024;
 const REPLACES = "It replaces a skill of the same name.";
 
 export const hubPage = (node, route) => (route.query.skill ? skillPage : listPage)(node, route);
@@ -38,7 +37,10 @@ async function listPage(node, route) {
       "div.stack.tight",
       {},
       searchBox(node, route, "Search skills"),
-      skills ?? (q ? empty("Nothing matches", "Names and descriptions are searched.") : empty("No skills", "None is published yet.")),
+      skills ??
+        (q
+          ? empty("Nothing matches", "Names and descriptions are searched.")
+          : empty("No skills", "None is published yet.")),
     ),
   ];
 }
@@ -62,7 +64,11 @@ async function skillPage(node, route) {
   const cells = (file) => [
     h("a.name", { href: node.href({ skill: id, file: file.path }) }, file.path),
     size(file.size),
-    h("div.actions.end", {}, button("Download", () => save(file.path), "small")),
+    h(
+      "div.actions.end",
+      {},
+      button("Download", () => save(file.path), "small"),
+    ),
   ];
   return [
     nodeHead(node, {
@@ -74,7 +80,9 @@ async function skillPage(node, route) {
       "div.stack",
       {},
       h("h2", {}, path),
-      typeof content === "string" ? codeBlock(content, path) : notice("info", "It is not text, or is too large to show here."),
+      typeof content === "string"
+        ? codeBlock(content, path)
+        : notice("info", "It is not text, or is too large to show here."),
       table(["File", "Size", ""], skill.files, cells),
     ),
   ];
@@ -82,7 +90,10 @@ async function skillPage(node, route) {
 
 async function askForApi(node, route) {
   const { specs } = await catalog("spec_list");
-  const spec = select(specs.map(({ domain }) => [domain, domain]), { required: true });
+  const spec = select(
+    specs.map(({ domain }) => [domain, domain]),
+    { required: true },
+  );
   async function write() {
     const { id } = await node.call("publish", await get(`/apis/${spec.value}/~skill`));
     route.go(node.href({ skill: id }));

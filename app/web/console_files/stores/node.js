@@ -4,11 +4,12 @@ import { SERVICE, href } from "../core/address.js";
 import { help, post, request } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { input } from "../parts/controls.js";
-import { bytesOf } from "../parts/files.js";
+import { storeFile } from "../parts/files.js";
 import { pageHead } from "../parts/widgets.js";
 import { rightsAt } from "../core/session.js";
 
 export const PAGE = 100;
+export const INLINE_BYTES = 1024 * 1024;
 
 /** `may(command)` tells whether the node has it, and whether the key may call it. */
 export async function openNode(path) {
@@ -54,9 +55,7 @@ export async function withRefs(files, use) {
   const stored = new Map();
   try {
     for (const body of files) {
-      // A request whose file cannot be read fails as if the service were down.
-      await bytesOf(body.name, body.slice(0, 1));
-      stored.set(body, heldFiles.get(body) ?? (await request("POST", "/~files", { body, query: { name: body.name } })));
+      stored.set(body, heldFiles.get(body) ?? (await storeFile(body)));
       heldFiles.delete(body);
     }
     return await use([...stored.values()].map(({ path }) => `ref:${path}`));

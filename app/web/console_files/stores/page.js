@@ -1,10 +1,10 @@
 // The contexts and skillhubs that the key can see, and what the unmounted ones left.
 
 import { href } from "../core/address.js";
-import { NotFound, get, help, listAll, post } from "../core/api.js";
+import { NotFound, get, listAll, mountedAtTop, post } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number, size } from "../core/format.js";
-import { can } from "../core/session.js";
+import { can, listIfAllowed } from "../core/session.js";
 import { button, field, input, select, toast } from "../parts/controls.js";
 import { confirmed } from "../parts/dialogs.js";
 import { formDialog } from "../parts/forms.js";
@@ -16,7 +16,6 @@ import { contextPage } from "./context.js";
 import { hubPage } from "./hub.js";
 import { openNode } from "./node.js";
 
-const OWN_NODES = ["apis", "catalog", "system"];
 const KINDS = { context: "Context", skillhub: "Skillhub" };
 const ABOUT = "A context is where agents keep notes and files. A skillhub serves Agent Skills.";
 
@@ -28,21 +27,22 @@ export async function storesPage(route) {
 }
 
 /** Through the tree, which any key can read. */
-export async function storeNodes() {
-  const tops = (await help("")).children.filter(({ path }) => !OWN_NODES.includes(path));
+async function storeNodes() {
+  const tops = await mountedAtTop();
   const trees = tops.map((top) => (top.kind === "directory" ? get(`/${top.path}/~tree`, { depth: 8 }) : top));
   const flat = (node) => [node, ...((node.kind === "directory" && node.children) || []).flatMap(flat)];
   return (await Promise.all(trees)).flatMap(flat).filter(({ kind }) => KINDS[kind]);
 }
 
 async function overview(route) {
-  const [nodes, uses] = await Promise.all([storeNodes(), can("store/list") ? listAll("/system/store/list") : []]);
+  const [nodes, uses] = await Promise.all([storeNodes(), listIfAllowed("store")]);
   const fileOf = await loadManaged();
   const useOf = ({ path, kind }) => uses.find((use) => use.mounted && use.path === path && use.kind === kind);
   const rows = [...nodes.map((node) => ({ ...node, ...useOf(node) })), ...uses.filter(({ mounted }) => !mounted)];
 
   async function unmount({ path }) {
-    if (!(await confirmed(`Unmount ${path}?`, "Unmount", "What it holds stays, and is back if it is mounted again."))) return;
+    if (!(await confirmed(`Unmount ${path}?`, "Unmount", "What it holds stays, and is back if it is mounted again.")))
+      return;
     await post("/system/registry/delete", { path }).finally(route.reload);
     toast("Unmounted");
   }
@@ -82,8 +82,8 @@ function askForStore(route) {
   const kind = select(Object.entries(KINDS));
   const path = input({ name: "path", required: true, placeholder: "team/notes" });
   const description = input({ name: "description", required: true, maxlength: 2000 });
-  const [endpoint, bucket, authRef, region, prefix] = ["endpoint", "bucket", "authRef", "region", "prefix"].map((name) =>
-    input({ name, required: !["region", "prefix"].includes(name) }),
+  const [endpoint, bucket, authRef, region, prefix] = ["endpoint", "bucket", "authRef", "region", "prefix"].map(
+    (name) => input({ name, required: !["region", "prefix"].includes(name) }),
   );
   const inBucket = h(
     "fieldset.stack",
@@ -108,7 +108,10 @@ function askForStore(route) {
       config.providerConfig = Object.fromEntries(given.filter(([, value]) => value));
       config.authRef = authRef.value.trim();
     }
-    const at = path.value.trim().replace(/^\/+|\/+$/g, "").toLowerCase();
+    const at = path.value
+      .trim()
+      .replace(/^\/+|\/+$/g, "")
+      .toLowerCase();
     // Registering would replace it without a word.
     if ((await listAll("/system/registry/list", { prefix: at })).some((node) => node.path === at)) {
       throw new Error(`Something is mounted at \`${at}\` already. Choose another path.`);

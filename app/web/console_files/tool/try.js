@@ -142,7 +142,7 @@ function newPanel() {
   const sender = Object.assign(action("Send", call), { title: "Ctrl+Enter" });
   const filler = action("Fill in an example", (given) => edit(overlaid(tool.example, given)), "small adder");
   const element = h(
-    "section.card.try",
+    "section.card",
     { "aria-label": "Try it", onkeydown },
     h("div.spread", {}, h("h2", {}, "Try it"), switcher("Edit as", MODES, mode, switchMode)),
     fields,

@@ -94,7 +94,7 @@ export function fileEditor(value, label) {
 
   hold(value);
   const read = () => (reader ? refuse(chooser, `\`${label}\` is still being read. Try again in a moment.`) : value);
-  return { element: h("div.file", {}, chooser, note), read };
+  return { element: h("div", {}, chooser, note), read };
 }
 
 function describe(value) {

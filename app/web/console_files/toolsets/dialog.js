@@ -11,7 +11,7 @@ const READERS = "catalog/response_*";
 const PATTERNS = "One to a line: a tool, or a node above some. `*` is any text in a segment, `**` any segments.";
 const FOUND = 5;
 
-/** `set` is a stored one, or `{ tools }` to begin a new one with. `onSaved` gets its name. */
+/** `set` is a stored one, or `{ tools }` to begin a new one with. `onSaved` gets its name, also if an edit is refused. */
 export function toolSetDialog(set, onSaved) {
   const isNew = !set.name;
   const name = input({ name: "name", required: true, maxlength: 100, value: set.name, readonly: !isNew });
@@ -32,6 +32,7 @@ export function toolSetDialog(set, onSaved) {
         expect: isNew ? {} : set,
       });
     } catch (error) {
+      if (!isNew) await onSaved(set.name);
       if (!isNew || error.reason !== "not_as_expected") throw error;
       throw new Error(`There is a tool set \`${name.value.trim()}\` already. Choose another name, or edit that one.`);
     }

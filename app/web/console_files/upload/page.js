@@ -1,10 +1,10 @@
 // Adds a document. If its spec exists, nothing is stored until the user has seen what would change.
 
 import { href } from "../core/address.js";
-import { adminPath, configure, get, listAll, optional, request } from "../core/api.js";
+import { adminPath, configure, get, optional, request } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { draft, dropDraft } from "../core/memory.js";
-import { can } from "../core/session.js";
+import { can, listIfAllowed } from "../core/session.js";
 import { button } from "../parts/controls.js";
 import { reportView, reviewed } from "../parts/report.js";
 import { card, errorNotice, notice, pageHead, withCode } from "../parts/widgets.js";
@@ -12,7 +12,7 @@ import { uploadForm } from "./form.js";
 
 export async function uploadPage(route) {
   const { domain, name } = route.query;
-  const secrets = can("secret/list") ? (await listAll("/system/secret/list")).map((secret) => secret.name) : [];
+  const secrets = (await listIfAllowed("secret")).map((secret) => secret.name);
   const draftName = `upload ${domain} ${name}`;
   const { stage, offer } = draft(draftName, () => uploadSteps(route.query, () => dropDraft(draftName)));
   offer(secrets);
