@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import msgspec
 import typer
 
-from app.cli.files import PIPE, forget, store, writing
+from app.cli.files import PIPE, forget, show_written, store, writing
 from app.cli.invocation import Yes, confirm, connect, show
-from app.cli.output import counted, local_time, note, print_json, say, table
+from app.cli.output import counted, local_time, note, print_json, say, table, table_or
 from app.cli.stores import AnyNode, NodePath, add_mount, as_text, download_link, items_of, route, show_nodes, start_of
 from app.core.errors import BridgeError, invalid
 
@@ -57,8 +57,7 @@ def get(
     with writing(file) as out:
         link = _link_to(client, node, entry)
         size = download_link(client, link, out) if link else out.write(_inline(client, node, entry))
-    if str(file) != PIPE:
-        show(context, {"file": str(file), "bytes": size}, f"Wrote {counted(size, 'byte')} to {file}.")
+    show_written(context, file, size)
 
 
 @commands.command()
@@ -105,20 +104,12 @@ def rm(context: typer.Context, node: NodePath, entry: EntryPath, yes: Yes = Fals
 def usage(context: typer.Context) -> None:
     """Show what each context and skillhub keeps in the database, mounted or not."""
 
-    def print_stores(stores: list[dict[str, Any]]) -> None:
-        rows = [
-            (
-                each["path"],
-                each["kind"],
-                f"{each['entries']:,}",
-                f"{each['bytes']:,}",
-                "yes" if each["mounted"] else "no",
-            )
-            for each in stores
-        ]
-        table(rows, ("NODE", "KIND", "ENTRIES", "BYTES", "MOUNTED")) if rows else say("Nothing is kept.")
+    def row(each: dict[str, Any]) -> tuple[str, ...]:
+        mounted = "yes" if each["mounted"] else "no"
+        return each["path"], each["kind"], f"{each['entries']:,}", f"{each['bytes']:,}", mounted
 
-    show(context, connect(context).items("/system/store/list", {}), print_stores)
+    stores, heading = connect(context).items("/system/store/list", {}), ("NODE", "KIND", "ENTRIES", "BYTES", "MOUNTED")
+    show(context, stores, lambda _: table_or("Nothing is kept.", list(map(row, stores)), heading))
 
 
 @commands.command()

@@ -6,12 +6,13 @@ from typing import Annotated, Any
 
 import msgspec
 import typer
+from msgspec import Raw
 
 from app.cli.bindings import Prefix, SecretAs
 from app.cli.failures import if_not_found
 from app.cli.inputs import URL
 from app.cli.invocation import Yes, common, confirm, connect, show
-from app.cli.output import local_time, note, print_json, say, table
+from app.cli.output import local_time, note, print_json, say, table_or
 from app.core.errors import invalid
 from app.settings import Settings
 
@@ -81,13 +82,10 @@ def list_devices(context: typer.Context) -> None:
         state, seen = each["presence"]["state"], each["presence"].get("lastSeenAt")
         return each["deviceId"], state, local_time(seen) if seen else "", each["tools"], each["pending"], each["path"]
 
-    def print_devices(found: list[dict[str, Any]]) -> None:
-        if found:
-            table(map(row, found), ("ID", "STATE", "LAST SEEN", "TOOLS", "WAITING", "PATH"))
-        else:
-            say("No devices yet. Beside a private API, run `specbridge connect DOCUMENT --base-url URL`.")
-
-    show(context, connect(context).items("/system/device/list", {}), print_devices)
+    found = connect(context).items("/system/device/list", {})
+    heading = "ID", "STATE", "LAST SEEN", "TOOLS", "WAITING", "PATH"
+    nothing = "No devices yet. Beside a private API, run `specbridge connect DOCUMENT --base-url URL`."
+    show(context, found, lambda _: table_or(nothing, list(map(row, found)), heading))
 
 
 @device.command("rm")
@@ -112,21 +110,14 @@ def list_operations(
 ) -> None:
     """List queued calls, newest first."""
 
-    def print_operations(found: list[dict[str, Any]]) -> None:
-        rows = [
-            (
-                each["operationId"],
-                each["state"],
-                local_time(each["createdAt"]),
-                each["caller"]["owner"],
-                each["targetPath"],
-            )
-            for each in found
-        ]
-        table(rows, ("ID", "STATE", "QUEUED", "BY", "TOOL")) if rows else say("No operations.")
+    def row(each: dict[str, Any]) -> tuple[str, ...]:
+        queued = local_time(each["createdAt"])
+        return each["operationId"], each["state"], queued, each["caller"]["owner"], each["targetPath"]
 
     query = {"deviceId": device_id, "opts": {"limit": limit, "states": state or []}}
-    show(context, connect(context).post("/system/operation/list", query)["items"], print_operations)
+    found = connect(context).post("/system/operation/list", query)["items"]
+    heading = ("ID", "STATE", "QUEUED", "BY", "TOOL")
+    show(context, found, lambda _: table_or("No operations.", list(map(row, found)), heading))
 
 
 @operation.command("get")
@@ -136,14 +127,12 @@ def get_operation(
     wait: Annotated[float | None, typer.Option(metavar="SECONDS", min=0, help="Wait for it to end.")] = None,
 ) -> None:
     """Print a queued call as JSON, with its result or error."""
+    asked = msgspec.json.encode({"operationId": operation_id, "wait": wait})
     with if_not_found(NO_OPERATION):
-        found = connect(context).fetch(
-            "POST", "/system/operation/get", msgspec.json.encode({"operationId": operation_id, "wait": wait})
-        )
-    print_json(msgspec.Raw(found.content))
-    if msgspec.json.decode(found.content, type=dict[str, msgspec.Raw])["executionMayHaveOccurred"] == msgspec.Raw(
-        b"true"
-    ):
+        content = connect(context).fetch("POST", "/system/operation/get", asked).content
+    # Its result stays as it was written, whatever numbers it has.
+    print_json(Raw(content))
+    if msgspec.json.decode(content, type=dict[str, Raw])["executionMayHaveOccurred"] == Raw(b"true"):
         note("It may have taken effect. Check before you repeat it.")
 
 

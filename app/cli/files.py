@@ -12,7 +12,7 @@ import typer
 from msgspec import Raw
 
 from app.cli.invocation import connect, show
-from app.cli.output import counted, local_time, note, progress, say, table
+from app.cli.output import counted, local_time, note, progress, table_or
 from app.core.errors import BridgeError, invalid
 
 if TYPE_CHECKING:
@@ -43,8 +43,7 @@ def get(
     client = connect(context)
     with writing(file) as out:
         size = download(client, path.removeprefix("ref:"), out)
-    if str(file) != PIPE:
-        show(context, {"file": str(file), "bytes": size}, f"Wrote {counted(size, 'byte')} to {file}.")
+    show_written(context, file, size)
 
 
 @commands.command("ls")
@@ -60,11 +59,13 @@ def rm(context: typer.Context, path: StoredPath) -> None:
 
 
 def _print_files(files: list[dict[str, Any]]) -> None:
-    if not files:
-        say("This key has no files.")
-        return
     rows = [(each["path"], each["name"], f"{each['size']:,}", local_time(each["expiresAt"])) for each in files]
-    table(rows, ("PATH", "NAME", "BYTES", "EXPIRES"))
+    table_or("This key has no files.", rows, ("PATH", "NAME", "BYTES", "EXPIRES"))
+
+
+def show_written(context: typer.Context, file: Path, size: int) -> None:
+    if str(file) != PIPE:
+        show(context, {"file": str(file), "bytes": size}, f"Wrote {counted(size, 'byte')} to {file}.")
 
 
 def store(client: "Client", file: Path, *, is_piped: bool, name: str | None = None) -> dict[str, Any]:
@@ -75,8 +76,8 @@ def store(client: "Client", file: Path, *, is_piped: bool, name: str | None = No
     return stored
 
 
-def download(client: "Client", path: str, out: IO[bytes]) -> int:
-    with client.open("GET", f"{FILES}/{path}") as response, progress("Downloading", response.length) as advance:
+def download(client: "Client", path: str, out: IO[bytes], route: str = FILES) -> int:
+    with client.open("GET", f"{route}/{path}") as response, progress("Downloading", response.length) as advance:
         return client.copy(response, out, advance)
 
 

@@ -7,8 +7,9 @@ from typing import IO, TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from app.cli.files import download
 from app.cli.invocation import connect, show
-from app.cli.output import command, progress, say, suggest, table
+from app.cli.output import command, say, suggest, table
 from app.core.errors import invalid
 
 if TYPE_CHECKING:
@@ -29,13 +30,13 @@ def route(node: str, name: str) -> str:
 
 
 def add_mount(commands: typer.Typer, kind: str) -> None:
+    usual = ABOUT[kind]
+
     @commands.command(help=f"Mount a {kind}, in the service's own store or in an S3 bucket.")
     def mount(
         context: typer.Context,
         node: NodePath,
-        about: Annotated[str, typer.Option(metavar="TEXT", help="What it holds. Agents find it by this.")] = ABOUT[
-            kind
-        ],
+        about: Annotated[str, typer.Option(metavar="TEXT", help="What it holds. Agents find it by this.")] = usual,
         read_only: Annotated[bool, typer.Option("--read-only", help="Refuse every change.")] = False,
         ttl: Annotated[int | None, typer.Option(min=1, metavar="SECONDS", help="Unmount it after this long.")] = None,
         s3: Annotated[str | None, typer.Option("--s3", metavar="URL", help="An S3 server's endpoint.")] = None,
@@ -84,9 +85,7 @@ def items_of(context: typer.Context, kind: str, node: str, name: str, arguments:
 
 def download_link(client: "Client", link: str, out: IO[bytes]) -> int:
     """Asks the service that the command speaks to, whatever address the link has."""
-    token = link.rpartition("/~ref/")[2]
-    with client.open("GET", f"/~ref/{token}") as response, progress("Downloading", response.length) as advance:
-        return client.copy(response, out, advance)
+    return download(client, link.rpartition("/~ref/")[2], out, "/~ref")
 
 
 def as_text(content: bytes) -> str | None:

@@ -131,9 +131,10 @@ def not_found() -> BridgeError:
     )
 
 
-def limit_error(what: str, setting: str, value: float) -> BridgeError:
+def limit_error(what: str, setting: str, value: float, advice: str = "", **details: Any) -> BridgeError:
     """Refuses input that is over the limit in the named setting."""
-    return invalid(over_limit(what, setting, value), "over_limit", setting=f"SPECBRIDGE_{setting.upper()}", limit=value)
+    message = f"{over_limit(what, setting, value)} {advice}".rstrip()
+    return invalid(message, "over_limit", setting=f"SPECBRIDGE_{setting.upper()}", limit=value, **details)
 
 
 def over_limit(what: str, setting: str, value: float) -> str:

@@ -35,7 +35,9 @@ class NewMount(Input):
     virtualize: Virtualize | None = None
 
 
-class Mount(Output, kw_only=True):
+class Registration(Output, kw_only=True):
+    """What callers may be shown of a mount."""
+
     path: str
     kind: str
     description: str
@@ -44,6 +46,9 @@ class Mount(Output, kw_only=True):
     registered_by: str
     created_at: datetime
     updated_at: datetime
+
+
+class Mount(Registration, kw_only=True):
     is_trusted: bool = False
     """An admin of its path named its server, so that address need not be public."""
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from math import inf
 from typing import Annotated, Any, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Raw, Struct
 
 from app.core.errors import BridgeError, invalid, limit_error, suggestion
 
@@ -32,6 +33,7 @@ PATTERNS_IN_WORDS = {
 Text = Annotated[str, Meta(pattern=NO_NUL)]
 
 Shape = TypeVar("Shape", bound=Struct)
+Decoded = TypeVar("Decoded")
 
 
 class Input(Struct, rename="camel", omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
@@ -64,6 +66,14 @@ def decode_object(content: bytes | str, max_nesting: int) -> dict[str, Any]:
     if len(content) > 2 * max_nesting and nests_deeper(value, max_nesting):
         raise too_deep(max_nesting)
     return value
+
+
+def decoded(content: bytes | Raw, shape: type[Decoded], most_bytes: float = inf) -> Decoded | None:
+    """Decodes what another server said. None if that is too long, or is not JSON of the shape."""
+    try:
+        return msgspec.json.decode(content, type=shape) if len(content) <= most_bytes else None
+    except (msgspec.MsgspecError, UnicodeError, RecursionError):
+        return None
 
 
 def too_deep(max_nesting: int) -> BridgeError:

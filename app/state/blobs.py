@@ -13,6 +13,7 @@ from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 
+from app.core.background import Background
 from app.core.errors import BridgeError
 from app.core.wire import now
 from app.storage import blobs
@@ -35,7 +36,7 @@ class Blobs:
         self._writers = asyncio.Semaphore(1 if database.is_sqlite else 2)
         self._readers = asyncio.Semaphore(READERS)
         self._turns: WeakValueDictionary[tuple[str, bool], asyncio.Lock] = WeakValueDictionary()
-        self._endings: set[asyncio.Task[None]] = set()
+        self._endings = Background()
         self._has_expired = asyncio.Event()
 
     @asynccontextmanager
@@ -53,9 +54,7 @@ class Blobs:
             yield writer
         except BaseException:
             # In a task of its own, since this one may be cancelled. If the database is away, the blob expires soon.
-            self._endings.add(ending := asyncio.create_task(self._discard_if_possible(caller, blob_id)))
-            ending.add_done_callback(self._endings.discard)
-            await asyncio.shield(ending)
+            await asyncio.shield(self._endings.start(self._discard_if_possible(caller, blob_id)))
             raise
         finally:
             renewing.cancel()
@@ -102,7 +101,7 @@ class Blobs:
         return await asyncio.shield(job)
 
     async def close(self) -> None:
-        await asyncio.gather(*self._endings)
+        await self._endings.finish()
 
     async def _discard_if_possible(self, caller: str, blob_id: str) -> None:
         with suppress(BridgeError):

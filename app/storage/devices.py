@@ -56,10 +56,10 @@ def remove_unseen_since(connection: Connection, limit: datetime) -> None:
     for path in connection.scalars(unplaced).all():
         device_id = (mounts.load(connection, [path])[path].mount.config or {}).get("deviceId", "")
         if path_of(connection, device_id):
-            mounts.remove(connection, path, lambda _: None)
+            mounts.remove(connection, path)
         else:
             arrive(connection, Whereabouts(path, device_id, None, None, now()))
     awaited = mailbox.pending(connection)
     for place in load(connection).values():
         if place.is_away_since(limit) and place.device_id not in awaited:
-            mounts.remove(connection, place.path, lambda _: None)
+            mounts.remove(connection, place.path)

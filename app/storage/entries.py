@@ -11,8 +11,10 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 
 from app.core.wire import now
 from app.storage import blobs as stored_blobs
+from app.storage.races import take_turn
 from app.storage.tables import blobs, chunks, entries, stores
 
+# Every change holds it, so that two replicas cannot pass the same version or take the same room.
 POSTGRES_LOCK = 0x5BEC_E271
 ROW_BYTES = 16 * 1024
 # A reader that has just found an entry can still read it after it was replaced.
@@ -112,16 +114,14 @@ def put(
     connection: Connection, store: str, path: str, make: Callable[[Entry | None, Usage], Entry], content: Content | None
 ) -> Entry:
     """Stores what `make` gives for the present entry. With no `content`, that entry keeps its own."""
-    _lock(connection)
+    take_turn(connection, POSTGRES_LOCK)
     before = find(connection, store, path)
     entry = make(before, usage(connection, store))
     row = msgspec.structs.asdict(entry) | {"words": entry.words}
     if content is not None:
         stored_blobs.check_disk(connection, 0 if isinstance(content, str) else len(content))
         _let_go(connection, _one(store, path))
-        row |= (
-            {"blob_id": content, "content": None} if isinstance(content, str) else {"blob_id": None, "content": content}
-        )
+        row |= {"blob_id": None, "content": None} | {"blob_id" if isinstance(content, str) else "content": content}
     if before:
         connection.execute(update(entries).where(_one(store, path)).values(row))
     else:
@@ -131,13 +131,13 @@ def put(
 
 
 def remove(connection: Connection, store: str, path: str) -> bool:
-    _lock(connection)
+    take_turn(connection, POSTGRES_LOCK)
     return bool(_remove(connection, store, entries.c.path == path))
 
 
 def remove_some(connection: Connection, store: str) -> int:
     """Deletes a part of a store, so that no transaction takes long. Gives the number of entries."""
-    _lock(connection)
+    take_turn(connection, POSTGRES_LOCK)
     return _remove(connection, store, entries.c.path > "")
 
 
@@ -148,7 +148,7 @@ def weight(entry: Entry | None) -> int:
 
 def copy(source: Connection, target: Connection) -> None:
     """Copies every entry, in place of any at the same path."""
-    _lock(target)
+    take_turn(target, POSTGRES_LOCK)
     for store in source.scalars(select(entries.c.store).distinct()).all():
         own, after = entries.c.store == store, ""
         query = select(entries).where(own).order_by(entries.c.path).limit(BATCH_ROWS)
@@ -200,12 +200,6 @@ def _count(connection: Connection, store: str, more: int, size: int) -> None:
         connection.execute(insert(stores).values(name=store, entries=more, bytes=size))
     elif more < 0:
         connection.execute(delete(stores).where(own, stores.c.entries == 0))
-
-
-def _lock(connection: Connection) -> None:
-    """Holds until the transaction ends, so that two replicas cannot pass the same version or take the same room."""
-    if connection.dialect.name == "postgresql":
-        connection.execute(select(func.pg_advisory_xact_lock(POSTGRES_LOCK)))
 
 
 def _where(connection: Connection, wanted: ColumnElement[bool], limit: int) -> list[Entry]:

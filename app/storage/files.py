@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from app.core.wire import now
 from app.storage import blobs as stored_blobs
+from app.storage.races import take_turn
 from app.storage.tables import blobs, files, grants
 
 POSTGRES_LOCK = 0x5BEC_F11E
@@ -43,8 +44,7 @@ def usage(connection: Connection, key_id: str) -> Usage:
 
 def locked_usage(connection: Connection, key_id: str) -> Usage:
     """Holds until the transaction ends, so that two replicas cannot give away the same room."""
-    if connection.dialect.name == "postgresql":
-        connection.execute(select(func.pg_advisory_xact_lock(POSTGRES_LOCK)))
+    take_turn(connection, POSTGRES_LOCK)
     return usage(connection, key_id)
 
 

@@ -1,6 +1,6 @@
 """The mounts, and the tools that each last listed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import datetime
 
 import msgspec
@@ -36,25 +36,25 @@ def kinds(connection: Connection) -> dict[str, str]:
     return {row.path: row.kind for row in connection.execute(select(mounts.c.path, mounts.c.kind))}
 
 
-def put(connection: Connection, path: str, make: Callable[[Mount | None], Mount]) -> Mount:
-    """Stores what `make` gives for the present mount. Its tools and accounts go if its `config` changes."""
+def locked(connection: Connection, path: str) -> StoredMount | None:
+    """Begins a change, and gives the mount at a path. `put` and `remove` come after it."""
     changes.begin(connection)
-    before = load(connection, [path]).get(path)
-    mount = make(before.mount if before else None)
-    if before and before.mount.config == mount.config:
+    return load(connection, [path]).get(path)
+
+
+def put(connection: Connection, mount: Mount, present: Mount | None) -> None:
+    """Stores a mount in place of the present one, whose tools and accounts go if the `config` differs."""
+    path = mount.path
+    if present and present.config == mount.config:
         connection.execute(update(mounts).where(mounts.c.path == path).values(record=mount))
         changes.mark(connection, "mount", path)
     else:
         _remove(connection, path)
         row = {"path": path, "kind": mount.kind, "record": mount, "health": PENDING, "digest": ""}
         connection.execute(insert(mounts).values(**row, due_at=None if mount.kind == DIRECTORY else now()))
-    return mount
 
 
-def remove(connection: Connection, path: str, check: Callable[[Mount | None], None]) -> None:
-    changes.begin(connection)
-    before = load(connection, [path]).get(path)
-    check(before.mount if before else None)
+def remove(connection: Connection, path: str) -> None:
     _remove(connection, path)
     managed.forget(connection, "mount", path)
 
@@ -99,8 +99,7 @@ def note_failure(connection: Connection, mount: Mount, error: ErrorBody, due_at:
 
 
 def _if_unchanged(connection: Connection, mount: Mount) -> StoredMount | None:
-    changes.begin(connection)
-    stored = load(connection, [mount.path]).get(mount.path)
+    stored = locked(connection, mount.path)
     return stored if stored and stored.mount.config == mount.config else None
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, Table, exc, insert
+from sqlalchemy import Connection, Table, exc, func, insert, select
 
 
 def insert_new(connection: Connection, table: Table, **row: Any) -> bool:
@@ -13,3 +13,9 @@ def insert_new(connection: Connection, table: Table, **row: Any) -> bool:
     except exc.IntegrityError:
         return False
     return True
+
+
+def take_turn(connection: Connection, lock: int) -> None:
+    """Holds a numbered lock until the transaction ends. On SQLite, writers take turns anyway."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(lock)))

@@ -15,6 +15,7 @@ from app.core.mount_records import (
     Mount,
     MountPath,
     NewMount,
+    Registration,
     StoredMount,
     Summary,
     is_within,
@@ -40,15 +41,7 @@ MAPS = ("headers", "providerConfig")
 registry_module = Module("system/registry", "What is mounted: HTTP tools, MCP servers, other trees and plugins.")
 
 
-class MountedNode(Output, kw_only=True):
-    path: str
-    kind: str
-    description: str
-    config: dict[str, Any] | None = None
-    virtualize: Virtualize | None = None
-    registered_by: str
-    created_at: datetime
-    updated_at: datetime
+class MountedNode(Registration, kw_only=True):
     health: Health | None = None
     device_id: str | None = None
     online: bool | None = None
@@ -135,7 +128,7 @@ async def delete_node(arguments: OneNode, registry: Registry, principal: Princip
 
 def node_of(stored: StoredMount, principal: Principal) -> MountedNode:
     mount = stored.mount
-    node = MountedNode(**{name: getattr(mount, name) for name in Mount.__struct_fields__ if name != "is_trusted"})
+    node = MountedNode(**{name: getattr(mount, name) for name in Registration.__struct_fields__})
     node.health = None if mount.kind == DIRECTORY else stored.health
     if mount.config and not rights.may_replace(principal, mount):
         node.config = {name: _masked(name, value) for name, value in mount.config.items()}

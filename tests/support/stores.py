@@ -105,10 +105,6 @@ class Shelf:
         return self.call("publish", files=files, **arguments)
 
 
-def stored(client, content, name="photo.png"):
-    return "ref:" + ok(client.post("/~files", params={"name": name}, content=content))["path"]
-
-
 def follow(content, **headers):
     """Downloads a `$ref`, with no key."""
     return httpx.get(content["$ref"], headers=headers, trust_env=False)

@@ -37,14 +37,10 @@ class StoreCommand(Command, frozen=True):
     """Turns arguments that fit the schema into the command's struct."""
     example: dict[str, Any] | None = None
 
-    def declaration(self, name: str, node: str, holds: str) -> dict[str, Any]:
-        return {
-            "name": name,
-            "description": f"{self.text.format(node)}\n\nIt holds: {holds}",
-            "effect": self.effect,
-            "inputSchema": struct_schema(self.arguments),
-            "outputSchema": self.result and struct_schema(self.result),
-        }
+    def full_declaration(self, name: str, node: str, holds: str) -> dict[str, Any]:
+        declared = self.declaration(name, node)
+        declared["description"] += f"\n\nIt holds: {holds}"
+        return declared | {"outputSchema": self.result and struct_schema(self.result)}
 
 
 class Getting(OneEntry):

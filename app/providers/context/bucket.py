@@ -14,7 +14,7 @@ from msgspec import Meta
 from app.core.errors import BridgeError, invalid
 from app.core.mount_records import Mount
 from app.core.wire import END, Input, Text
-from app.providers.declared.link import blocked
+from app.providers.declared.errors import blocked
 from app.runtime.service import Service
 from app.upstream.auth.secrets import Secret, read_secret
 from app.upstream.net.addresses import has_login, origin_of, web_url

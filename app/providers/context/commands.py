@@ -1,6 +1,7 @@
 """The commands of a `context` node, whoever keeps its entries."""
 
 import re
+from collections.abc import Container
 from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -10,6 +11,7 @@ from app.core.errors import BadArguments
 from app.core.principal import Need
 from app.core.wire import Input
 from app.schemas.structs import struct_schema
+from app.tools.paging import Paged
 from ingest.model import Effect
 
 EntryPath = Annotated[str, Meta(max_length=1024, description="An entry's path in this node, such as `notes/a.md`.")]
@@ -18,18 +20,13 @@ Version = Annotated[str, Meta(description="Refuse unless the entry has this `ver
 _BAD_PATH = re.compile(r"^/|(^|/)\.\.(/|$)|[\\\x00-\x1f\x7f]")
 
 
-class Paging(Input):
-    limit: Annotated[int, Meta(ge=1)] | None = None
-    cursor: str | None = None
-
-
-class SearchOptions(Paging):
+class SearchOptions(Paged, kw_only=True):
     mode: str | None = None
 
 
 class Listing(Input):
     path: EntryPath | None = None
-    opts: Paging | None = None
+    opts: Paged | None = None
 
 
 class OneEntry(Input):
@@ -68,7 +65,13 @@ class Command(Struct, frozen=True):
     effect: Effect
     text: str
 
+    def declaration(self, name: str, node: str) -> dict[str, Any]:
+        schema = struct_schema(self.arguments)
+        return {"name": name, "description": self.text.format(node), "effect": self.effect, "inputSchema": schema}
 
+
+BASIC = ("list", "get", "write", "update")
+"""The commands of a context that names none."""
 COMMANDS = {
     "list": Command(Listing, "read", "read", "List the entries and folders at one level of {}."),
     "get": Command(OneEntry, "read", "read", "Read an entry of {}, with its content."),
@@ -84,10 +87,9 @@ def needs_of(action: Action) -> tuple[Need, ...]:
     return tuple(dict.fromkeys(["read", action, "unbarred"]))
 
 
-def declaration(name: str, node: str) -> dict[str, Any]:
-    command = COMMANDS[name]
-    schema = struct_schema(command.arguments)
-    return {"name": name, "description": command.text.format(node), "effect": command.effect, "inputSchema": schema}
+def capabilities_of(names: Container[str]) -> list[str]:
+    """Gives what `~describe` says of a context with these commands."""
+    return [name for name in COMMANDS if name in names and name not in BASIC]
 
 
 def check_entry_path(arguments: dict[str, Any]) -> None:

@@ -99,6 +99,5 @@ class DatabaseStore(Store):
 
 
 def _no_room(what: str, setting: str, limit: int, used: int) -> BridgeError:
-    error = limit_error(f"{what}, with this change,", setting, limit).body
-    message = f"{error.message} Nothing was written. Delete what is no longer needed, or have the limit raised."
-    return BridgeError(error.code, message, reason=error.reason, details=error.details | {"used": used})
+    advice = "Nothing was written. Delete what is no longer needed, or have the limit raised."
+    return limit_error(f"{what}, with this change,", setting, limit, advice, used=used)

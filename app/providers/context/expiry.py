@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import Annotated
 
 from msgspec import Meta
+from sqlalchemy import Connection
 
 from app.core.errors import BridgeError
 from app.core.mount_records import Mount
@@ -36,11 +37,12 @@ class Expiring(DeclaredProvider[Shape]):
         mine, ttl = self.mount, (self.mount.config or {}).get("ttl")
         if ttl is None or now() < mine.created_at + timedelta(seconds=ttl):
             return False
-
-        def check_same(present: Mount | None) -> None:
-            if present is None or (present.created_at, present.config) != (mine.created_at, mine.config):
-                raise BridgeError("conflict", "It was unmounted, or mounted anew.")
-
         with suppress(BridgeError):
-            await self._service.feed.write(mounts.remove, self.path, check_same)
+            await self._service.feed.write(_remove_unless_replaced, mine)
         return True
+
+
+def _remove_unless_replaced(connection: Connection, mine: Mount) -> None:
+    stored = mounts.locked(connection, mine.path)
+    if stored and (stored.mount.created_at, stored.mount.config) == (mine.created_at, mine.config):
+        mounts.remove(connection, mine.path)

@@ -1,15 +1,13 @@
-"""What a context and a skillhub share: their `config`, their store, pages, `readOnly` and `ttl`."""
+"""What a context and a skillhub share: their `config`, their store, `readOnly` and `ttl`."""
 
-from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from app.core.errors import BadArguments, BridgeError, invalid, limit_error, suggestion
+from app.core.errors import BridgeError, invalid, limit_error, suggestion
 from app.core.mount_records import StoredMount, ToolHead, tool_id
 from app.core.paging import Pagination
 from app.core.principal import Principal
@@ -18,17 +16,18 @@ from app.core.secret_values import SecretName
 from app.core.wire import convert
 from app.providers.context.arguments import StoreCommand, check_type, is_entry_path
 from app.providers.context.bucket import Bucket, BucketConfig
-from app.providers.context.commands import Paging, Search, needs_of
+from app.providers.context.commands import Search, needs_of
+from app.providers.context.cursors import window
 from app.providers.context.database import DatabaseStore
 from app.providers.context.expiry import Expiring, Ttl
 from app.providers.context.s3 import BucketStore
 from app.providers.context.store import Page, Store
 from app.providers.declared.config import Config
+from app.providers.declared.errors import read_only
 from app.providers.declared.provider import Toolbox
 from app.providers.declared.tool import DeclaredTool
 from app.runtime.call import Call
 from app.runtime.context import RequestContext
-from app.runtime.controls import Destination
 from app.runtime.files.entries import SCHEME, HoldsEntries
 from app.runtime.files.opened import Opened
 from app.runtime.places import Node, Target
@@ -37,8 +36,7 @@ from app.runtime.registry.reading import Declarations
 from app.runtime.service import Service
 from app.state import rate_limits
 from app.state.leases import Leases
-from app.tools.paging import SYSTEM_PAGE, SYSTEM_PAGE_MOST
-from app.upstream.net.addresses import origins_of
+from app.tools.paging import Paged
 from app.upstream.request.refs import REF
 
 PROVIDERS = ("storage", "r2", "s3")
@@ -87,10 +85,13 @@ class StoreProvider(Expiring[StoreConfig], HoldsEntries):
 
     def __init__(self, service: Service, toolbox: Toolbox, stored: StoredMount) -> None:
         super().__init__(service, toolbox, stored)
-        self._origin: str | None = None
         self.store: Store = (
             self._in_bucket() if self.config.auth_ref else DatabaseStore(service, f"{self.mount.kind}:{self.path}")
         )
+
+    @property
+    def url(self) -> str:
+        return str((self.config.provider_config or {}).get("endpoint", ""))
 
     @property
     def secret_names(self) -> list[str]:
@@ -117,7 +118,7 @@ class StoreProvider(Expiring[StoreConfig], HoldsEntries):
                 raise
             warnings.append(str(error))
         offered = {name: each for name, each in self.commands.items() if not self._is_refused(name)}
-        tools = [each.declaration(name, f"/{self.path}", self.mount.description) for name, each in offered.items()]
+        tools = [each.full_declaration(name, f"/{self.path}", self.mount.description) for name, each in offered.items()]
         return Declarations([msgspec.json.encode(tools)], warnings=warnings)
 
     async def find(self, principal: Principal, segments: Segments) -> Node | Target | None:
@@ -137,9 +138,6 @@ class StoreProvider(Expiring[StoreConfig], HoldsEntries):
     async def open_entry(self, context: RequestContext, path: str) -> Opened | None:
         return await self._open(context, path) if is_entry_path(path) and not await self._has_ended() else None
 
-    def destination(self, tool: Target, validated: Any) -> Destination:
-        return Destination(mock=False, origin=self._origin)
-
     async def preview(self, call: Call, tool: Target, validated: Checked) -> Any:
         return {"tool": f"/{tool.path}", "arguments": validated.arguments}
 
@@ -157,7 +155,7 @@ class StoreProvider(Expiring[StoreConfig], HoldsEntries):
         """Checks the arguments, and gives them as their command's struct."""
         if isinstance(tool, Unoffered):
             if self._is_refused(tool.name):
-                raise BridgeError("permission_denied", f"/{self.path} is mounted read-only.", reason="read_only")
+                raise read_only(self.path)
             names = [each.name for each in (await self._listed()).values() if each.is_visible_to(call.principal)]
             advice = suggestion(tool.name, names) or f" It has {', '.join(names)}."
             raise invalid(f"/{self.path} has no command `{tool.name[:100]}`.{advice}", "unknown_command")
@@ -165,7 +163,7 @@ class StoreProvider(Expiring[StoreConfig], HoldsEntries):
         if "opts.cursor" in arguments and isinstance(opts := arguments.get("opts") or {}, dict):
             arguments = arguments | {"opts": opts | {"cursor": arguments["opts.cursor"]}}
             del arguments["opts.cursor"]
-        return await self._checked(call, await self._tool(tool), arguments, self.commands[tool.original_name].read)
+        return await self._checked_into(call, await self._tool(tool), arguments, self.commands[tool.original_name].read)
 
     async def _files(self, call: Call, texts: list[str]) -> dict[str, Opened]:
         """Opens what those of the texts name that are refs."""
@@ -183,12 +181,12 @@ class StoreProvider(Expiring[StoreConfig], HoldsEntries):
                 files[text] = replace(files[text], facts=replace(files[text].facts, content_type=ref["type"]))
         return files
 
-    async def _level(self, call: Call, folder: str, opts: Paging | None) -> Page:
-        return await call.work.in_turn(call.context, self.store.level, folder, *_window(opts))
+    async def _level(self, call: Call, folder: str, opts: Paged | None) -> Page:
+        return await call.work.in_turn(call.context, self.store.level, folder, *window(opts))
 
     async def _search(self, call: Call, given: Search) -> Page:
         """It may go through a whole store, so a caller has one at a time."""
-        return await call.work.in_turn(call.context, self.store.search, given.query, *_window(given.opts))
+        return await call.work.in_turn(call.context, self.store.search, given.query, *window(given.opts))
 
     def _check_size(self, size: int) -> None:
         if size > (most := self._service.settings.max_entry_bytes):
@@ -223,7 +221,6 @@ class StoreProvider(Expiring[StoreConfig], HoldsEntries):
             raise invalid("`config.providerConfig.prefix` must be names between slashes.", "bad_config")
         seconds, ca = config.timeout or service.settings.upstream_timeout, config.network and config.network.ca
         bucket = Bucket(service, self.mount, place, config.auth_ref or "", seconds, ca or None)
-        [self._origin] = origins_of(place.endpoint)
         return BucketStore(bucket, Leases(service.database))
 
     async def _tool(self, target: Target) -> DeclaredTool:
@@ -241,22 +238,3 @@ class StoreProvider(Expiring[StoreConfig], HoldsEntries):
     def _target(self, name: str, head: ToolHead) -> Target:
         action = self.commands[head.name].action
         return replace(super()._target(name, head), action=action, needs=needs_of(action))
-
-
-def _window(opts: Paging | None) -> tuple[str, int]:
-    """Gives the path after which a page begins, and its length."""
-    cursor, limit = (opts.cursor, opts.limit) if opts else (None, None)
-    after = ""
-    with suppress(ValueError):
-        after = urlsafe_b64decode(cursor + "=" * (-len(cursor) % 4)).decode() if cursor else ""
-    if cursor and not (is_entry_path(after.removesuffix("/")) and cursor == _cursor(after)):
-        raise BadArguments(("opts.cursor", "must be the one that the previous page gave."))
-    return after, min(limit or SYSTEM_PAGE, SYSTEM_PAGE_MOST)
-
-
-def cursor_after(page: Page) -> str | None:
-    return page.last and _cursor(page.last)
-
-
-def _cursor(path: str) -> str:
-    return urlsafe_b64encode(path.encode()).decode().rstrip("=")

@@ -10,7 +10,8 @@ from msgspec import UNSET, Raw
 from app.core.errors import BadArguments, BridgeError
 from app.providers.context.arguments import CONTEXT_COMMANDS, Getting, Meta, MetaPage, WithContent, check_metadata
 from app.providers.context.commands import Listing, Search, Updating, Writing
-from app.providers.context.mounted import Checked, StoreProvider, cursor_after
+from app.providers.context.cursors import cursor_after
+from app.providers.context.mounted import Checked, StoreProvider
 from app.providers.context.store import Label, Page
 from app.runtime.call import Call
 from app.runtime.context import RequestContext
@@ -113,7 +114,7 @@ class ContextProvider(StoreProvider):
         return content
 
     def _page(self, page: Page) -> MetaPage:
-        return MetaPage([self._meta(each) for each in page.items], cursor_after(page))
+        return MetaPage([self._meta(each) for each in page.items], cursor_after(page.last))
 
     def _meta(self, entry: Entry | str) -> Meta:
         if isinstance(entry, str):

@@ -4,31 +4,27 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TypeVar
 
-import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
-from app.core.errors import STATUS, BridgeError, Code, UpstreamAnswer
+from app.core.errors import BridgeError
 from app.core.mount_records import ACCOUNT_SCHEME, SHARED, Mount
 from app.core.upstream_settings import Binding, UpstreamSettings
 from app.providers.declared.config import Config
+from app.providers.declared.errors import blocked, not_authorized
 from app.runtime.call import Call
 from app.runtime.registry.kind import Asker
 from app.runtime.service import Service
 from app.upstream.client import NONE, Accounts
-from app.upstream.error_replies import failure, one_line
 from app.upstream.messages import Preview, Reply, Request
 from app.upstream.net.addresses import origins_of, web_url
 from app.upstream.net.connection_errors import Blocked
 from app.upstream.reading import UNCOUNTED, Reader, Reading
 from app.upstream.routing import Route, plan_route
-from ingest.common.excerpts import clip
 from ingest.model import Operation, Outline
 
 Used = TypeVar("Used")
 
 BACKGROUND = "mounts"
-ERROR_BYTES = 64 * 1024
 
 
 def settings_of(url: str, config: Config, binding: Binding | None) -> UpstreamSettings:
@@ -105,48 +101,3 @@ class Link:
         if self.route.per_user:
             return "Connect your account again with system/account/connect."
         return f"An admin sets its credential in the `config` of /{self._path}."
-
-
-def not_authorized(path: str) -> BridgeError:
-    message = f"Nothing was sent: /{path} is not authorized yet. An admin can POST /{path}/~authorize."
-    return BridgeError("permission_denied", message, reason="not_authorized", details={"mount": path})
-
-
-def blocked(path: str, details: dict[str, str]) -> BridgeError:
-    message = (
-        f"{details['origin']} is not known to have a public address, and no admin of /{path} named it, so it is not "
-        f"asked. One can register the mount again, or add {details['host']} to SPECBRIDGE_ALLOW_HOSTS."
-    )
-    return BridgeError("permission_denied", message, reason="address_blocked", details=details | {"mount": path})
-
-
-class _Said(Struct):
-    code: Code
-    message: str
-    retryable: bool
-    reason: str = "upstream_refused"
-    details: dict[str, object] = {}
-    upstream: UpstreamAnswer | None = None
-
-
-def relayed_error(reply: Reply, path: str) -> BridgeError | None:
-    """Passes on an error that a gateway or a plugin gave in our own form. None if the reply is not one."""
-    try:
-        said = msgspec.json.decode(reply.json, type=_Said) if len(reply.json) <= ERROR_BYTES else None
-    except (msgspec.MsgspecError, RecursionError):
-        return None
-    # A 401 is about the mount's own key. Passed on as it is, it would seem to be about the caller's.
-    if said is None or reply.status == 401:
-        return None
-    # These would have a client act on this service, with an id or a link that belongs to the other one.
-    is_foreign = said.reason in ("approval_required", "not_connected", "cancelled")
-    return BridgeError(
-        said.code,
-        clip(" ".join(said.message.split()), 2000),
-        reason="upstream_refused" if is_foreign else one_line(said.reason)[:60],
-        details=({} if is_foreign else said.details) | {"mount": path},
-        retryable=said.retryable,
-        status=501 if reply.status == 501 else STATUS[said.code],
-        headers=failure(reply, "POST").headers,
-        upstream=said.upstream,
-    )

@@ -67,10 +67,6 @@ class DeclaredProvider(Registered[Target], Generic[Shape]):
 
     @property
     def origin(self) -> str | None:
-        return self._origin
-
-    @cached_property
-    def _origin(self) -> str | None:
         return next(iter(origins_of(self.url)), None)
 
     @property
@@ -169,7 +165,11 @@ class DeclaredProvider(Registered[Target], Generic[Shape]):
     def rate_limits(self, tool: Target) -> Sequence[RateLimit]:
         return [RateLimit(self.config.rate_limit, "mount", self.path)] if self.config.rate_limit else ()
 
-    async def _checked(
+    async def _checked(self, call: Call, tool: DeclaredTool, arguments: dict[str, Any]) -> bytes:
+        """Checks the arguments, and gives them as JSON."""
+        return await self._checked_into(call, tool, arguments, msgspec.json.encode)
+
+    async def _checked_into(
         self, call: Call, tool: DeclaredTool, arguments: dict[str, Any], make: Callable[[dict[str, Any]], Made]
     ) -> Made:
         """Checks the arguments, and gives what `make` does with them. A child process must be able to import that."""
@@ -186,9 +186,7 @@ class DeclaredProvider(Registered[Target], Generic[Shape]):
         return description
 
     def _node(self) -> Node:
-        text, health = self.mount.description, self.stored.health
-        node = Node(path=self.path, kind=self.mount.kind, description=headline(text))
-        node.details = None if node.description == text else text
+        node, health = described_node(self.path, self.mount.kind, self.mount.description), self.stored.health
         if health.state == "stale" and health.error:
             node.warning = (
                 f"These tools were listed at {health.listed_at:%Y-%m-%d %H:%M} UTC. Since then: {health.error.message}"
@@ -236,6 +234,11 @@ class DeclaredProvider(Registered[Target], Generic[Shape]):
                 raise not_found()
             tool = self._toolbox[key] = await asyncio.to_thread(tool_in, stored)
         return tool
+
+
+def described_node(path: str, kind: str, text: str) -> Node:
+    opening = headline(text)
+    return Node(path=path, kind=kind, description=opening, details=None if opening == text else text)
 
 
 def tool_in(stored: bytes) -> DeclaredTool:

@@ -7,12 +7,12 @@ from secrets import token_urlsafe
 import msgspec
 from msgspec import Raw, Struct
 
-from app.core.device_frames import Answer, CallContext, CallFrame, Fault
+from app.core.device_frames import Answer, CallContext, CallFrame
 from app.core.devices import DELIVERY_HEADER, Caller, Delivery
-from app.core.errors import STATUS, BridgeError
+from app.core.errors import BridgeError
 from app.core.mount_records import Mount
-from app.core.wire import now
-from app.providers.declared.link import ERROR_BYTES, relayed_error
+from app.core.wire import decoded, now
+from app.providers.declared.errors import ERROR_BYTES, Said
 from app.runtime.call import Call
 from app.runtime.devices.mailbox import check_size
 from app.runtime.devices.session import Lost, NotSent
@@ -33,6 +33,11 @@ class Errand(Struct):
     """The command, as the device spells it."""
     arguments: bytes
     delivery: Delivery
+
+
+class _Said(Said):
+    retryable: bool = False
+    reason: str = "device_error"
 
 
 async def deliver(service: Service, call: Call, errand: Errand) -> Reply:
@@ -90,13 +95,9 @@ async def _queue(service: Service, call: Call, errand: Errand) -> Reply:
 
 def _refusal(errand: Errand, content: Raw) -> BridgeError:
     """Passes a device's error on, as that of any other mount."""
-    try:
-        fault = msgspec.json.decode(content if len(content) <= ERROR_BYTES else b"", type=Fault)
-        said = Reply(STATUS[fault.code], {}, msgspec.json.encode(msgspec.structs.asdict(fault)))
-        error = relayed_error(said, errand.mount.path)
-    except (msgspec.MsgspecError, RecursionError):
-        error = None
-    return error or _failure(errand, "bad_reply", "says that the call failed, but not as {code, message}.")
+    if said := decoded(content, _Said, ERROR_BYTES):
+        return said.passed_on(errand.mount.path)
+    return _failure(errand, "bad_reply", "says that the call failed, but not as {code, message}.")
 
 
 def _failure(errand: Errand, reason: str, fault: str, *, retryable: bool = False) -> BridgeError:

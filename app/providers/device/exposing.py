@@ -1,6 +1,6 @@
 """Reads what a device's `hello` exposes. It runs in a child process, so it imports no more than that takes."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Annotated, Any
 
 import msgspec
@@ -14,8 +14,6 @@ from app.providers.context import commands
 from app.runtime.registry.reading import Declarations, Declared, read_listing
 
 MOST_NODES = 1000
-ALWAYS = ("list", "get", "write", "update")
-"""The commands of a context that names none."""
 EXEC = {
     "name": "exec",
     "description": "Run a command on the device, which decides what is allowed.",
@@ -97,7 +95,7 @@ def _each_node(mount: str, expose: _Expose) -> Iterator[tuple[ExposedNode, list[
         yield ExposedNode("shell", DEVICE, expose.shell.description), [EXEC]
     if expose.fs:
         files = ExposedNode("fs", "context", "The device's files.", read_only=expose.fs.read_only)
-        yield _context(mount, files, list(commands.COMMANDS))
+        yield _context(mount, files, commands.COMMANDS)
     for given in expose.nodes:
         node = ExposedNode(given.path, given.kind, given.description.strip())
         if given.kind == "tool":
@@ -107,12 +105,12 @@ def _each_node(mount: str, expose: _Expose) -> Iterator[tuple[ExposedNode, list[
         elif any(each.delivery != "realtime" for each in given.cmds or ()):
             raise invalid("In `expose`: only the commands of a `tool` node have a Mailbox.", "bad_frame")
         else:
-            yield _context(mount, node, [each.name.lower() for each in given.cmds] if given.cmds else list(ALWAYS))
+            yield _context(mount, node, [each.name.lower() for each in given.cmds] if given.cmds else commands.BASIC)
 
 
-def _context(mount: str, node: ExposedNode, names: list[str]) -> tuple[ExposedNode, list[dict[str, Any]]]:
-    node.capabilities = [name for name in ("search", "delete") if name in names]
-    return node, [commands.declaration(name, f"/{mount}/{node.path}") for name in commands.COMMANDS if name in names]
+def _context(mount: str, node: ExposedNode, names: Container[str]) -> tuple[ExposedNode, list[dict[str, Any]]]:
+    node.capabilities, path = commands.capabilities_of(names), f"/{mount}/{node.path}"
+    return node, [each.declaration(name, path) for name, each in commands.COMMANDS.items() if name in names]
 
 
 def _declared(tool: dict[str, Any]) -> Declared:

@@ -18,7 +18,7 @@ from app.runtime.devices.session import Session
 from app.runtime.registry import rights
 from app.runtime.registry.listings import FORMAT
 from app.runtime.service import Service
-from app.storage import changes, devices, mounts
+from app.storage import devices, mounts
 
 
 async def mount_device(service: Service, session: Session, hello: Hello) -> Ready:
@@ -63,14 +63,16 @@ def _store(
     place: Whereabouts,
 ) -> list[str]:
     """Gives the warnings about its tools."""
-    changes.begin(connection)
-    if (earlier := devices.path_of(connection, place.device_id)) not in (None, mount.path):
-        mounts.remove(connection, str(earlier), lambda present: _check_may_move(principal, present, place.device_id))
+    stored = mounts.locked(connection, mount.path)
+    if (earlier := devices.path_of(connection, place.device_id)) and earlier != mount.path:
+        if not rights.may_replace(principal, mounts.load(connection, [earlier])[earlier].mount):
+            message = f"Another key has a device named `{place.device_id}`. Choose another id."
+            raise BridgeError("conflict", message, reason="registered_by_another")
+        mounts.remove(connection, earlier)
     present = devices.load(connection, [mount.path]).get(mount.path)
     # A device may give up on a slow `hello` and connect again. The socket that it left must not displace the new one.
     if present and present.device_id == place.device_id and (present.session or "") > (place.session or ""):
         raise BridgeError("conflict", "The device has a newer connection.", reason="overtaken", retryable=True)
-    stored = mounts.load(connection, [mount.path]).get(mount.path)
     is_same = stored is not None and stored.digest == digest
     if listing is None and not is_same:
         raise BridgeError("conflict", f"/{mount.path} changed meanwhile.", reason="mount_changed", retryable=True)
@@ -81,9 +83,3 @@ def _store(
         mounts.note_listing(connection, mount, digest, listing, None)
     devices.arrive(connection, place)
     return listing.warnings if listing else stored.health.warnings if stored else []
-
-
-def _check_may_move(principal: Principal, present: Mount | None, device_id: str) -> None:
-    if present and not rights.may_replace(principal, present):
-        message = f"Another key has a device named `{device_id}`. Choose another id."
-        raise BridgeError("conflict", message, reason="registered_by_another")

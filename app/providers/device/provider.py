@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
@@ -13,15 +12,13 @@ from app.core.devices import Channels, Delivery, ExposedNode, Presence
 from app.core.errors import BridgeError, invalid
 from app.core.mount_records import DIRECTORY, ToolHead
 from app.core.principal import Principal
-from app.core.prose import headline
 from app.core.rules import Segments
 from app.providers.context import commands
 from app.providers.declared.config import Config
-from app.providers.declared.provider import DeclaredProvider
+from app.providers.declared.provider import DeclaredProvider, described_node
 from app.providers.declared.tool import DeclaredDescription, DeclaredTool
 from app.providers.device.calling import Errand, deliver
 from app.runtime.call import Call
-from app.runtime.controls import Destination
 from app.runtime.descriptions import Description
 from app.runtime.devices.mailbox import check_size
 from app.runtime.places import Node, Place, Target
@@ -102,16 +99,13 @@ class DeviceProvider(DeclaredProvider[DeviceConfig]):
         if node.kind == "context":
             commands.check_entry_path(arguments)
         whole = await self._tool(tool)
-        checked = await self._checked(call, whole, arguments, msgspec.json.encode)
+        checked = await self._checked(call, whole, arguments)
         if delivery.mode == "mailbox":
             check_size(checked, "arguments")
         return Errand(self.mount, self.config.device_id, tool, whole.detail.facts["path"], checked, delivery)
 
     async def preview(self, call: Call, tool: Target, validated: Errand) -> Shown:
         return Shown(f"/{tool.path}", validated.device_id, Raw(validated.arguments), validated.delivery)
-
-    def destination(self, tool: Target, validated: Errand) -> Destination:
-        return Destination(mock=False)
 
     async def call(self, call: Call, tool: Target, validated: Errand) -> Reply:
         reply = await deliver(self._service, call, validated)
@@ -141,9 +135,8 @@ class DeviceProvider(DeclaredProvider[DeviceConfig]):
 
     def _below(self, path: str) -> Node:
         exposed = self._nodes[path]
-        node = Node(path=path, kind=exposed.kind, description=headline(exposed.description), warning=self._warning())
-        node.details = None if node.description == exposed.description else exposed.description
-        node.shows_schemas = exposed.kind not in ("tool", DIRECTORY)
+        node = described_node(path, exposed.kind, exposed.description)
+        node.warning, node.shows_schemas = self._warning(), exposed.kind not in ("tool", DIRECTORY)
         return node
 
     def _warning(self) -> str | None:

@@ -15,7 +15,7 @@ from app.core.principal import Principal
 from app.core.spec_settings import ToolName
 from app.core.wire import END, Input, Text
 from app.providers.declared.config import ServerConfig
-from app.providers.declared.link import blocked
+from app.providers.declared.errors import blocked
 from app.providers.declared.provider import DeclaredProvider
 from app.providers.http.requests import as_declared, request_of
 from app.providers.openapi.following import following
@@ -97,7 +97,7 @@ class HttpProvider(DeclaredProvider[HttpConfig]):
     async def validate(self, call: Call, tool: Target, arguments: dict[str, Any]) -> Prepared:
         whole = await self._tool(tool)
         make = partial(request_of, whole.detail.facts["method"], whole.detail.facts["template"], self._base_url)
-        request = await self._checked(call, whole, arguments, make)
+        request = await self._checked_into(call, whole, arguments, make)
         if await self._reaches_forbidden(call.principal, tool, request):
             call.record.subject = "Its arguments spell the path of a tool that the caller may not use."
             raise not_found()

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-import msgspec
 from msgspec import Raw, Struct
 
 from app.core.errors import BridgeError, over_limit
+from app.core.wire import decoded
 from app.runtime.call import Call
 from app.upstream.error_replies import one_line
 from app.upstream.events import SSE, SseSplitter
@@ -44,18 +44,8 @@ class Message(Struct):
     @property
     def progress(self) -> str:
         """Puts a progress notification into words."""
-        try:
-            said = msgspec.json.decode(self.params, type=_Progress)
-        except msgspec.MsgspecError:
-            said = _Progress()
+        said = decoded(self.params, _Progress) or _Progress()
         return one_line(said.message or f"{said.progress:g}" + (f" of {said.total:g}" if said.total else ""))
-
-
-def message_in(content: bytes) -> Message | None:
-    try:
-        return msgspec.json.decode(content, type=Message)
-    except (msgspec.MsgspecError, RecursionError):
-        return None
 
 
 class Answer:
@@ -109,7 +99,7 @@ class Answer:
             await self._count(len(piece))
             for count, frame in enumerate(splitter.feed(piece), 1):
                 self.last_id = one_line((frame.id or b"").decode(errors="replace")) or self.last_id
-                said = message_in(await arriving.as_json(frame.data, media.JSON)) if frame.data else None
+                said = decoded(await arriving.as_json(frame.data, media.JSON), Message) if frame.data else None
                 if said and said.method:
                     await self._hear(said)
                 elif said and said.id in (self._number, None):

@@ -11,11 +11,11 @@ from mcp import ClientSession, MCPError, types
 from mcp.shared.inbound import find_invalid_x_mcp_header, mcp_param_headers, x_mcp_header_map
 from msgspec import Struct
 
+from app.core.background import Background
 from app.core.errors import BridgeError, over_limit
 from app.providers.declared.link import Link
 from app.providers.mcp.wire import Bulk, Errand, SessionLost, Wire, errand
-from app.runtime.registry.kind import Asker
-from app.runtime.registry.listings import bad_reply
+from app.runtime.registry.kind import Asker, bad_reply
 from app.settings import Settings
 from app.tools.info import VERSION
 from app.upstream.error_replies import one_line
@@ -49,7 +49,7 @@ class McpClient:
         self._on_change = on_change
         self._sessions: dict[str, _Session] = {}
         self._is_older_until = 0.0
-        self._errands: set[asyncio.Future[Any]] = set()
+        self._errands = Background()
 
     async def list_tools(self, asker: Asker) -> tuple[list[bytes], list[str]]:
         """Gives each page's tools as JSON, and warnings."""
@@ -84,17 +84,13 @@ class McpClient:
     async def close(self) -> None:
         while self._sessions:
             self._later(self._end(self._sessions.popitem()[1]))
-        if self._errands:
-            _, unfinished = await asyncio.wait(self._errands, timeout=CLOSING_SECONDS)
-            for each in unfinished:
-                each.cancel()
-            await asyncio.gather(*unfinished, return_exceptions=True)
+        await self._errands.finish(CLOSING_SECONDS)
 
     async def _use(self, own: Errand, request: Callable[[ClientSession], Awaitable[Answered]]) -> Answered:
         key = own.asker.principal.id if own.asker.principal else ""
         for is_last_try in (False, True):
             kept = self._session(key, own.asker)
-            session = await self._opened(key, kept, own)
+            session = await self._opened(kept, own)
             token = errand.set(own)
             try:
                 return await request(session)
@@ -115,13 +111,12 @@ class McpClient:
             if len(self._sessions) >= MOST_SESSIONS:
                 self._later(self._end(self._sessions.pop(next(iter(self._sessions)))))
             # The calls that wait for it share it, so it belongs to none of them.
-            detached = Asker(asker.principal, address=asker.address)
-            kept = _Session(asyncio.create_task(self._open(detached)), detached, 0)
+            kept = _Session(asyncio.create_task(self._open(asker.detached)), asker.detached, 0)
             kept.opening.add_done_callback(lambda done: done.cancelled() or done.exception())
         kept.used_at, self._sessions[key] = monotonic(), kept
         return kept
 
-    async def _opened(self, key: str, kept: _Session, own: Errand) -> ClientSession:
+    async def _opened(self, kept: _Session, own: Errand) -> ClientSession:
         if not kept.opening.done():
             seconds = own.asker.call.seconds if own.asker.call else None
             await asyncio.wait([kept.opening], timeout=seconds)
@@ -162,9 +157,7 @@ class McpClient:
             with suppress(BridgeError):
                 await work
 
-        task = asyncio.create_task(quietly())
-        self._errands.add(task)
-        task.add_done_callback(self._errands.discard)
+        self._errands.start(quietly())
 
     def _refusal(self, error: MCPError) -> BridgeError:
         return BridgeError(
@@ -182,11 +175,8 @@ async def _discover(session: ClientSession) -> bool:
     except (SessionLost, MCPError, ValueError, RuntimeError):
         return False
     except BridgeError as error:
-        if error.body.reason not in ("upstream_refused", "bad_reply") or error.body.details.get("status") in (
-            401,
-            403,
-            429,
-        ):
+        is_turned_away = error.body.details.get("status") in (401, 403, 429)
+        if is_turned_away or error.body.reason not in ("upstream_refused", "bad_reply"):
             raise
         return False
     return True

@@ -26,8 +26,7 @@ from app.providers.mcp.oauth import OAuthClient, OAuthWay, checked_redirect
 from app.providers.mcp.shapes import as_declared, read_outcome
 from app.runtime.call import Call
 from app.runtime.places import Target
-from app.runtime.registry.kind import Asker, no_oauth
-from app.runtime.registry.listings import bad_reply
+from app.runtime.registry.kind import Asker, bad_reply, no_oauth
 from app.runtime.registry.reading import Declarations
 from app.runtime.shaping import ToolFailure
 from app.storage.accounts import Slot
@@ -123,7 +122,7 @@ class McpProvider(DeclaredProvider[McpConfig]):
 
     async def validate(self, call: Call, tool: Target, arguments: dict[str, Any]) -> Prepared:
         whole = await self._tool(tool)
-        return Prepared(whole, await self._checked(call, whole, arguments, msgspec.json.encode))
+        return Prepared(whole, await self._checked(call, whole, arguments))
 
     async def preview(self, call: Call, tool: Target, validated: Prepared) -> Preview:
         """Shows the message without what belongs to a session, which is not opened for a dry run."""
@@ -193,7 +192,7 @@ class McpProvider(DeclaredProvider[McpConfig]):
     def _note_change(self, asker: Asker) -> None:
         # Said during a listing, it would have one listing follow another without end.
         if asker.call:
-            self._changed_for = Asker(asker.principal, address=asker.address)
+            self._changed_for = asker.detached
             if self._following is None or self._following.done():
                 self._following = asyncio.create_task(self._follow_changes(), context=Context())
 

@@ -18,10 +18,10 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from msgspec import Raw, Struct
 
 from app.core.errors import BridgeError
+from app.core.wire import decoded
 from app.providers.declared.link import Link
-from app.providers.mcp.answers import Answer, Message, message_in
-from app.runtime.registry.kind import Asker
-from app.runtime.registry.listings import bad_reply
+from app.providers.mcp.answers import Answer, Message
+from app.runtime.registry.kind import Asker, bad_reply
 from app.settings import Settings
 from app.upstream.error_replies import failure
 from app.upstream.events import SSE
@@ -144,7 +144,7 @@ class Wire:
             reply = await self._link.send(resuming, own.asker, only_reads=own.only_reads, reader=answer)
             if not reply.was_read:
                 raise self._unanswered(own)
-        return self._result(reply, answer.message if reply.was_read else message_in(reply.json), number, own)
+        return self._result(reply, answer.message if reply.was_read else decoded(reply.json, Message), number, own)
 
     def _result(self, reply: Reply, said: Message | None, number: int, own: Errand) -> Raw:
         error = said.error if said else None

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from app.core.errors import BridgeError, invalid, suggestion
+from app.core.errors import STATUS, BridgeError, invalid, suggestion
 from app.core.mount_records import ToolHead
 from app.core.secret_values import SecretName
 from app.core.upstream_settings import Binding, UpstreamSettings
@@ -17,12 +17,12 @@ from app.core.wire import Text
 from app.providers.context import commands
 from app.providers.context.expiry import Expiring, Ttl
 from app.providers.declared.config import Config
-from app.providers.declared.link import Link, relayed_error, route_of, settings_of
+from app.providers.declared.errors import read_only, relayed_error
+from app.providers.declared.link import Link, route_of, settings_of
 from app.providers.declared.provider import DeclaredProvider
 from app.runtime.call import Call
 from app.runtime.places import Node, Target
-from app.runtime.registry.kind import Asker
-from app.runtime.registry.listings import bad_reply
+from app.runtime.registry.kind import Asker, bad_reply
 from app.runtime.registry.plugins import MESSAGE_BYTES, PROFILES, Export, exports_of
 from app.runtime.registry.reading import Declarations
 from app.runtime.shaping import ToolFailure
@@ -92,9 +92,8 @@ class PluginProvider(DeclaredProvider[PluginConfig]):
                 raise invalid(f"The export `{export.id}` needs `providerConfig.{field.key}`.", "bad_config")
 
     async def preview(self, call: Call, tool: Target, validated: bytes) -> Preview:
-        return await self._way()[1].preview(
-            Request("POST", self._way()[1].url, {"Content-Type": media.JSON}, validated), call
-        )
+        _, link = self._way()
+        return await link.preview(Request("POST", link.url, {"Content-Type": media.JSON}, validated), call)
 
     def _message(self, method: str, arguments: Any) -> bytes:
         self._way()
@@ -142,15 +141,9 @@ class PluginProvider(DeclaredProvider[PluginConfig]):
     def _outage(self, reply: Reply) -> BridgeError:
         """A plugin has no statuses of its own, so one that comes without our form of error means that it is broken."""
         reply.advice = "An admin can register the plugin again, and give it its token."
-        said = failure(reply, "POST").body
-        return BridgeError(
-            "unavailable",
-            said.message,
-            reason=said.reason,
-            details=said.details,
-            retryable=said.retryable,
-            upstream=said.upstream,
-        )
+        error = failure(reply, "POST")
+        error.body.code, error.status = "unavailable", STATUS["unavailable"]
+        return error
 
     def _plugin(self) -> Plugin:
         known = self._service.plugins.rows
@@ -193,7 +186,7 @@ class ToolsExport(PluginProvider):
 
     async def validate(self, call: Call, tool: Target, arguments: dict[str, Any]) -> bytes:
         whole = await self._tool(tool)
-        checked = await self._checked(call, whole, arguments, msgspec.json.encode)
+        checked = await self._checked(call, whole, arguments)
         return self._message("call", {"name": whole.detail.given_name, "args": Raw(checked)})
 
     async def call(self, call: Call, tool: Target, validated: bytes) -> Reply:
@@ -214,18 +207,17 @@ class ContextExport(Expiring[PluginConfig], PluginProvider):
 
     @property
     def capabilities(self) -> Sequence[str]:
-        return [name for name in ("search", "delete") if name in self._commands()]
+        return commands.capabilities_of(self._commands())
 
     async def declarations(self, asker: Asker) -> Declarations:
-        return Declarations(
-            [msgspec.json.encode([commands.declaration(each, f"/{self.path}") for each in self._commands()])]
-        )
+        tools = [commands.COMMANDS[name].declaration(name, f"/{self.path}") for name in self._commands()]
+        return Declarations([msgspec.json.encode(tools)])
 
     async def validate(self, call: Call, tool: Target, arguments: dict[str, Any]) -> bytes:
         if tool.effect != "read" and isinstance(self.config, ContextConfig) and self.config.read_only:
-            raise BridgeError("permission_denied", f"/{self.path} is mounted read-only.", reason="read_only")
+            raise read_only(self.path)
         commands.check_entry_path(arguments)
-        checked = await self._checked(call, await self._tool(tool), arguments, msgspec.json.encode)
+        checked = await self._checked(call, await self._tool(tool), arguments)
         return self._message(tool.original_name, Raw(checked))
 
     async def call(self, call: Call, tool: Target, validated: bytes) -> Reply:
@@ -235,7 +227,7 @@ class ContextExport(Expiring[PluginConfig], PluginProvider):
     def _commands(self) -> list[str]:
         """Those that the export declares. One that names none has the four that every context has."""
         export = self._export(self._plugin())
-        declared = ["list", "get", "write", "update"] if export.methods is None else export.methods
+        declared = commands.BASIC if export.methods is None else export.methods
         return [name for name in commands.COMMANDS if name in map(str.lower, [*declared, *export.capabilities])]
 
     def _node(self) -> Node:

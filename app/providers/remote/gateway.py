@@ -9,7 +9,8 @@ from cachetools import LRUCache
 from yarl import URL
 
 from app.core.errors import BridgeError
-from app.providers.declared.link import Link, relayed_error
+from app.providers.declared.errors import relayed_error
+from app.providers.declared.link import Link
 from app.providers.remote.pages import PAGE_BYTES, Page, read_page
 from app.runtime import trail
 from app.runtime.registry.kind import Asker
@@ -17,6 +18,7 @@ from app.runtime.service import Service
 from app.runtime.trail import MOST_HOPS, VIA_HEADER
 from app.upstream.error_replies import failure
 from app.upstream.messages import Reply, Request
+from app.upstream.net.addresses import url_below
 from ingest.common import media
 
 # A page up to this size is read on the event loop.
@@ -50,8 +52,7 @@ class Gateway:
         self.check_open()
         via = ",".join([*trail.present().via, self._service.federation.own_name])
         headers = {"Accept": media.JSON, VIA_HEADER: via, **(more or {})}
-        base, mark, query = self._link.url.partition("?")
-        url = f"{base.rstrip('/')}/{quote(rest)}{mark}{query}"
+        url = url_below(self._link.url, f"/{quote(rest)}")
         if body is None:
             return Request("GET", url, headers)
         return Request("POST", url, headers | {"Content-Type": media.JSON}, body)

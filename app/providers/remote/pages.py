@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
-import msgspec
 from msgspec import Raw, Struct
 
 from app.core.errors import BridgeError
-from app.runtime.registry.listings import bad_reply
+from app.core.wire import decoded
+from app.runtime.registry.kind import bad_reply
 from ingest.common.excerpts import clip
 
 KINDS = ("directory", "http", "builtin", "mcp", "tool", "context", "device", "remote", "skillhub")
@@ -57,10 +57,8 @@ def read_page(content: bytes, mount: str, base_path: str, rest: str, most: int) 
     """`rest` is the path that was asked for, and `base_path` that of the mount's URL, which may name a subtree."""
     if len(content) > PAGE_BYTES:
         raise bad_reply(mount, f"gave help of over {PAGE_BYTES} bytes")
-    try:
-        page = msgspec.json.decode(content, type=Page)
-    except (msgspec.MsgspecError, RecursionError):
-        raise bad_reply(mount, "gave no help in JSON. Check that `baseUrl` is a tool-bridge gateway") from None
+    if (page := decoded(content, Page)) is None:
+        raise bad_reply(mount, "gave no help in JSON. Check that `baseUrl` is a tool-bridge gateway")
     own = page.node.path
     above = own.removesuffix(rest).removesuffix("/")
     if own != _joined(above, rest) or (above and not base_path.lower().endswith(f"/{above}")):

@@ -1,6 +1,7 @@
 """Shows another gateway's tree below a path. Help and calls go to it as they come, and search has a stored list."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
@@ -9,7 +10,6 @@ from time import monotonic
 from typing import Any, TypeVar
 
 import msgspec
-from msgspec import Struct
 
 from app.catalog.mounted import folded, shown
 from app.core.access import Action
@@ -58,10 +58,6 @@ class RemoteConfig(Config, kw_only=True):
     @property
     def binding(self) -> Binding | None:
         return Binding(type="bearer", secret=self.sk_ref) if self.sk_ref else None
-
-
-class Prepared(Struct):
-    request: Request
 
 
 class RemoteProvider(DeclaredProvider[RemoteConfig]):
@@ -157,22 +153,20 @@ class RemoteProvider(DeclaredProvider[RemoteConfig]):
         text = f"{tool.summary}\n\nIts arguments are not known now, since /{self.path} does not give them."
         return self._description(DeclaredTool(ToolDetail(tool.original_name, text, ANY_OBJECT), 0), tool)
 
-    async def validate(self, call: Call, tool: Target, arguments: dict[str, Any]) -> Prepared:
-        body = await self._checked(call, await self._tool(tool), arguments, msgspec.json.encode)
-        return Prepared(self._gateway.request(self._original(tool), body))
+    async def validate(self, call: Call, tool: Target, arguments: dict[str, Any]) -> Request:
+        body = await self._checked(call, await self._tool(tool), arguments)
+        return self._gateway.request(self._original(tool), body)
 
-    async def preview(self, call: Call, tool: Target, validated: Prepared) -> Preview:
-        return await self.link.preview(validated.request, call)
+    async def preview(self, call: Call, tool: Target, validated: Request) -> Preview:
+        return await self.link.preview(validated, call)
 
-    async def call(self, call: Call, tool: Target, validated: Prepared) -> Reply:
-        reply = await self._gateway.send(validated.request, Asker.of(call), only_reads=tool.effect == "read")
+    async def call(self, call: Call, tool: Target, validated: Request) -> Reply:
+        reply = await self._gateway.send(validated, Asker.of(call), only_reads=tool.effect == "read")
         self._down_until, said = 0, reply.headers.get(STATUS_HEADER, "")
         # The rest name things that only the other gateway has, such as its stored files.
         kept = ("content-type", "etag", "location", "retry-after", "x-specbridge-mock", NOTICE_HEADER)
         headers = {name: reply.headers[name] for name in kept if name in reply.headers}
-        status = (
-            int(said) if len(said) == 3 and said.isascii() and said.isdecimal() and said[0] == "2" else reply.status
-        )
+        status = int(said) if re.fullmatch("2[0-9][0-9]", said) else reply.status
         return Reply(status, headers, reply.json, reply.binary_type, headers.get(NOTICE_HEADER))
 
     async def search(self, principal: Principal, asked: Asked) -> Found:

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from app.core.errors import BridgeError
 from app.core.rules import MAX_DEPTH
+from app.core.wire import decoded
 from app.providers.remote.gateway import Gateway
 from app.providers.remote.pages import is_path
-from app.runtime.registry.kind import Asker
-from app.runtime.registry.listings import bad_reply
+from app.runtime.registry.kind import Asker, bad_reply
 from app.runtime.registry.reading import effect_of
 from app.search.tree_search import (
     BUDGET_HEADER,
@@ -58,16 +58,12 @@ class _Found(Struct):
 async def is_federated(gateway: Gateway) -> bool:
     try:
         reply = await gateway.send(gateway.request("~describe"), Asker(), only_reads=True)
-        return (
-            len(reply.json) <= REPLY_BYTES
-            and FEDERATED in msgspec.json.decode(reply.json, type=_Described).capabilities
-        )
-    except msgspec.MsgspecError:
-        return False
     except BridgeError as error:
         if error.body.code != "not_found":
             raise
         return False
+    described = decoded(reply.json, _Described, REPLY_BYTES)
+    return described is not None and FEDERATED in described.capabilities
 
 
 async def next_page(
@@ -82,10 +78,8 @@ async def next_page(
     left = max(round((asked.deadline - monotonic()) * 800), 1)
     headers = {TIME_HEADER: str(left), BUDGET_HEADER: str(asked.sources)}
     reply = await gateway.send(gateway.request("~search", msgspec.json.encode(body), headers), Asker(), only_reads=True)
-    try:
-        found = msgspec.json.decode(reply.json if len(reply.json) <= REPLY_BYTES else b"", type=_Found)
-    except (msgspec.MsgspecError, RecursionError):
-        raise bad_reply(mount, "gave no page of hits") from None
+    if (found := decoded(reply.json, _Found, REPLY_BYTES)) is None:
+        raise bad_reply(mount, "gave no page of hits")
     return [_item(each, mount, asked) for each in found.items[:MAX_LIMIT]], found.cursor, found.partial
 
 

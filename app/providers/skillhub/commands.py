@@ -12,7 +12,8 @@ from app.core.mount_records import parents
 from app.core.skills import MAIN_FILE
 from app.core.wire import TOOL_NAME, Input, Output, convert
 from app.providers.context.arguments import StoreCommand, check_path, check_type, read_search
-from app.providers.context.commands import Paging, Search
+from app.providers.context.commands import Search
+from app.tools.paging import Paged
 
 MOST_FILES = 1000
 
@@ -21,7 +22,7 @@ SkillId = Annotated[str, Meta(max_length=128, description="Such as `pdf-forms`."
 
 
 class Listing(Input):
-    opts: Paging | None = None
+    opts: Paged | None = None
 
 
 class OneSkill(Input):

@@ -1,6 +1,6 @@
 """A skillhub, whose skills are in the service's own store or in an S3 bucket."""
 
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -9,7 +9,8 @@ from app.core.errors import BadArguments, BridgeError, invalid, suggestion
 from app.core.file_names import file_type
 from app.core.skills import MAIN_FILE, front_matter, slug
 from app.providers.context.commands import Search
-from app.providers.context.mounted import INLINE_BYTES, Checked, StoreProvider, cursor_after
+from app.providers.context.cursors import cursor_after
+from app.providers.context.mounted import INLINE_BYTES, Checked, StoreProvider
 from app.providers.context.store import Found, Label, Page
 from app.providers.skillhub.bundle import BUNDLE, Contents, Member, packed, unpacked
 from app.providers.skillhub.commands import (
@@ -138,10 +139,9 @@ class SkillhubProvider(StoreProvider):
         return Published(ready.id, contents.name, contents.description, len(contents.files))
 
 
-def _is_skill(entry: Entry | str) -> bool:
-    """A bucket may hold other things."""
-    is_bundle = isinstance(entry, Entry) and entry.content_type == BUNDLE and "/" not in entry.path
-    return is_bundle and cast("Entry", entry).metadata.keys() >= {"name", "description"}
+def _is_skill(entry: Entry) -> bool:
+    """Tells a skill from the other things that a bucket may hold."""
+    return entry.content_type == BUNDLE and "/" not in entry.path and entry.metadata.keys() >= {"name", "description"}
 
 
 def _type_of(path: str, file: Opened) -> str:
@@ -173,4 +173,4 @@ def _summaries(page: Page, query: str) -> SummaryPage:
     ]
     # The store also finds text in a version.
     found = [each for each in summaries if folded(query) in folded(f"{each.id}\0{each.name}\0{each.description}")]
-    return SummaryPage(found, cursor_after(page))
+    return SummaryPage(found, cursor_after(page.last))

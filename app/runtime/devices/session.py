@@ -1,12 +1,13 @@
 """One device's socket, and the calls that wait for an answer on it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from secrets import token_hex
 from time import time_ns
 from typing import Any
 
+from app.core.background import Background
 from app.core.device_frames import POLICY_VIOLATION, TRY_AGAIN, Answer, Cancel, Frame, Refusal
 from app.core.errors import BridgeError
 from app.core.principal import Principal
@@ -37,7 +38,7 @@ class Session:
         self._context = context
         self._send = send
         self._waiting: dict[str, asyncio.Future[Answer | None]] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._telling = Background()
 
     @property
     def principal(self) -> Principal:
@@ -89,7 +90,7 @@ class Session:
                     await self._write({"type": "websocket.send", "text": frame.text})
 
     def tell_soon(self, frame: Frame) -> None:
-        self._start(self.tell(frame))
+        self._telling.start(self.tell(frame))
 
     def refuse(self, error: BridgeError) -> None:
         self.close(TRY_AGAIN if error.body.retryable else POLICY_VIOLATION, error.body.reason, Refusal(error.body))
@@ -103,15 +104,13 @@ class Session:
             await self._write({"type": "websocket.close", "code": code, "reason": reason})
 
         if self.is_open:
-            self._start(say_goodbye())
+            self._telling.start(say_goodbye())
             self._end()
 
     async def finish(self) -> None:
         """Is called when nothing more will be read."""
         self._end()
-        if self._tasks:
-            for late in (await asyncio.wait(self._tasks, timeout=TELL_SECONDS))[1]:
-                late.cancel()
+        await self._telling.finish(TELL_SECONDS)
 
     def _end(self) -> None:
         self.is_open = False
@@ -126,8 +125,3 @@ class Session:
         except (OSError, RuntimeError):
             return False
         return True
-
-    def _start(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)

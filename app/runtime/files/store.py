@@ -135,6 +135,5 @@ def no_such_file(path: str) -> BridgeError:
 
 
 def _no_room(what: str, setting: str, limit: int) -> BridgeError:
-    error = limit_error(f"{what}, with this one,", setting, limit).body
-    message = f"{error.message} Delete files that are no longer needed, or wait for some to expire."
-    return BridgeError(error.code, message, reason=error.reason, details=error.details)
+    advice = "Delete files that are no longer needed, or wait for some to expire."
+    return limit_error(f"{what}, with this one,", setting, limit, advice)

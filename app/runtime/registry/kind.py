@@ -32,6 +32,11 @@ class Asker(Struct, frozen=True):
         """For a caller of the present request that is not making a call."""
         return cls(principal, None, trail.present().address)
 
+    @property
+    def detached(self) -> "Asker":
+        """The same caller, for work that outlives their call."""
+        return Asker(self.principal, None, self.address)
+
 
 class Registered(Provider[Tool]):
     """The provider of one registered mount. Every replica makes one for each, so that must cost next to nothing."""
@@ -100,6 +105,10 @@ class Registered(Provider[Tool]):
 
     async def close(self) -> None:
         """Lets go of everything. Calls in progress may still finish."""
+
+
+def bad_reply(path: str, fault: str) -> BridgeError:
+    return BridgeError("unavailable", f"The server of /{path} {fault}.", reason="bad_reply", details={"mount": path})
 
 
 def no_oauth(path: str) -> BridgeError:

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from app.core.children import ChildDied, ChildPool, Result
 from app.core.errors import BridgeError, over_limit
 from app.core.wire import now
-from app.runtime.registry.kind import Asker, Registered
+from app.runtime.registry.kind import Asker, Registered, bad_reply
 from app.runtime.registry.reading import Declarations, read_listing
 from app.settings import Settings
 from app.state.change_feed import ChangeFeed
@@ -34,10 +34,6 @@ REPEAT_SECONDS = 10
 log = logging.getLogger(__name__)
 
 
-def bad_reply(path: str, fault: str) -> BridgeError:
-    return BridgeError("unavailable", f"The server of /{path} {fault}.", reason="bad_reply", details={"mount": path})
-
-
 class Listings:
     def __init__(self, settings: Settings, database: Database, feed: ChangeFeed) -> None:
         self._settings = settings
@@ -48,7 +44,7 @@ class Listings:
 
     def start(self, provider: Registered[Any], asker: Asker) -> asyncio.Task[BridgeError | None]:
         """Begins to list a mount's tools, unless that is under way already. The task gives the failure, if any."""
-        asker = replace(asker, call=None) if provider.is_listed_by_callers else Asker()
+        asker = asker.detached if provider.is_listed_by_callers else Asker()
         key = provider, asker.principal.id if asker.principal else ""
         if key not in self._running:
             # It outlives a caller who gives up, and belongs to no request.

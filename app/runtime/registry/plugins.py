@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 from app.core.access import new_secret
 from app.core.errors import BridgeError, invalid
 from app.core.upstream_settings import UpstreamSettings
+from app.core.wire import decoded
 from app.state.change_feed import ChangeFeed
 from app.state.mirror import Mirror
 from app.state.vault import Vault
@@ -17,7 +18,7 @@ from app.storage.database import Database
 from app.storage.plugins import Manifest, Plugin
 from app.upstream.client import Upstreams
 from app.upstream.messages import Reply, Request
-from app.upstream.net.addresses import origins_of, web_url
+from app.upstream.net.addresses import origins_of, url_below, web_url
 from app.upstream.routing import Route, check_settings
 from ingest.common import media
 
@@ -96,8 +97,8 @@ class Plugins(Mirror[Plugin]):
             reply = await self._get(manifest, manifest.health_path)
         except BridgeError as error:
             return str(error)
-        said = _decoded(reply)
-        if reply.status == 200 and isinstance(said, dict) and said.get("healthy") is True:
+        said = decoded(reply.json, dict[str, Any], MESSAGE_BYTES) or {}
+        if reply.status == 200 and said.get("healthy") is True:
             return None
         return f'{manifest.health_path} answered {reply.status}, and not {{"healthy": true}}.'
 
@@ -108,7 +109,7 @@ class Plugins(Mirror[Plugin]):
             )
         reply = await self._get(manifest, "/~describe")
         try:
-            described = msgspec.convert(_decoded(reply), _Described)
+            described = msgspec.convert(decoded(reply.json, object, MESSAGE_BYTES), _Described)
             names = [each.id for each in msgspec.convert(described.exports, list[Export])]
         except msgspec.ValidationError as error:
             fault = f"{str(error)[:300]}." if reply.status == 200 else f"It answered {reply.status}."
@@ -118,14 +119,6 @@ class Plugins(Mirror[Plugin]):
         return described.exports
 
     async def _get(self, manifest: Manifest, path: str) -> Reply:
-        base, mark, query = str(web_url(manifest.endpoint)).partition("?")
-        route = Route(base_url=None, trusted=frozenset(origins_of(base)))
-        request = Request("GET", f"{base.rstrip('/')}{path}{mark}{query}", {"Accept": media.JSON})
+        route = Route(base_url=None, trusted=frozenset(origins_of(manifest.endpoint)))
+        request = Request("GET", url_below(str(web_url(manifest.endpoint)), path), {"Accept": media.JSON})
         return await self._upstreams.send(request, route, "plugins")
-
-
-def _decoded(reply: Reply) -> Any:
-    try:
-        return msgspec.json.decode(reply.json) if len(reply.json) <= MESSAGE_BYTES else None
-    except (msgspec.MsgspecError, RecursionError):
-        return None

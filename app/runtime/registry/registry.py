@@ -7,7 +7,7 @@ from time import monotonic
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from sqlalchemy import Connection
 
 from app.core.errors import BridgeError, invalid, limit_error, not_found, suggestion
@@ -90,10 +90,7 @@ class Registry:
         """Makes the checks that need no transaction, and gives what is to be stored."""
         path = self.check_path(principal, given.path)
         _check_config(given, self._kinds)
-        fields: dict[str, Any] = msgspec.structs.asdict(given) | {
-            "path": path,
-            "description": given.description.strip(),
-        }
+        fields: dict[str, Any] = asdict(given) | {"path": path, "description": given.description.strip()}
         mount = Mount(**fields, registered_by=principal.holder, created_at=now(), updated_at=now())
         mount.is_trusted = rights.administers(principal, path)
         if patched:
@@ -122,14 +119,12 @@ class Registry:
 
     def remove_in(self, connection: Connection, principal: Principal, given_path: str) -> None:
         path = self.check_path(principal, given_path)
-
-        def check(present: Mount | None) -> None:
-            rights.check_may_replace(principal, present)
-            rights.check_room(path, None, mounts.kinds(connection))
-            if present is None:
-                raise not_found()
-
-        mounts.remove(connection, path, check)
+        present = mounts.locked(connection, path)
+        rights.check_may_replace(principal, present.mount if present else None)
+        rights.check_room(path, None, mounts.kinds(connection))
+        if present is None:
+            raise not_found()
+        mounts.remove(connection, path)
 
     def secret_names(self, mount: Mount) -> Sequence[str]:
         """Names the secrets of a mount that need not be stored yet. One that this release cannot read has none."""
@@ -166,22 +161,21 @@ class Registry:
 
     def store(self, connection: Connection, principal: Principal, mount: Mount, patched: Mount | None) -> Mount:
         """Does the part of `write` that must be one transaction. The path has passed `check_path`."""
-
-        def make(present: Mount | None) -> Mount:
-            rights.check_may_replace(principal, present)
-            if patched and present != patched:
-                raise BridgeError("conflict", f"/{mount.path} changed meanwhile. Read it, and try again.")
-            kinds = mounts.kinds(connection)
-            rights.check_room(mount.path, mount.kind, kinds)
-            if present is None and len(kinds) >= self._settings.max_mounts:
-                raise limit_error("The number of mounts", "max_mounts", self._settings.max_mounts)
-            return replace(mount, created_at=present.created_at) if present else mount
-
-        stored = mounts.put(connection, mount.path, make)
+        stored, kinds = mounts.locked(connection, mount.path), mounts.kinds(connection)
+        present = stored.mount if stored else None
+        rights.check_may_replace(principal, present)
+        if patched and present != patched:
+            raise BridgeError("conflict", f"/{mount.path} changed meanwhile. Read it, and try again.")
+        rights.check_room(mount.path, mount.kind, kinds)
+        if present:
+            mount = replace(mount, created_at=present.created_at)
+        elif len(kinds) >= self._settings.max_mounts:
+            raise limit_error("The number of mounts", "max_mounts", self._settings.max_mounts)
+        mounts.put(connection, mount, present)
         # Registering again is how a mount gets another account.
         if not patched:
             accounts.remove(connection, Slot(SHARED, mount.path, ACCOUNT_SCHEME).id)
-        return stored
+        return mount
 
     async def _reload(self, changed: list[str] | None) -> None:
         if not self._kinds:

@@ -33,6 +33,12 @@ def web_url(text: str, base: str | URL | None = None, *, encoded: bool = False) 
         return None
 
 
+def url_below(url: str, path: str) -> str:
+    """Adds a path, which begins with a slash, to that of a URL. The query stays."""
+    base, mark, query = url.partition("?")
+    return f"{base.rstrip('/')}{path}{mark}{query}"
+
+
 def has_login(text: str) -> bool:
     return "@" in URL(text.strip()).raw_authority
 

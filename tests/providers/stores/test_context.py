@@ -12,12 +12,12 @@ from app.runtime.places import Target
 from app.storage import blobs, entries, tables
 from benchmarks.harness.mcp import Mcp
 from tests.support.api import document
-from tests.support.files import CONTENT, DRIVE
+from tests.support.files import CONTENT, DRIVE, stored
 from tests.support.hosted import Hosted
 from tests.support.mounts import PluginServer, found, names, reason, register
 from tests.support.server import eventually, ok, scope
 from tests.support.steps import audit, settings_for, transaction
-from tests.support.stores import Shelf, follow, stored
+from tests.support.stores import Shelf, follow
 
 
 @pytest.fixture
@@ -132,7 +132,7 @@ def test_only_small_text_and_json_come_inline(shelf):
     ok(shelf.write("many", list(range(100_000))))
     inline = [shelf.get(each)["content"] for each in ("broken", "parsed", "many")]
     assert inline == ["{not json", {"n": 1}, list(range(100_000))]
-    ok(shelf.write("latin", stored(shelf.client, b"caf\xe9", "a.txt")))
+    ok(shelf.write("latin", stored(shelf.client, b"caf\xe9", "a.txt", None)))
     ok(shelf.write("page", "<p>", contentType="application/xml"))
     assert [follow(shelf.get(each)["content"]).content for each in ("latin", "page")] == [b"caf\xe9", b"<p>"]
     linked = follow(ok(shelf.call("get", path="parsed", link=True))["content"])

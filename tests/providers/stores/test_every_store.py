@@ -4,10 +4,10 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.api import document
-from tests.support.files import CONTENT, DRIVE
+from tests.support.files import CONTENT, DRIVE, stored
 from tests.support.mounts import reason
 from tests.support.server import ok
-from tests.support.stores import SKILL, follow, stored
+from tests.support.stores import SKILL, follow
 
 ODD = "Ünï cödé/50% a+b #1?&=*~[x].TXT"
 

@@ -144,7 +144,7 @@ def test_sending_outlasts_the_timeout_while_the_server_reads(admin, agent, domai
             for _ in range(4):
                 time.sleep(0.35)
                 body.read(LARGEST // 4 - 1000)
-        connection.sendall(b"HTTP/1.1 204 No Content\r\n\r\n")
+        connection.sendall(b"HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n")
         while connection.recv(9000):
             pass
 
