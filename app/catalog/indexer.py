@@ -92,7 +92,6 @@ class Indexer:
     def __init__(self, directory: Path, database: Database, feed: ChangeFeed, children: ChildPool) -> None:
         with database.transaction(writing=False) as connection:
             self._index = SearchIndex(directory, changes.installation_id(connection), StoredEntries(database), children)
-        self._directory = directory
         self._database = database
         self._groups: dict[str, Group] = {}
         self._needed = 0
@@ -104,7 +103,7 @@ class Indexer:
 
     async def open(self) -> None:
         """Checks the index before any change, which would hide that it is ahead of a restored database."""
-        if any(self._directory.glob("*")):
+        if self._index.may_be_ahead_of(self._needed):
             with suppress(BridgeError):  # Calls can be served without it.
                 await self.index()
 

@@ -23,6 +23,7 @@ class IndexDirectory:
 
     def __init__(self, path: Path, installation: str, source: EntrySource, children: ChildPool) -> None:
         self._lock_file = path / "lock"
+        self._sequence_file = path / "sequence"
         self._path = path / "tantivy"
         self._installation = installation
         self._source = source
@@ -41,6 +42,13 @@ class IndexDirectory:
             self._path.mkdir(exist_ok=True)
             return self._advance(None, groups)
 
+    def may_be_ahead_of(self, sequence: int) -> bool:
+        """Tells without opening the index, which takes as long as copying it."""
+        try:
+            return int(self._sequence_file.read_bytes()) > sequence
+        except (OSError, ValueError):
+            return self._path.exists()
+
     def close(self) -> None:
         self._reader.close()
 
@@ -57,6 +65,7 @@ class IndexDirectory:
         if indexed.sequence > sequence:
             raise ValueError("it is ahead of the database")
         marker = Marker(FORMAT, self._installation, sequence, digests(groups))
+        self._sequence_file.write_text(str(sequence))  # Before the commit, so that the index is never past it.
         if snapshot and indexed == marker:
             return snapshot
         stale = {group_id for group_id, _ in marker.groups.items() ^ indexed.groups.items()}

@@ -1,6 +1,6 @@
 """The catalog's search: one or more phrasings of a need, ranked as one list."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -25,10 +25,15 @@ class Need(Struct):
     rules: Rules
     narrow: Narrow
 
+    @property
+    def scope_name(self) -> Hashable:
+        """Equal for needs that search among the same endpoints."""
+        return self.rules, self.narrow
+
 
 def by_words(snapshot: Snapshot, need: Need, count: int) -> Ranked:
     scope = _scope(snapshot, need)
-    return _together([rank(snapshot, request, scope, count, {}) for request in need.requests], count)
+    return _together([rank(snapshot, request, scope, need.scope_name, count, {}) for request in need.requests], count)
 
 
 def by_words_and_meaning(vectors: "Vectors", encoded: Mapping[str, bytes], need: Need, count: int) -> Ranked:
@@ -38,10 +43,10 @@ def by_words_and_meaning(vectors: "Vectors", encoded: Mapping[str, bytes], need:
     for request in need.requests:
         meanings: dict[str, Closeness] = {}
         if texts := texts_to_encode(request):
-            name = (need.rules, need.narrow) if request.filters == Scope() else None
+            name = need.scope_name if request.filters == Scope() else None
             rows = table.rows_in(scope + request.filters, name)
             meanings = {text: table.near(encoded[text], rows) for text in texts}
-        rankings.append(rank(table.snapshot, request, scope, count, meanings))
+        rankings.append(rank(table.snapshot, request, scope, need.scope_name, count, meanings))
     return _together(rankings, count)
 
 

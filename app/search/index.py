@@ -32,6 +32,9 @@ class SearchIndex:
         # A number lower than one seen before may mean a restored database, so that is checked too.
         return sequence in self._current and self.snapshot().marker.groups == digests(groups)
 
+    def may_be_ahead_of(self, sequence: int) -> bool:
+        return self._directory.may_be_ahead_of(sequence)
+
     def catch_up(self, sequence: int, groups: Mapping[str, Group] = NO_GROUPS) -> None:
         """Makes searches reflect at least this sequence number of the catalog, and just these groups."""
         if self.is_current(sequence, groups):

@@ -4,7 +4,7 @@ The index and the vectors pick candidates, and they are scored here. Tantivy's o
 those that the key cannot see; these count neither.
 """
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from math import log
 
 from msgspec import Struct
@@ -61,9 +61,16 @@ def _whole_text(request: Request) -> str:
     return f"{request.prose}{request.exact}".strip()
 
 
-def rank(snapshot: Snapshot, request: Request, scope: Scope, count: int, meanings: Mapping[str, Closeness]) -> Ranked:
+def rank(
+    snapshot: Snapshot,
+    request: Request,
+    scope: Scope,
+    scope_name: Hashable,
+    count: int,
+    meanings: Mapping[str, Closeness],
+) -> Ranked:
     """The first `count` hits. A larger count only adds to the end, so pages agree."""
-    ranked = _Ranking(snapshot, request, scope, meanings).first(count)
+    ranked = _Ranking(snapshot, request, scope, scope_name, meanings).first(count)
     if named := _named(snapshot, request, scope, ranked):
         ids = {card.hit.id for card in named}
         return Ranked([*named, *(card for card in ranked.cards if card.hit.id not in ids)])
@@ -89,13 +96,21 @@ def _named(snapshot: Snapshot, request: Request, scope: Scope, ranked: Ranked) -
 
 
 class _Ranking:
-    def __init__(self, snapshot: Snapshot, request: Request, scope: Scope, meanings: Mapping[str, Closeness]) -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        request: Request,
+        scope: Scope,
+        scope_name: Hashable,
+        meanings: Mapping[str, Closeness],
+    ) -> None:
         self._snapshot = snapshot
         self._request = request
         self._scope = scope
+        self._scope_name = scope_name
         self._meanings = meanings
         self._filtered = scope + request.filters
-        self._total = snapshot.size if scope == Scope() else snapshot.count(scope.apply(ENDPOINTS))
+        self._total = snapshot.size if scope == Scope() else snapshot.count(scope.apply(ENDPOINTS), scope_name)
         self._holders: dict[str, int] = {}
         self._candidates: dict[int, _Candidate] = {}
         self._fits_well = False
@@ -106,7 +121,7 @@ class _Ranking:
         request, count = self._request, max(count, CANDIDATES)
         whole = self._clause(request.prose)
         whole.text = _whole_text(request)
-        wanted = [self._containing(whole), *request.alternatives]
+        wanted = [*self._terms(whole), *request.alternatives]
         for term in terms_of(request.exact):
             if term not in whole.weights:
                 whole.weights[term] = self._rarity(term)
@@ -140,7 +155,7 @@ class _Ranking:
     def _count(self, term: str) -> int:
         if term not in self._holders:
             query = self._scope.apply(Query.term_query(SCHEMA, "text", term, "basic"))
-            self._holders[term] = self._snapshot.count(query)
+            self._holders[term] = self._snapshot.count(query, (self._scope_name, term))
         return self._holders[term]
 
     def _rarity(self, term: str) -> float:
@@ -150,7 +165,7 @@ class _Ranking:
     def _score(self, whole: Clause, clauses: list[Clause]) -> None:
         """A request of several clauses asks for several things, so the best match of each clause scores alike."""
         for clause in clauses:
-            matches = self._snapshot.leaders(self._filtered.apply(self._containing(clause)), _CANDIDATES_PER_CLAUSE)
+            matches = self._snapshot.leaders(self._filtered.apply(any_of(self._terms(clause))), _CANDIDATES_PER_CLAUSE)
             self._admit(matches[:_CANDIDATES_PER_CLAUSE])
             self._admit_nearest(clause, _CANDIDATES_PER_CLAUSE)
         columns = [self._scores(clause) for clause in [whole, *clauses]]
@@ -207,12 +222,13 @@ class _Ranking:
                     supplier.score = max(supplier.score, score * share)
                     break
 
-    def _containing(self, clause: Clause) -> Query:
-        return any_of(
+    def _terms(self, clause: Clause) -> list[Query]:
+        """In a union of nothing but these, tantivy skips the endpoints that cannot be among the best."""
+        return [
             self._snapshot.weighted(field, term, self._rarity(term))
             for term in clause.weights
             for field in ("text", "heading")
-        )
+        ]
 
     def _nearest(self, clause: Clause, count: int, least: float) -> list[Match]:
         meaning = self._meanings.get(as_task(clause.text))

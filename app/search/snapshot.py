@@ -1,14 +1,19 @@
 """One commit of the index, open for reading. It never changes, so any number of threads may share it."""
 
+from collections.abc import Hashable
 from math import log
+from threading import Lock
 
+from cachetools import LRUCache
 from msgspec import Struct, msgpack
 from tantivy import DocAddress, FieldType, Occur, Order, Query, Searcher
 
 from app.core.rules import MAX_DEPTH
+from app.search import mapped
 from app.search.documents import SCHEMA, Card, fact
 
 _TIE_ALLOWANCE = 100
+_CACHED_COUNTS = 20_000
 _HASHES_PER_PAGE = 20_000
 _CARD = msgpack.Decoder(Card)
 
@@ -30,8 +35,12 @@ class Match(Struct, gc=False):
 
 
 class Snapshot:
-    def __init__(self, searcher: Searcher, marker: Marker) -> None:
+    def __init__(self, searcher: Searcher, marker: Marker, addresses: list[range]) -> None:
+        """`addresses` are those of files that the searcher keeps mapped."""
         self._searcher = searcher
+        self._addresses = addresses
+        self._counts: LRUCache[Hashable, int] = LRUCache(_CACHED_COUNTS)
+        self._lock = Lock()
         self._size_with_deleted = sum(searcher.doc_freq("facts", fact("kind", kind)) for kind in ("endpoint", "marker"))
         self.size = searcher.num_docs - 1  # The other one is the marker.
         self.marker = marker
@@ -51,14 +60,23 @@ class Snapshot:
         rarity = log((self._size_with_deleted + 1) / (self._searcher.doc_freq(field, term) + 0.5))
         return Query.boost_query(Query.term_query(SCHEMA, field, term, "freq"), weight / rarity)
 
-    def count(self, query: Query) -> int:
-        return int(self._searcher.search(query, 1, count=True).count)  # type: ignore[attr-defined]
+    def count(self, query: Query, name: Hashable) -> int:
+        """Counting visits every match, and requests share their commonest words, so the count is kept by `name`."""
+        with self._lock:
+            count = self._counts.get(name)
+        if count is None:
+            count = int(self._searcher.search(query, 1, count=True).count)  # type: ignore[attr-defined]
+            if count:  # A name that matches nothing may be any text, of any length.
+                with self._lock:
+                    self._counts[name] = count
+        return count
 
     def leaders(self, query: Query, count: int) -> list[Match]:
         """The best `count` matches and all that tie with the last of them, by score and then place.
 
         Tantivy settles ties by where documents happen to lie, which differs between installations.
         """
+        mapped.release_if_large(self._addresses)
         limit = count + _TIE_ALLOWANCE
         while True:
             hits = self._searcher.search(query, min(limit, self._searcher.num_docs), count=False).hits
@@ -74,6 +92,7 @@ class Snapshot:
 
     def in_order(self, query: Query, count: int) -> list[Match]:
         """The first matches by place alone."""
+        mapped.release_if_large(self._addresses)
         limit = min(count, self._searcher.num_docs)
         hits = self._searcher.search(query, limit, count=False, order_by_field="place", order=Order.Asc).hits
         return [Match(0, place, address) for place, address in hits]

@@ -78,7 +78,8 @@ class Table:
             rows = self._scopes.get(name)
         if rows is None:
             rows = np.searchsorted(self.hashes, self._hashes_in(scope))
-            if name is not None and self._scopes.getsizeof(rows) <= _CACHED_ROWS:
+            # A name that matches nothing may be any text, of any length.
+            if name is not None and len(rows) and self._scopes.getsizeof(rows) <= _CACHED_ROWS:
                 with self._lock:
                     self._scopes[name] = rows
         return rows

@@ -7,7 +7,7 @@ from filelock import FileLock
 from msgspec import msgpack
 from tantivy import Document, Index
 
-from app.search import checksums
+from app.search import checksums, mapped
 from app.search.documents import SCHEMA, documents, fact
 from app.search.entries import Entry
 from app.search.snapshot import Marker
@@ -25,7 +25,7 @@ def write(changes: Iterable[tuple[str, list[Entry]]], path: Path, marker: Marker
 
     If the service dies before the changes end, reading them fails, and nothing is committed.
     """
-    with writing_lock(path):
+    with writing_lock(path), mapped.paging_out(path):
         known = checksums.listed(path) if any(path.iterdir()) else {}
         writer = Index(SCHEMA, str(path)).writer(_WRITER_BYTES, num_threads=1)
         # A killed writer may have left a file under a name that this commit will want.

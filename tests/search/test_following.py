@@ -1,3 +1,4 @@
+import mmap
 import os
 import shutil
 import signal
@@ -5,16 +6,18 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 from msgspec import msgpack
 from tantivy import Document, Index, SchemaBuilder
 
 from app.core.errors import BridgeError
-from app.search import checksums
+from app.search import checksums, mapped
 from app.search.documents import SCHEMA, fact
 from app.search.index import SearchIndex
 from app.search.snapshot import Marker
 from benchmarks.harness.memory_catalog import MemoryCatalog, document, found
+from benchmarks.harness.service import eventually
 
 CATS = document({"GET /cats": "List cats"})
 DOGS = document({"GET /dogs": "List dogs"})
@@ -194,3 +197,48 @@ def test_segments_are_merged(catalog, tmp_path):
         index.catch_up(catalog.sequence)
     assert len(found(index, "dogs")) == 20
     assert len(list(tmp_path.rglob("*.store"))) < 10
+
+
+def test_tells_that_it_is_ahead_of_a_database_without_being_opened(catalog, tmp_path):
+    unopened = SearchIndex(tmp_path, "one", catalog)
+    assert not unopened.may_be_ahead_of(0)
+    catalog.index(tmp_path)
+    assert (unopened.may_be_ahead_of(catalog.sequence - 1), unopened.may_be_ahead_of(catalog.sequence)) == (True, False)
+    (tmp_path / "sequence").unlink()  # As earlier releases left it.
+    assert unopened.may_be_ahead_of(catalog.sequence)
+
+
+def resident_bytes(folder, suffix):
+    maps = psutil.Process().memory_maps()
+    return sum(each.rss for each in maps if each.path.startswith(f"{folder.resolve()}/") and suffix in each.path)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux is advised")
+def test_pages_that_were_read_leave_memory_and_can_be_read_again(catalog, tmp_path, monkeypatch):
+    index = catalog.index(tmp_path)
+    catalog.put(DOGS, name="other")
+    index.catch_up(catalog.sequence)
+    before = found(index, "list")
+    assert len(before) == 2 and resident_bytes(tmp_path, ".store")
+    monkeypatch.setattr(mapped, "MOST_WHILE_READING", 0)
+    assert found(index, "zebras") == []
+    assert resident_bytes(tmp_path, ".store") == 0
+    assert found(index, "list") == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux is advised")
+def test_a_writer_frees_what_it_has_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(mapped, "MOST_WHILE_WRITING", 0)
+    if any(
+        each.fstype == "tmpfs" and tmp_path.is_relative_to(each.mountpoint) for each in psutil.disk_partitions(True)
+    ):
+        pytest.skip("a file in memory has nowhere to go")
+    with (tmp_path / "merged.store").open("w+b") as file:
+        file.write(b"x" * 2**20)
+        file.flush()
+        os.fsync(file.fileno())
+        with mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
+            assert content[:].count(b"x") == 2**20 == resident_bytes(tmp_path, ".store")
+            with mapped.paging_out(tmp_path):
+                eventually(lambda: resident_bytes(tmp_path, ".store") < 2**20)
+            assert content[:].count(b"x") == 2**20
