@@ -111,6 +111,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     device_lease_seconds: Seconds = 60
     device_offline_seconds: Seconds = 86_400
     device_operations: Count = 1000
+    device_ended_operations: Count = 10_000
 
     inline_reply_bytes: Count = 32 * 1024
     stored_reply_seconds: Seconds = 3600

@@ -28,6 +28,7 @@ class Principal:
         register_paths: Sequence[str] | None = None,
         person: str | None = None,
         grant: Grant | None = None,
+        is_key: bool = False,
     ) -> None:
         self.holder = id
         """The key or the person. Rate limits, a binding's `keys`, cookies and audit records go by it."""
@@ -43,6 +44,8 @@ class Principal:
         """If it has any, it registers only at or below them."""
         self.person = person
         """The name of someone who signed in."""
+        self.is_key = is_key
+        """Whether its holder is a stored key."""
         self.grant = grant
         self.client = grant.client_name if grant else None
         self.narrowing = grant.narrowing if grant else None
@@ -52,7 +55,13 @@ class Principal:
     @classmethod
     def of_key(cls, key: KeyRecord, grant: Grant | None = None) -> "Principal":
         return cls(
-            key.id, key.owner, key.scopes, rate_limit=key.rate_limit, register_paths=key.register_paths, grant=grant
+            key.id,
+            key.owner,
+            key.scopes,
+            rate_limit=key.rate_limit,
+            register_paths=key.register_paths,
+            grant=grant,
+            is_key=True,
         )
 
     @property
@@ -95,6 +104,7 @@ class Principal:
             register_paths=self.register_paths,
             person=self.person,
             grant=self.grant,
+            is_key=self.is_key,
         )
 
     def plain_scopes(self) -> list[Scope]:

@@ -13,6 +13,7 @@ from app.core.wire import now
 from app.people.webhook import signing_key
 from app.settings import Settings, SetupError
 from app.state import rate_limits
+from app.state.federation import fixed_hosts
 from app.state.vault import Cipher
 from app.storage import ciphertexts, keys
 from app.storage.database import Database, database_url
@@ -30,6 +31,7 @@ def prepare(settings: Settings) -> str | None:
     ProxyVariables(settings)
     rate_limits.storage_for(settings.redis_url)
     signing_key(settings)
+    fixed_hosts(settings)
     url = database_url(settings)
     database = Database(url)
     try:

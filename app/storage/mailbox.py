@@ -107,6 +107,14 @@ def remove_expired(connection: Connection) -> None:
     connection.execute(delete(operations).where(operations.c.ends_at < now() - KEPT))
 
 
+def remove_ended_beyond(connection: Connection, most: int) -> None:
+    """Keeps the operations that ended last, for each owner and device, so that nobody can push out another's."""
+    column = operations.c
+    rank = func.row_number().over(partition_by=[column.device_id, column.owner], order_by=column.ends_at.desc())
+    ended = select(column.number, rank.label("rank")).where(~_is_pending()).subquery()
+    connection.execute(delete(operations).where(column.number.in_(select(ended.c.number).where(ended.c.rank > most))))
+
+
 def _changing(queued: Queued) -> dict[str, Any]:
     operation = queued.operation
     ends_at = operation.terminal_at or operation.expires_at

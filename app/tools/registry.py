@@ -104,7 +104,9 @@ async def write_node(arguments: NewMount, registry: Registry, principal: Princip
 
 
 @registry_module.tool("update", action="register", effect="write")
-async def update_node(arguments: NodeUpdate, registry: Registry, principal: Principal, record: Record) -> MountedNode:
+async def update_node(
+    arguments: NodeUpdate, registry: Registry, principal: Principal, record: Record, switchboard: Switchboard
+) -> MountedNode:
     """Change some fields of a mount."""
     record.subject, path = arguments.path, registry.check_path(principal, arguments.path)
     if arguments.patch.path is not UNSET and tree_path(arguments.patch.path) != path:
@@ -112,10 +114,11 @@ async def update_node(arguments: NodeUpdate, registry: Registry, principal: Prin
     if (stored := registry.stored.get(path)) is None:
         raise not_found()
     check_names(arguments.expect, MountedNode)
-    check_values(node_of(stored, principal), arguments.expect)
+    check_values(_placed(node_of(stored, principal), switchboard), arguments.expect)
     present = {name: getattr(stored.mount, name) for name in NewMount.__struct_fields__}
     patch = {name: value for name, value in msgspec.structs.asdict(arguments.patch).items() if value is not UNSET}
-    return node_of(await registry.write(principal, NewMount(**present | patch), stored.mount), principal)
+    changed = await registry.write(principal, NewMount(**present | patch), stored.mount)
+    return _placed(node_of(changed, principal), switchboard)
 
 
 @registry_module.tool("delete", action="register", effect="destructive")

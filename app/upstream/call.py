@@ -190,6 +190,8 @@ class Call:
 
     def _for_strangers(self, request: Outgoing) -> Outgoing | None:
         """A Location often repeats the query that it answers, key and all. None if the path holds one."""
+        if self._route.may_redirect_to and not self._route.may_redirect_to(request.url.raw_host or ""):
+            return None
         if self.mask.in_text(request.url.raw_path) != request.url.raw_path:
             return None
         request.url = self.without_credentials(request.url)

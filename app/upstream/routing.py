@@ -2,7 +2,7 @@
 
 import re
 import ssl
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 
 from msgspec import Struct, structs
 from yarl import URL
@@ -41,6 +41,8 @@ class Route(Struct, frozen=True, kw_only=True):
     """The pairs in the query of `base_url` that look like credentials."""
     trusted: frozenset[str] = frozenset()
     """The origins that an admin named. Any other must have a public address."""
+    may_redirect_to: Callable[[str], bool] | None = None
+    """Says whether a redirect may lead to a host, where not every host will do."""
     alternatives: tuple[tuple[Credential, ...], ...] = ()
     always: tuple[Credential, ...] = ()
     per_user: tuple[Credential, ...] = ()

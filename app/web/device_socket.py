@@ -31,6 +31,7 @@ class Gone(Exception):
 async def serve_device(service: Service, scope: Scope, receive: Receive, send: Send) -> None:
     try:
         device_id, context = _device_id(scope), context_of(scope)
+        _check_may_be_a_device(service, context, device_id)
     except BridgeError as error:
         return await refuse(error, scope, receive, send)
     await receive()
@@ -61,6 +62,15 @@ def _device_id(scope: Scope) -> str:
     if not re.match(DEVICE_ID, device_id):
         raise invalid("Give `?deviceId=`, with up to 128 of A-Z, a-z, 0-9, `.`, `_` and `-`.", "bad_device_id")
     return device_id
+
+
+def _check_may_be_a_device(service: Service, context: RequestContext, device_id: str) -> None:
+    """Refuses a key that may register nowhere before it can send a frame of many megabytes."""
+    if not context.principal.node_rules("register").allow:
+        with service.audit.recording(context.principal, context.request_id, "http", SOCKET_PATH) as record:
+            record.subject = device_id
+            message = "A device needs a key that may `register` at its path."
+            raise BridgeError("permission_denied", message, reason="may_not_register")
 
 
 async def _greet(service: Service, session: Session, context: RequestContext, receive: Receive) -> None:

@@ -5,13 +5,17 @@ import json
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing
+from contextlib import aclosing, closing
+from types import SimpleNamespace
 
 import pytest
 
 from app.cli.client import Client
 from app.cli.device.gateway import Gateway
+from app.cli.device.journal import Journal
+from app.cli.device.working import Worker
 from app.cli.failures import Unreachable
+from app.core.errors import BridgeError
 from app.settings import Settings
 from benchmarks.harness.devices import Connected, Kills
 from benchmarks.harness.programs import free_port
@@ -19,7 +23,7 @@ from tests.support.api import PETS, Answer, document
 from tests.support.devices import Device, device_key, operation, presence, queued
 from tests.support.hosted import Hosted
 from tests.support.mounts import found, names, reason
-from tests.support.server import eventually, ok
+from tests.support.server import eventually, ok, scope
 
 CREDENTIAL = "private-credential-5512"
 OPERATIONS = PETS | {"GET /pets/audit": {"operationId": "readAudit", "tags": ["जाँच"]}}
@@ -62,6 +66,9 @@ def test_it_offers_an_api_keeps_its_credential_and_works_off_its_mailbox(connect
 
             api.answer = Answer({"why": "No such pet"}, 404)
             assert admin.call(f"{pets}/get_pet", petId="8").json()["upstream"]["body"] == {"why": "No such pet"}
+            api.answer = Answer({}, 401)
+            advice = admin.call(f"{pets}/get_pet", petId="8").json()["message"]
+            assert "--secret-env" in advice and "`auth" not in advice
             assert ending(Answer({"id": 2**70}))["result"] == {"id": 2**70}
             for unfit in (Answer("x" * 300_000), Answer(b"[" * 256 + b"]" * 256)):
                 assert ending(unfit)["result"]["truncated"]
@@ -102,6 +109,41 @@ def test_under_a_prefix_it_does_not_run_what_another_journal_claimed_and_stops_c
             device.process.terminate()
             assert device.process.wait(20) == 0, device.log
         eventually(lambda: presence(admin, "zoo") == "offline")
+
+
+def test_a_key_that_may_not_register_is_not_tried_again(admin):
+    async def dial():
+        client = Client(admin.url, admin.holder(scope("**")).key, "SPECBRIDGE_KEY")
+        async with aclosing(Gateway(Settings(), client, "zoo")) as gateway, gateway.socket():
+            pass
+
+    with pytest.raises(BridgeError, match=r"device/zoo/\*\*:register") as caught:
+        asyncio.run(dial())
+    assert not caught.value.body.retryable
+
+
+def test_a_lease_that_has_ended_is_not_renewed_again(api, tmp_path):
+    """An operation that is claimed just before it expires has a lease of a few milliseconds."""
+    moment, caller = "2026-01-01T00:00:00Z", {"keyId": "k", "owner": "o"}
+    claim = dict.fromkeys(["operationId", "commandId", "targetPath", "path", "traceId", "leaseId"], "x")
+    claim |= dict.fromkeys(["createdAt", "expiresAt", "leaseUntil"], moment)
+    claimed = {"serverNow": moment, "operation": claim | {"arguments": {}, "caller": caller, "attempt": 1}}
+    ended = {"code": "conflict", "message": "Ended", "retryable": False, "reason": "lease_ended"}
+    api.answer = lambda sent: Answer(claimed) if sent.target.endswith("claim") else Answer(ended, 409)
+
+    async def work():
+        async def call(*_):
+            worker.stop()
+            return await asyncio.sleep(0.3, b"1")
+
+        async with aclosing(Gateway(Settings(), Client(api.url, "tbk_device", "SPECBRIDGE_KEY"), "zoo")) as gateway:
+            worker = Worker(gateway, SimpleNamespace(tools={}, call=call), journal, print)
+            worker.has_work.set()
+            await worker.work()
+
+    with closing(Journal(tmp_path / "journal.db")) as journal:
+        asyncio.run(work())
+    assert [each.rpartition("/")[2] for each in api.targets] == ["claim", "renew", "complete"]
 
 
 def test_a_proxy_is_not_shown_the_key_and_a_redirect_is_not_followed(api, monkeypatch):

@@ -9,6 +9,7 @@ from tests.support.devices import Device, device_key, operation, queued
 from tests.support.people import App, Browser, Provider, on, public_site, query_of, reason
 from tests.support.server import Client, eventually, ok, scope
 from tests.support.steps import add_pets, audit
+from tests.support.stores import Shelf, follow
 
 EVERYONE = {"name": "everyone", "match": {}, "scopes": [scope("apis/**")]}
 
@@ -136,6 +137,16 @@ def test_removing_a_person_ends_all_that_they_have(site, member, domain):
     assert browser.call("/system/person/list").status_code == browser.call("/system/role/list").status_code == 404
     ok(site.admin.call("/system/person/delete", id=browser.owner))
     assert [each.get("/~access").status_code for each in (browser, client)] == [401, 401]
+
+
+def test_a_link_to_an_entry_ends_with_its_person(site, member, domain):
+    ok(Shelf.mounted(site.admin, domain).write("a", contentType="image/png"))
+    browser = member(scope(f"{domain}/**"))
+    link = Shelf(browser, domain).get("a")["content"]
+    assert follow(link).text == "text"
+    ok(site.admin.call("/system/person/delete", id=browser.owner))
+    assert reason(follow(link)) == (404, "bad_link")
+    ok(site.admin.call("/system/registry/delete", path=domain))
 
 
 def test_a_removed_persons_cookies_are_not_sent_for_the_next_of_that_id(site, provider, member, api, domain):

@@ -99,6 +99,11 @@ def test_a_bad_setting_stops_the_command_before_its_workers_start(home):
     assert "SPECBRIDGE_ALLOW_HOSTS" in failed_start(home, "--workers", 2, allow_hosts="a:1")
 
 
+def test_a_bad_remote_host_is_refused_before_any_worker_reads_it(home):
+    with pytest.raises(SetupError, match="SPECBRIDGE_REMOTE_HOSTS"):
+        prepare(settings_for(home, remote_hosts="a:1"))
+
+
 def test_a_taken_port_is_named(home):
     with socket.create_server(("127.0.0.1", 0)) as holder:
         port = holder.getsockname()[1]

@@ -11,11 +11,13 @@ from yarl import URL
 from app.cli.client import CONNECT_SECONDS, JSON, Client
 from app.cli.failures import Unreachable
 from app.core.device_frames import SOCKET_PATH
+from app.core.errors import BridgeError
 from app.settings import Settings
 from app.upstream.net.proxies import ProxyVariables
 
 REQUEST_SECONDS = 30
 HEARTBEAT_SECONDS = 20
+UNKNOWN_KEY = b'{"code":"permission_denied","message":"","retryable":false}'
 
 Shape = TypeVar("Shape")
 
@@ -66,10 +68,13 @@ class Gateway:
         try:
             yield
         except aiohttp.WSServerHandshakeError as error:
+            # aiohttp does not keep a refusal's body. A 403 that is not JSON is a proxy's.
             if error.status == 401:
-                raise self._client.refusal(
-                    401, b'{"code":"permission_denied","message":"","retryable":false}'
-                ) from None
+                raise self._client.refusal(401, UNKNOWN_KEY) from None
+            if error.status == 403 and error.headers and error.headers.get("Content-Type") == JSON:
+                scope = f"device/{self.device_id.lower()}/**:register"
+                message = f"The key in {self._client.key_source} may not `register`. Use one with the scope {scope}."
+                raise BridgeError("permission_denied", message, reason="may_not_register") from None
             advice = " Check the address, and that any proxy passes `Upgrade` on." * (error.status < 429)
             raise Unreachable(f"{self.url} refused the WebSocket with HTTP {error.status}.{advice}") from None
         except aiohttp.ClientHttpProxyError as error:

@@ -8,7 +8,7 @@ from msgspec import Raw
 
 from app.core.access import APIS, Scope
 from app.core.devices import Caller
-from app.core.errors import BadArguments, BridgeError, invalid
+from app.core.errors import BadArguments, BridgeError, ErrorBody, invalid
 from app.core.mount_records import SEGMENT, tool_id
 from app.core.principal import Principal
 from app.runtime.context import RequestContext
@@ -81,7 +81,8 @@ class Offering:
             context = RequestContext(principal, trace_id, allowance, identify)
             try:
                 value: Raw = (await service.pipeline.call(context, "http", tool.path, read, "bare")).value
-            except BridgeError:
+            except BridgeError as error:
+                _reword_for_a_device(error.body)
                 raise
             except Exception:
                 log.exception("A call failed unexpectedly.")
@@ -103,6 +104,18 @@ class Offering:
             "effect": tool.effect,
             "delivery": "both",
         }
+
+
+def _reword_for_a_device(error: ErrorBody) -> None:
+    """Names the options of `connect` in the advice on a 401, which is otherwise about a spec's settings."""
+    if error.reason == "upstream_refused" and error.details.get("status") == 401:
+        error.details.pop("field", None)
+        if prefix := error.details.get("prefix"):
+            fault, option = f"refused the device's credential, and seems to want `{prefix}` before it", "--prefix"
+        else:
+            is_sent = error.details.get("credentialSent")
+            fault, option = "refused the device's credential" if is_sent else "needs a credential", "--secret-env"
+        error.message = f"The API answered 401: it {fault}. Whoever runs `specbridge connect` gives that with {option}."
 
 
 def _path_of(tool: Target, shared: int) -> str:

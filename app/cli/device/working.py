@@ -71,13 +71,17 @@ class Worker:
         tool = self._offering.tools.get(claim.path)
         only_reads = tool is None or tool.effect == "read"
         call = asyncio.create_task(self._offering.call(claim.path, claim.arguments, claim.caller, claim.trace_id))
-        while not (await asyncio.wait([call], timeout=min(lease_seconds / 3, LONGEST_RENEWAL_SECONDS)))[0]:
-            # If the lease is lost, the operation comes back, and the journal then has its ending.
-            with suppress(BridgeError):
+        pause: float | None = min(lease_seconds / 3, LONGEST_RENEWAL_SECONDS)
+        while not (await asyncio.wait([call], timeout=pause))[0]:
+            try:
                 renewed = await self._gateway.post("renew", _lease_of(claim), Renewed)
-                # A write is left to finish, since stopping it would only make its outcome unknown.
-                if renewed.cancel_requested_at and only_reads and call.cancel():
-                    return _ended("failed", _cancelled("It was cancelled while it ran."))
+            except BridgeError as error:
+                # A lost lease stays lost. If the operation comes back, the journal then has its ending.
+                pause = None if error.body.reason == "lease_ended" else pause
+                continue
+            # A write is left to finish, since stopping it would only make its outcome unknown.
+            if renewed.cancel_requested_at and only_reads and call.cancel():
+                return _ended("failed", _cancelled("It was cancelled while it ran."))
         try:
             return _succeeded(call.result())
         except BridgeError as error:

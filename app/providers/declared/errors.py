@@ -1,5 +1,8 @@
 """The errors of a mount: its own refusals, and those that its server words in our form."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from msgspec import Struct
 
 from app.core.errors import BridgeError, Code, UpstreamAnswer
@@ -48,6 +51,17 @@ def relayed_error(reply: Reply, path: str) -> BridgeError | None:
 def not_authorized(path: str) -> BridgeError:
     message = f"Nothing was sent: /{path} is not authorized yet. An admin can POST /{path}/~authorize."
     return BridgeError("permission_denied", message, reason="not_authorized", details={"mount": path})
+
+
+@contextmanager
+def advising_for_mount(path: str) -> Iterator[None]:
+    """Rewords the address guard's refusal, whose own advice is for a spec."""
+    try:
+        yield
+    except BridgeError as error:
+        if error.body.reason == "address_blocked":
+            raise blocked(path, error.body.details) from None
+        raise
 
 
 def blocked(path: str, details: dict[str, str]) -> BridgeError:

@@ -10,14 +10,13 @@ from app.core.errors import BridgeError
 from app.core.mount_records import ACCOUNT_SCHEME, SHARED, Mount
 from app.core.upstream_settings import Binding, UpstreamSettings
 from app.providers.declared.config import Config
-from app.providers.declared.errors import blocked, not_authorized
+from app.providers.declared.errors import advising_for_mount, not_authorized
 from app.runtime.call import Call
 from app.runtime.registry.kind import Asker
 from app.runtime.service import Service
 from app.upstream.client import NONE, Accounts
 from app.upstream.messages import Preview, Reply, Request
 from app.upstream.net.addresses import origins_of, web_url
-from app.upstream.net.connection_errors import Blocked
 from app.upstream.reading import UNCOUNTED, Reader, Reading
 from app.upstream.routing import Route, plan_route
 from ingest.model import Operation, Outline
@@ -65,10 +64,8 @@ class Link:
             reading = replace(UNCOUNTED, seconds=route.timeout, reader=reader)
         holder = asker.principal.holder if asker.principal else BACKGROUND
         send = partial(self._service.upstreams.send, request, route, holder, reading)
-        try:
+        with advising_for_mount(self._path):
             reply = await (self._with_accounts(request, asker, send) if route.per_user else send(NONE))
-        except Blocked as error:
-            raise blocked(self._path, error.body.details) from None
         if call:
             call.record.upstream_status = reply.status
         if reply.status == 401:

@@ -150,7 +150,9 @@ class McpClient:
         return session, wire
 
     async def _end(self, kept: _Session) -> None:
-        await (await kept.opening)[1].end(kept.asker)
+        # Awaited itself, it would be cancelled along with this, and so would the calls that wait for it.
+        await asyncio.wait([kept.opening])
+        await kept.opening.result()[1].end(kept.asker)
 
     def _later(self, work: Awaitable[Any]) -> None:
         async def quietly() -> None:

@@ -14,6 +14,7 @@ from app.core.wire import ONE_LINE, Input
 from app.people.connecting import Terms
 from app.people.discovering import Discovery, SignIn, trusted_beside
 from app.providers.declared.config import ServerConfig
+from app.providers.declared.errors import advising_for_mount
 from app.providers.declared.link import Link, route_of, settings_of
 from app.runtime.service import Service
 from app.storage import mounts
@@ -47,7 +48,8 @@ class OAuthWay:
         """Finds out what is not known yet. With `redirect_uri`, it makes sure of a client that may use that."""
         if anew or not self._serves(self._known, redirect_uri):
             async with self._service.accounts.lease(self._secret):
-                await self._find_out(redirect_uri, anew)
+                with advising_for_mount(self._mount.path):
+                    await self._find_out(redirect_uri, anew)
         known, route = self._known, self.link.route
         origins = sorted(origins_of(self._url, known.token_url if known else None))
         return Terms(route.per_user[0], route, origins, known.issuer if known else None)

@@ -10,6 +10,7 @@ from time import monotonic
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from app.catalog.mounted import folded, shown
 from app.core.access import Action
@@ -22,6 +23,7 @@ from app.core.secret_values import SecretName
 from app.core.upstream_settings import Binding
 from app.core.wire import Text
 from app.providers.declared.config import Config
+from app.providers.declared.link import Link
 from app.providers.declared.provider import DeclaredProvider, tool_in
 from app.providers.declared.tool import DeclaredTool
 from app.providers.remote import searching
@@ -73,7 +75,8 @@ class RemoteProvider(DeclaredProvider[RemoteConfig]):
 
     @cached_property
     def _gateway(self) -> Gateway:
-        return Gateway(self._service, self.path, self.link)
+        route = replace(self.link.route, may_redirect_to=self._service.federation.allows)
+        return Gateway(self._service, self.path, Link(self._service, self.mount, self.url, route))
 
     def check(self) -> None:
         super().check()

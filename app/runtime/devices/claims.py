@@ -9,13 +9,12 @@ from sqlalchemy import Connection
 
 from app.core.devices import UNFINISHED, Claim, Claimed, Operation, Outcome, Renewed
 from app.core.errors import BridgeError, not_found
-from app.core.people import PERSON
 from app.core.principal import Principal
 from app.core.wire import now
 from app.runtime.devices.mailbox import ask_to_cancel, whole
 from app.runtime.registry import rights
 from app.settings import Settings
-from app.storage import grants, keys, mailbox, people
+from app.storage import callers, mailbox
 from app.storage.database import Database
 from app.storage.mailbox import Queued
 
@@ -106,13 +105,7 @@ class Claims:
 
 
 def _has_lost_its_caller(connection: Connection, queued: Queued) -> bool:
-    holder = queued.operation.caller.key_id
-    if queued.principal != holder and not grants.holder_of(connection, queued.principal):
-        return True
-    if holder.startswith(PERSON):
-        return not people.has_role(connection, holder)
-    key = keys.by_id(connection, holder)
-    return queued.is_by_key and not (key and key.is_valid)
+    return not callers.has_access(connection, queued.principal, queued.operation.caller.key_id, queued.is_by_key)
 
 
 def _of_device(connection: Connection, principal: Principal, device_id: str, operation_id: str) -> Queued:

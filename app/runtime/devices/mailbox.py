@@ -22,7 +22,7 @@ from app.runtime.call import Call
 from app.runtime.context import RequestContext
 from app.runtime.places import Target
 from app.settings import Settings
-from app.storage import keys, mailbox
+from app.storage import mailbox
 from app.storage.database import Database
 from app.storage.mailbox import Queued
 
@@ -61,20 +61,19 @@ class Mailbox:
             effect=tool.effect,
             original_name=tool.original_name,
             principal=principal.id,
+            is_by_key=principal.is_key,
             call_id=call.record.call_id,
             device_holder=mount.registered_by,
             fingerprint="",
         )
-        repeat_key = None
-        if delivery.idempotency_key:
-            repeat_key = _repeat_key(principal, device_id, path, delivery)
+        if repeat_key := _repeat_key(principal, device_id, path, delivery):
             queued.fingerprint = await call.work.in_thread(call.context, _fingerprint, arguments, seconds)
         return await self._database.write(self._add, queued, arguments, repeat_key)
 
     async def has_repeat(self, principal: Principal, device_id: str, path: str, delivery: Delivery) -> bool:
         """Whether a call with this idempotency key has been queued."""
         key = _repeat_key(principal, device_id, path, delivery)
-        return bool(delivery.idempotency_key and await self._database.read(mailbox.repeated, key))
+        return bool(key and await self._database.read(mailbox.repeated, key))
 
     async def get(self, context: RequestContext, operation_id: str, device_id: str | None, wait: float) -> Operation:
         """Waits up to `wait` seconds for it to end."""
@@ -126,7 +125,6 @@ class Mailbox:
             details = {"setting": "SPECBRIDGE_DEVICE_OPERATIONS", "limit": most}
             message = f"{fault} Nothing was queued."
             raise BridgeError("rate_limited", message, reason="mailbox_full", details=details, retryable=True)
-        queued.is_by_key = keys.by_id(connection, operation.caller.key_id) is not None
         mailbox.add(connection, queued, arguments, repeat_key)
         return operation
 
@@ -176,8 +174,9 @@ def _may(principal: Principal, queued: Queued, need: Need) -> bool:
     return principal.id == queued.principal or is_owners or tool.permits(principal, "admin", effect)
 
 
-def _repeat_key(principal: Principal, device_id: str, path: str, delivery: Delivery) -> str:
-    return sha256(msgspec.json.encode([principal.owner, device_id, path, delivery.idempotency_key])).hexdigest()
+def _repeat_key(principal: Principal, device_id: str, path: str, delivery: Delivery) -> str | None:
+    key = delivery.idempotency_key
+    return key and sha256(msgspec.json.encode([principal.owner, device_id, path, key])).hexdigest()
 
 
 def _fingerprint(arguments: bytes, seconds: int) -> str:

@@ -108,6 +108,7 @@ class Switchboard:
         mounted = [path for path, each in self._registry.stored.items() if each.mount.kind == DEVICE]
         if mounted:
             await self._database.write(device_calls.remove_expired)
+            await self._database.write(mailbox.remove_ended_beyond, self._settings.device_ended_operations)
         if any(path not in self._places or self._places[path].is_away_since(limit) for path in mounted):
             await self._database.write(devices.remove_unseen_since, limit)
 

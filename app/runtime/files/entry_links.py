@@ -5,16 +5,16 @@ from time import time
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection
 
 from app.core.errors import BridgeError
 from app.core.principal import Principal
+from app.core.wire import decoded
 from app.runtime.authentication import AsgiScope
 from app.runtime.context import RequestContext
 from app.runtime.files.links import LinkHolder
 from app.settings import Settings
 from app.state.vault import Cipher
-from app.storage import grants, keys
+from app.storage.callers import has_access
 from app.storage.database import Database
 
 LINKED = re.compile(r"/~ref/(.*)")
@@ -24,7 +24,8 @@ class EntryLink(Struct, array_like=True, tag="ref"):
     uri: str
     version: str
     caller: str
-    is_grant: bool
+    holder: str
+    is_key: bool
     expires: float
 
 
@@ -44,7 +45,7 @@ class EntryLinks:
 
     def to(self, context: RequestContext, uri: str, version: str) -> str:
         principal, expires = context.principal, round(time() + self._settings.entry_link_seconds, 1)
-        link = EntryLink(uri, version, principal.id, principal.id != principal.holder, expires)
+        link = EntryLink(uri, version, principal.id, principal.holder, principal.is_key, expires)
         return f"{context.address()}/~ref/{self._cipher.encrypt(msgspec.json.encode(link).decode()).rstrip('=')}"
 
     async def authenticate(self, scope: AsgiScope) -> Principal | None:
@@ -52,20 +53,16 @@ class EntryLinks:
         if not linked:
             return None
         link = self._read(linked[1])
-        if link and time() < link.expires and await self._database.read(_is_still_backed, link):
+        # An entry outlasts whoever read it, but their links end with their access.
+        if (
+            link
+            and time() < link.expires
+            and await self._database.read(has_access, link.caller, link.holder, link.is_key)
+        ):
             return EntryLinkHolder(link)
         message = "This link has expired or was changed. Read the entry again for a new one."
         raise BridgeError("not_found", message, reason="bad_link")
 
     def _read(self, token: str) -> EntryLink | None:
-        try:
-            return msgspec.json.decode(self._cipher.decrypt(token + "=" * (-len(token) % 4)) or "", type=EntryLink)
-        except (msgspec.MsgspecError, ValueError):
-            return None
-
-
-def _is_still_backed(connection: Connection, link: EntryLink) -> bool:
-    """An entry outlasts whoever read it, but their links end with their key or grant."""
-    holder = grants.holder_of(connection, link.caller) if link.is_grant else link.caller
-    key = keys.by_id(connection, holder) if holder else None
-    return key.is_valid if key else holder is not None and not holder.startswith("sk_")
+        text = self._cipher.decrypt(token + "=" * (-len(token) % 4)) if token.isascii() else None
+        return decoded(text.encode(), EntryLink) if text else None

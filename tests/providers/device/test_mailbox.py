@@ -6,6 +6,7 @@ from datetime import datetime
 import pytest
 
 from tests.support.devices import Device, lease_of, operation, queued
+from tests.support.hosted import Hosted
 from tests.support.mounts import reason
 from tests.support.server import Client, eventually, ok, scope
 from tests.support.steps import audit
@@ -194,3 +195,18 @@ def test_queuing_is_approved_and_limited_like_any_call(admin, device, queue):
     limited = admin.holder(scope(tools), rateLimit="1/hour")
     assert [queue(limited).status_code for _ in range(2)] == [202, 429]
     assert [bool(device.claim()) for _ in range(3)] == [True, True, False]
+
+
+def test_only_an_owners_last_ended_operations_are_kept(home, database_url):
+    settings = {"database_url": database_url, "device_ended_operations": 2, "device_offline_seconds": 0.2}
+    with Hosted(home, **settings) as server, Device(server.admin, "lab") as device:
+        admin, other = device.ready().client, server.admin.holder(scope("device/**"))
+        ids = [queued(each.call("/device/lab/tools/later", MAILBOX))["operationId"] for each in (other, *[admin] * 5)]
+        for ending in ids[0], ids[5], ids[4], ids[2], ids[3]:
+            ok(admin.call("/system/operation/cancel", operationId=ending))
+
+        def kept():
+            return [each["operationId"] for each in ok(admin.call("/system/operation/list"))["items"]]
+
+        eventually(lambda: len(kept()) < 5)
+        assert kept() == ids[3::-1]

@@ -54,11 +54,13 @@ def test_a_value_that_nests_too_deep_fails_its_call_alone(device, agent):
     assert device.is_quiet()
 
 
-def test_a_handshake_needs_a_key_and_an_id(server, admin):
-    for client, name, status in [(Client(server.url, "tbk_wrong"), "a", 401), (admin, "a%20b", 400), (admin, "", 400)]:
+def test_a_handshake_needs_an_id_and_a_key_that_may_register(server, admin):
+    wrong, caller = Client(server.url, "tbk_wrong"), admin.holder(scope("**"))
+    for client, name, status in [(wrong, "a", 401), (caller, "a", 403), (admin, "a%20b", 400), (admin, "", 400)]:
         with pytest.raises(InvalidStatus) as refusal, Device(client, name):
             pass
         assert refusal.value.response.status_code == status
+    assert [each["outcome"] for each in audit(admin, keyId=caller.key_id)] == ["permission_denied"]
 
 
 @pytest.mark.parametrize(
@@ -144,6 +146,13 @@ def test_it_shows_in_help_the_tree_the_registry_and_search_also_when_offline(adm
     assert (listed["deviceId"], listed["presence"]["state"], listed["tools"]) == (device.name, "offline", 3)
     offline = agent.call(f"{tools}/print")
     assert (reason(offline), offline.json()["retryable"]) == ((503, "device_offline"), True)
+
+
+def test_an_update_expects_and_gives_a_device_as_get_does(admin, device):
+    shown = ok(admin.call("/system/registry/get", path=device.path))
+    expect = {name: shown[name] for name in ("config", "deviceId")}
+    changed = ok(admin.call("/system/registry/update", path=device.path, patch={"description": "Lab"}, expect=expect))
+    assert (changed["config"], changed["online"]) == (shown["config"], True)
 
 
 def test_a_shell_files_and_nested_nodes_follow_scopes_and_their_own_rules(admin, domain):

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -97,6 +98,31 @@ def test_each_caller_keeps_a_session_which_is_opened_again_when_lost(admin, doma
     assert ok(one.call(f"/{domain}/act", n=1)) == '{"n": 1}'
     ok(register(admin, domain, "mcp", url=mcp.url, timeout=5))
     eventually(lambda: [each.method for each in mcp.received].count("DELETE") == 3)
+
+
+def test_a_call_that_waits_for_a_session_outlasts_its_mounts_provider(admin, domain, mcp, monkeypatch):
+    monkeypatch.setattr("app.providers.mcp.client.CLOSING_SECONDS", 0.01)
+    release, caller = threading.Event(), admin.holder(scope(f"{domain}/**"))
+    mcp.received.clear()
+    mcp.answer = lambda request: (request.method == "DELETE" or release.wait(20)) and mcp.speak(request)
+    with ThreadPoolExecutor() as pool, McpServer(tool("act")) as successor:
+        calling = pool.submit(caller.call, f"/{domain}/act", n=1)
+        eventually(lambda: mcp.received)
+        ok(register(admin, domain, "mcp", url=successor.url))
+        eventually(lambda: mcp.received[-1].method == "DELETE")
+        time.sleep(0.2)
+        release.set()
+        assert ok(calling.result()) == '{"n": 1}'
+
+
+def test_a_sign_in_at_an_address_that_is_blocked_is_explained_for_a_mount(admin, domain, api):
+    unnamed = api.url.replace("127.0.0.1", "localhost")
+    api.answer = lambda sent: Answer({"authorization_servers": [unnamed]}, 401 if sent.method == "POST" else 200)
+    ok(register(admin, domain, "mcp", url=api.url, auth="oauth"))
+    refused = admin.post(f"/{domain}/~authorize")
+    assert (reason(refused), refused.json()["details"]["mount"]) == ((403, "address_blocked"), domain)
+    assert "baseUrl" not in refused.text
+    ok(admin.call("/system/registry/delete", path=domain))
 
 
 def test_a_server_is_answered_and_resumed_in_the_middle_of_a_call(admin, domain, mcp):

@@ -190,6 +190,16 @@ def test_only_listed_hosts_are_mounted_and_asked(home, api):
         assert reason(admin.get("/far/~help")) == (503, "host_not_listed")
 
 
+def test_a_redirect_is_followed_only_to_a_listed_host(home, api):
+    with Hosted(home, allow_hosts="localhost") as server, Api() as moved:
+        moved.answer = Answer({"node": {"path": "", "kind": "directory"}})
+        api.answer = Answer({}, 307, {"Location": moved.url.replace("127.0.0.1", "localhost") + "/~help"})
+        mount_remote(server.admin, "far", api.url)
+        assert ("cannot be followed" in server.admin.get("/far/~help").text, moved.received) == (True, [])
+        ok(server.admin.call("/system/federation/add", host="localhost"))
+        ok(server.admin.get("/far/~help"))
+
+
 @pytest.mark.parametrize(
     "page",
     [
