@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
 SEED = 1
@@ -30,6 +31,11 @@ def survey(directory: Path, every: int) -> list[Document]:
     files = sorted(root.rglob("*.json"))
     random.Random(SEED).shuffle(files)
     return [_document(file, file.relative_to(root)) for file in files[::every]]
+
+
+def copy_of(documents: list[Document], number: int) -> list[Document]:
+    """The same documents under other domains."""
+    return [replace(document, domain=f"{document.domain}-copy{number}") for document in documents]
 
 
 def operations_of(document: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -62,7 +68,7 @@ def _document(file: Path, place: Path) -> Document:
     content = file.read_bytes()
     operations = list(operations_of(json.loads(content)))
     summaries = [operation["summary"] for operation in operations if operation.get("summary")]
-    domain = re.sub("[^a-z0-9]+", "-", place.parts[0].removesuffix(".json").lower())[:60]
+    domain = re.sub("[^a-z0-9]+", "-", place.parts[0].removesuffix(".json").lower())[:50]
     return Document(file, domain, "-".join(place.parts), len(content), len(operations), summaries)
 
 

@@ -59,16 +59,21 @@ def once(call: Call) -> Answer:
     return uvloop.run(run())
 
 
+def calls_in(seconds: float, call: Call, connections: int = CONNECTIONS) -> int:
+    """Repeats the call on each connection, and counts the answers."""
+    return uvloop.run(_repeat(call, seconds, connections))
+
+
 def cpu_per_call(workloads: dict[Name, Workload], rounds: int, seconds: float) -> dict[Name, float]:
     """Median milliseconds. Each round runs every workload, so that a noisy spell falls on all alike."""
     for workload in workloads.values():
         once(workload.call)
-        uvloop.run(_repeat(workload.call, WARM_UP_SECONDS))
+        calls_in(WARM_UP_SECONDS, workload.call)
     samples: dict[Name, list[float]] = {name: [] for name in workloads}
     for _ in range(rounds):
         for name, workload in workloads.items():
             before = cpu_seconds(workload.pids)
-            count = uvloop.run(_repeat(workload.call, seconds))
+            count = calls_in(seconds, workload.call)
             samples[name].append((cpu_seconds(workload.pids) - before) * 1000 / count)
     return {name: median(values) for name, values in samples.items()}
 
@@ -104,7 +109,7 @@ def percentile(values: Sequence[float], percent: int) -> float:
     return quantiles(values, n=100, method="inclusive")[percent - 1]
 
 
-async def _repeat(call: Call, seconds: float) -> int:
+async def _repeat(call: Call, seconds: float, connections: int) -> int:
     end = perf_counter() + seconds
 
     async def caller(session: aiohttp.ClientSession) -> int:
@@ -115,7 +120,7 @@ async def _repeat(call: Call, seconds: float) -> int:
         return count
 
     async with aiohttp.ClientSession() as session:
-        return sum(await asyncio.gather(*(caller(session) for _ in range(CONNECTIONS))))
+        return sum(await asyncio.gather(*(caller(session) for _ in range(connections))))
 
 
 async def _timed(session: aiohttp.ClientSession, call: Call) -> float:

@@ -1,7 +1,6 @@
 """The scale benchmark's uploads: a whole directory, and one very large document."""
 
 import json
-from statistics import median
 from time import perf_counter
 
 from msgspec import Struct
@@ -20,26 +19,37 @@ class Uploaded(Struct, frozen=True):
     refusal: str | None
 
 
-def load_directory(table: Table, ours: Ours, documents: list[Document], fastmcp: Cost) -> list[Uploaded]:
-    start, tenths = ours.cost_so_far(), []
-    with memory_samples(ours.process.pid, seconds=0.5) as memory:
-        for tenth in range(10):
-            some = documents[len(documents) * tenth // 10 : len(documents) * (tenth + 1) // 10]
-            tenths.append([_upload(ours, document) for document in some])
-            megabytes = sum(document.size for document in some) / MEGABYTE
-            progress(f"tenth {tenth + 1}: {megabytes:.0f} MB at {_pace(tenths[-1]):.0f} ms/MB")
-        stored = ours.cost_so_far()
+class Load(Struct, frozen=True):
+    uploads: list[Uploaded]
+    cost: Cost
+    """Until search answers."""
+    peak_megabytes: float
+
+
+def load(ours: Ours, documents: list[Document]) -> Load:
+    start = ours.cost_so_far()
+    with memory_samples(ours.process.pid, seconds=0.2) as memory:
+        uploads = [_upload(ours, document) for document in documents]
         assert ours.admin.catalog("search", query="list")["endpoints"]
-        searchable = ours.cost_so_far()
-    whole = searchable - start
-    table.compare("Load until searchable, elapsed", whole.wall, fastmcp.wall, "s", "FastMCP, GitHub", "20")
-    table.compare("Load until searchable, CPU", whole.cpu, fastmcp.cpu, "s", "FastMCP, GitHub", "20")
-    table.figure("Of that, the first search's wait for the index", (searchable - stored).wall, "s")
-    table.compare("Last tenth of the uploads", _pace(tenths[-1]), _pace(tenths[0]), "ms/MB", "first", "1.5")
-    last, first = (median(_pace([upload]) for upload in tenths[at]) for at in (-1, 0))
-    table.compare("Last tenth's median document", last, first, "ms/MB", "first")
-    table.figure("Peak memory while loading", max(memory), "MB")
-    return [upload for tenth in tenths for upload in tenth]
+    done = Load(uploads, ours.cost_so_far() - start, max(memory))
+    progress(f"loaded in {done.cost.wall:.0f} s, with {done.cost.cpu:.0f} s of CPU and {done.peak_megabytes:.0f} MB")
+    return done
+
+
+def add_first_load(table: Table, first: Load, fastmcp: Cost) -> None:
+    table.compare("One copy until searchable, elapsed", first.cost.wall, fastmcp.wall, "s", "FastMCP, GitHub", "20")
+    table.compare("One copy until searchable, CPU", first.cost.cpu, fastmcp.cpu, "s", "FastMCP, GitHub", "20")
+    tenth = len(first.uploads) // 10
+    last_pace, first_pace = _pace(first.uploads[-tenth:]), _pace(first.uploads[:tenth])
+    table.compare("Last tenth of its uploads", last_pace, first_pace, "ms/MB", "first", "1.5")
+    table.figure("Peak memory while loading it", first.peak_megabytes, "MB")
+
+
+def add_all_loads(table: Table, loads: list[Load], most_megabytes: float) -> None:
+    table.figure("All copies until searchable, elapsed", sum(each.cost.wall for each in loads), "s")
+    table.figure("All copies until searchable, CPU", sum(each.cost.cpu for each in loads), "s")
+    table.compare("The last copy, CPU", loads[-1].cost.cpu, loads[0].cost.cpu, "s", "the first", "1.5")
+    table.figure("Peak memory while loading all", max(each.peak_megabytes for each in loads), "MB", most_megabytes)
 
 
 def count_tools(table: Table, ours: Ours, uploads: list[Uploaded]) -> list[str]:

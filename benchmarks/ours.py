@@ -1,4 +1,4 @@
-"""Specbridge under measurement: a real `specbridge serve` with one worker and its default settings."""
+"""Specbridge under measurement: a real `specbridge serve` with its default settings."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -18,9 +18,9 @@ Hit = dict[str, Any]
 
 
 class Ours(Server):
-    def __init__(self, home: object, database_pid: int | None = None, **settings: object) -> None:
+    def __init__(self, home: object, *arguments: str, database_pid: int | None = None, **settings: object) -> None:
         self.started = time.time()
-        super().__init__(home, **settings)
+        super().__init__(home, *arguments, **settings)
         self.pids = [self.process.pid, *filter(None, [database_pid])]
         self._cpu_before = cpu_seconds(self.pids[1:])
 

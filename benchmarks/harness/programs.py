@@ -47,38 +47,53 @@ def free_port():
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, keep=None):
+        """Given a folder to `keep`, it leaves its data there, and goes on from what it finds there."""
         self._pg_ctl = program("pg_ctl", "/usr/lib/postgresql/*/bin")
         # PostgreSQL refuses to run as root.
         self._user = "nobody" if os.geteuid() == 0 else None
-        self._folder = Path(tempfile.mkdtemp(prefix="specbridge-postgres-"))
+        self._folder = keep or Path(tempfile.mkdtemp(prefix="specbridge-postgres-"))
+        self._is_kept = bool(keep)
+        self.log = self._folder / "log"
         self._numbers = itertools.count()
         self.port = free_port()
 
     def __enter__(self):
+        self._folder.mkdir(exist_ok=True)
         if self._user:
             shutil.chown(self._folder, self._user)
-        self._run("initdb", "-o", "--no-sync --auth=trust --username=specbridge --encoding=UTF8 --locale=C")
+        if not (self._folder / "data").exists():
+            self._run("initdb", "-o", "--no-sync --auth=trust --username=specbridge --encoding=UTF8 --locale=C")
         self.start()
         return self
 
     def __exit__(self, *_):
         if (self._folder / "data" / "postmaster.pid").exists():
             self.stop()
-        shutil.rmtree(self._folder)
+        if not self._is_kept:
+            shutil.rmtree(self._folder)
+
+    @property
+    def pid(self):
+        return int((self._folder / "data" / "postmaster.pid").read_text().split()[0])
 
     def start(self):
         options = f"-h 127.0.0.1 -p {self.port} -k '' -c max_connections=200"
-        self._run("start", "--wait", "-l", str(self._folder / "log"), "-o", options)
+        self._run("start", "--wait", "-l", str(self.log), "-o", options)
 
     def stop(self):
         self._run("stop", "--wait", "--mode=immediate")
 
     def new_database(self):
         """The URL of a new, empty database."""
-        server, name = f"postgresql://specbridge@127.0.0.1:{self.port}", f"test_{next(self._numbers)}"
+        return self.database(f"test_{next(self._numbers)}")
+
+    def database(self, name, template="template1"):
+        """The URL of a database, which is made if there is none of this name."""
+        server = f"postgresql://specbridge@127.0.0.1:{self.port}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            if not connection.execute("SELECT 1 FROM pg_database WHERE datname = %s", [name]).fetchone():
+                connection.execute(f'CREATE DATABASE "{name}" TEMPLATE "{template}"')
         return f"{server}/{name}"
 
     def _run(self, *arguments):
