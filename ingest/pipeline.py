@@ -24,7 +24,6 @@ from ingest.load.upload import Upload
 from ingest.model import Document, Operation
 from ingest.openapi.document import read_openapi
 from ingest.openapi.metaschema import check_structure
-from ingest.postman.collection import read_postman
 from ingest.rows import CollectionRows, EndpointRow, Limits, Source, TagRow, Usage
 
 _DEFAULT_LIMITS = Limits()
@@ -46,6 +45,8 @@ def read_upload(upload: Upload, url: str | None, findings: Findings, strict: boo
     with bounded_depth(upload.limits):
         root, dialect = load(upload, findings)
         if dialect.family == "postman":
+            from ingest.postman.collection import read_postman
+
             document = read_postman(root, dialect, findings)
         else:
             document = read_openapi(root, dialect, url, findings)

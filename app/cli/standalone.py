@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from filelock import FileLock
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -27,6 +26,7 @@ from app.cli.inputs import URL
 from app.cli.output import counted, note, say
 from app.core import logs
 from app.core.errors import BridgeError, invalid
+from app.core.locks import locked
 from app.mcp.offer import Mode
 from app.mcp.stdio import serve_stdio
 from app.runtime.installation import prepare
@@ -100,7 +100,7 @@ async def loaded(documents: Documents, *, has_search: bool = True) -> AsyncItera
     prepare(settings)
     async with Service(settings) as service:
         _use_credential(service, credentials)
-        with FileLock(settings.home_path / "seeding.lock", mode=0o600):
+        with locked(settings.home_path / "seeding.lock"):
             await _load(service, documents)
         yield service
 

@@ -3,12 +3,12 @@
 import logging
 from pathlib import Path
 
-from filelock import FileLock
 from sqlalchemy import Connection, exc
 
 from app.core import home
 from app.core.access import ADMIN_KEY_ID, KeyRecord, Scope, digest, new_secret
 from app.core.errors import BridgeError
+from app.core.locks import locked
 from app.core.wire import now
 from app.people.webhook import signing_key
 from app.settings import Settings, SetupError
@@ -37,7 +37,7 @@ def prepare(settings: Settings) -> str | None:
     try:
         settings.home_path.mkdir(mode=0o700, parents=True, exist_ok=True)
         (settings.home_path / home.INDEX).mkdir(mode=0o700, exist_ok=True)
-        with FileLock(settings.home_path / "setup.lock", mode=0o600):
+        with locked(settings.home_path / "setup.lock"):
             if database.is_sqlite:
                 Path(str(url.database)).touch(mode=0o600)
             with database.transaction(writing=True) as connection:

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
 
-from filelock import FileLock
-
 from app.core.children import ChildPool
+from app.core.locks import locked
 from app.search.documents import FORMAT
 from app.search.entries import EntrySource, Group, digests
 from app.search.reader import Reader
@@ -32,7 +31,7 @@ class IndexDirectory:
 
     def synchronize(self, groups: Mapping[str, Group]) -> Snapshot:
         """Brings the index to the catalog's present state and to these groups."""
-        with FileLock(self._lock_file):
+        with locked(self._lock_file):
             if self._path.exists():
                 try:
                     return self._advance(self._open(), groups)

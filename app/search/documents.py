@@ -1,6 +1,7 @@
 """What the index holds for one endpoint."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from hashlib import blake2b
 
 from msgspec import Struct, msgpack
@@ -21,6 +22,8 @@ TREE_FIELDS = ("tree_description", "tree_path", "tree_name")
 """What `~search` looks in, from the weakest evidence to the strongest."""
 
 _SHOWN_DESCRIPTION_BYTES = 1024
+
+Names = tuple[str, ...]
 
 
 def _schema() -> Schema:
@@ -171,21 +174,34 @@ def _suppliers(entry: Entry) -> list[list[str]]:
 
 def _facts(entry: Entry) -> set[str]:
     hit = entry.hit
-    segments = hit.tool_path.strip("/").split("/")
-    values: dict[str, list[str]] = {
-        "kind": ["endpoint"],
-        "id": [hit.id],
-        "collection_id": [hit.collection_id],
-        "spec": [hit.spec_domain, hit.spec_id],
-        "method": [hit.method],
-        "path": [hit.path],
-        "title": [title_of(hit.summary), title_of(first_sentence(hit.summary))],
-        "effect": [entry.effect],
-        "tag": [hit.tag_id, hit.tag_name, *entry.tag_ids, *entry.tag_titles, *entry.tag_slugs],
-        "depth": [str(len(segments))],
-        **{f"segment_{number}": [segment] for number, segment in enumerate(segments)},
-        "node": ["/".join(segments[:-1])],
-        "any_node": [segments[-2], *entry.tag_slugs],
-        "any_tool": [segments[-1], entry.original_name],
+    node, _, name = hit.tool_path.strip("/").rpartition("/")
+    tags = (hit.tag_id, hit.tag_name, *entry.tag_ids, *entry.tag_titles)
+    return {
+        *_shared_facts(hit.collection_id, (hit.spec_domain, hit.spec_id), node, tags, tuple(entry.tag_slugs)),
+        fact("id", hit.id),
+        fact("method", hit.method),
+        fact("path", hit.path),
+        fact("title", title_of(hit.summary)),
+        fact("title", title_of(first_sentence(hit.summary))),
+        fact("effect", entry.effect),
+        fact(f"segment_{node.count('/') + 1}", name),
+        fact("any_tool", name),
+        fact("any_tool", entry.original_name),
     }
-    return {fact(name, value) for name, each in values.items() for value in each}
+
+
+@lru_cache(maxsize=16)
+def _shared_facts(collection_id: str, spec: Names, node: str, tags: Names, tag_slugs: Names) -> list[str]:
+    """Those that the endpoints of one node mostly have in common."""
+    segments = node.split("/")
+    values: dict[str, Iterable[str]] = {
+        "kind": ["endpoint"],
+        "collection_id": [collection_id],
+        "spec": spec,
+        "tag": [*tags, *tag_slugs],
+        "depth": [str(len(segments) + 1)],
+        **{f"segment_{number}": [segment] for number, segment in enumerate(segments)},
+        "node": [node],
+        "any_node": [segments[-1], *tag_slugs],
+    }
+    return [fact(name, value) for name, each in values.items() for value in each]

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import compress
+from operator import ne
 
 from msgspec import Struct
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
@@ -44,9 +46,13 @@ class Terms(Struct, gc=False):
     """Words before stemming, for wildcards and typos."""
 
 
+_Piece = tuple[Sequence[str], Sequence[str], Sequence[str]]
+"""The fields of `Terms`, for a part of a text."""
+
+
 @lru_cache(maxsize=256)  # Neighbouring endpoints share their title, tags and many names.
 def analyze(text: str) -> Terms:
-    return _joined(map(_analyze_chunk, text.split()))
+    return Terms(*_joined(map(_analyze_chunk, text.split())))
 
 
 def stems(words: str) -> frozenset[str]:
@@ -68,40 +74,40 @@ def bare_route(path: str) -> str:
 
 
 def first_sentence(text: str) -> str:
-    return _SENTENCE_END.split(text, 1)[0]
+    return _SENTENCE_END.split(text, 1)[0] if "." in text or "。" in text else text
 
 
-def _joined(parts: Iterable[Terms]) -> Terms:
+def _joined(pieces: Iterable[_Piece]) -> tuple[list[str], list[str], list[str]]:
     sequence: list[str] = []
     meaning: list[str] = []
     spellings: list[str] = []
-    for part in parts:
-        sequence += part.sequence
-        meaning += part.meaning
-        spellings += part.spellings
-    return Terms(sequence, meaning, spellings)
+    for in_sequence, in_meaning, in_spellings in pieces:
+        sequence += in_sequence
+        meaning += in_meaning
+        spellings += in_spellings
+    return sequence, meaning, spellings
 
 
 @lru_cache(maxsize=16384)
-def _analyze_chunk(chunk: str) -> Terms:
+def _analyze_chunk(chunk: str) -> _Piece:
     if chunk.isascii() and "'" not in chunk:
         return _spaced(chunk)
     pieces = _UNSPACED.split(_CONTRACTION.sub("", unicodedata.normalize("NFKC", chunk)))
     return _joined((_unspaced if number % 2 else _spaced)(piece) for number, piece in enumerate(pieces))
 
 
-def _unspaced(piece: str) -> Terms:
+def _unspaced(piece: str) -> _Piece:
     pairs = [piece[at : at + 2] for at in range(len(piece) - 1)]
-    return Terms(list(piece), pairs or ([] if _PARTICLE.match(piece) else [piece]), [piece[:_MAX_WORD_BYTES]])
+    return list(piece), pairs or ([] if _PARTICLE.match(piece) else [piece]), [piece[:_MAX_WORD_BYTES]]
 
 
-def _spaced(piece: str) -> Terms:
+def _spaced(piece: str) -> _Piece:
     words = _WORDS.analyze(part_humps(piece))
-    count = len(words)
-    if count > 1 and len(compound := "".join(words)) < _MAX_WORD_BYTES:
+    sequence = meaning = tuple(map(_stem, words))
+    if len(words) > 1 and len(compound := "".join(words)) < _MAX_WORD_BYTES:
         words.append(compound)
-    stemmed = list(map(_stem, words))
-    return Terms(stemmed[:count], stemmed, [word for word, stem in zip(words, stemmed, strict=True) if word != stem])
+        meaning += (_stem(compound),)
+    return sequence, meaning, tuple(compress(words, map(ne, words, meaning)))
 
 
 @lru_cache(maxsize=16384)

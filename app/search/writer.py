@@ -1,12 +1,13 @@
 """Writes the index. A child process runs this, since analyzing text would hold the service's interpreter lock."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from filelock import FileLock
 from msgspec import msgpack
 from tantivy import Document, Index
 
+from app.core.locks import locked
 from app.search import checksums, mapped
 from app.search.documents import SCHEMA, documents, fact
 from app.search.entries import Entry
@@ -15,9 +16,9 @@ from app.search.snapshot import Marker
 _WRITER_BYTES = 48_000_000
 
 
-def writing_lock(path: Path) -> FileLock:
+def writing_lock(path: Path) -> AbstractContextManager[None]:
     """The child of a killed service may not have left yet, and holds this until it has."""
-    return FileLock(f"{path}.writing")
+    return locked(path.with_suffix(".writing"))
 
 
 def write(changes: Iterable[tuple[str, list[Entry]]], path: Path, marker: Marker) -> None:

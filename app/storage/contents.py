@@ -4,12 +4,15 @@ from datetime import datetime
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Text, cast, select
 
 from app.core.errors import not_found
 from app.storage.tables import collections, documents, endpoints, tags
 from ingest.model import Effect, Operation, Outline, Problem, Schemas
 from ingest.rows import Keywords, Supplier, TagRow, Usage
+
+_KEYWORDS = msgspec.json.Decoder(Keywords)
+_SUPPLIERS = msgspec.json.Decoder(list[Supplier])
 
 
 class StoredEndpoint(Struct):
@@ -52,7 +55,7 @@ def listing(connection: Connection, collection_id: str) -> Listing:
     rows = select(*endpoints.c[StoredEndpoint.__struct_fields__]).where(endpoints.c.collection_id == collection_id)
     return Listing(
         [TagRow(*row) for row in connection.execute(tag_rows)],
-        [StoredEndpoint(*row) for row in connection.execute(rows)],
+        [StoredEndpoint(*row) for row in connection.execute(rows).all()],
     )
 
 
@@ -81,10 +84,10 @@ def detail(connection: Connection, endpoint_id: str, known: Components | None) -
 
 
 def search_terms(connection: Connection, collection_id: str) -> dict[str, tuple[Keywords, list[Supplier]]]:
-    query = select(endpoints.c.id, endpoints.c.keywords, endpoints.c.suppliers)
+    query = select(endpoints.c.id, cast(endpoints.c.keywords, Text), cast(endpoints.c.suppliers, Text))
     return {
-        row.id: (msgspec.convert(row.keywords, Keywords), msgspec.convert(row.suppliers, list[Supplier]))
-        for row in connection.execute(query.where(endpoints.c.collection_id == collection_id))
+        id: (_KEYWORDS.decode(keywords), _SUPPLIERS.decode(suppliers))
+        for id, keywords, suppliers in connection.execute(query.where(endpoints.c.collection_id == collection_id)).all()
     }
 
 

@@ -6,6 +6,7 @@ import logging
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from io import BytesIO
 from typing import Any, cast
 
 import msgspec
@@ -54,19 +55,19 @@ def address_of(scope: Scope, public_url: str) -> str:
 async def read_body(request: AnyRequest, what: str, setting: str, limit: int) -> bytes:
     """Reads a body, and refuses it as soon as it is known to be over the limit in the named setting."""
     context = context_of(request.scope)
-    chunks: list[bytes] = []
+    body = BytesIO()  # Joining a list would hold a large body twice.
     size = int(header(request.scope, b"content-length") or 0)
     received = 0
     while max(size, received) <= limit:
         message = await request.receive()
         if message["type"] != "http.request":
             raise invalid("The connection closed before the body ended.")
-        chunks.append(message.get("body", b""))
-        received += len(chunks[-1])
-        await context.hold(len(chunks[-1]))
+        written = body.write(message.get("body", b""))
+        received += written
+        await context.hold(written)
         if not message.get("more_body") and received <= limit:
             watch_for_hangup(request, context)
-            return b"".join(chunks)
+            return body.getvalue()
     raise limit_error(what, setting, limit)
 
 

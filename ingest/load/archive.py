@@ -1,9 +1,7 @@
 """The files of an uploaded ZIP. Nothing is written to disk."""
 
 import io
-import posixpath
 import re
-import unicodedata
 import zipfile
 import zlib
 from contextlib import suppress
@@ -13,6 +11,7 @@ from ingest.common.limits import over_limit
 from ingest.load.dialects import looks_like_description, may_be_description
 from ingest.load.mistakes import other_format
 from ingest.load.parse import decode
+from ingest.load.zip_names import is_outside, normal_name
 from ingest.rows import IngestError, Limits
 
 _MAX_CANDIDATES = 100
@@ -20,19 +19,6 @@ _ENCRYPTED = 0x1
 _UTF8_NAME = 0x800
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
 _HAS_OPERATIONS = re.compile(r"""^["']?paths["']?\s*:(?!\s*\{\s*\})|"paths"\s*:\s*\{\s*"|"item"\s*:""", re.MULTILINE)
-
-
-def is_zip(content: bytes) -> bool:
-    return content.startswith((b"PK\x03\x04", b"PK\x05\x06"))
-
-
-def normal_name(name: str) -> str:
-    """Windows tools write backslashes, and macOS writes accents as separate characters."""
-    return posixpath.normpath(unicodedata.normalize("NFC", name).replace("\\", "/"))
-
-
-def is_outside(name: str) -> bool:
-    return bool(re.match(r"/|\.\.(/|$)|[A-Za-z]:", name))
 
 
 def unpack(content: bytes, limits: Limits) -> dict[str, bytes]:

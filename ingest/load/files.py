@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from ingest.common.findings import Findings
-from ingest.load.archive import is_zip
 from ingest.load.bundle import may_refer_to_files
 from ingest.load.dialects import looks_like_description, may_be_description
 from ingest.load.document import bounded_depth, load
 from ingest.load.parse import decode
 from ingest.load.upload import Upload
+from ingest.load.zip_names import is_zip
 from ingest.rows import IngestError, Limits, Source
 
 

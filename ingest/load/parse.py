@@ -107,15 +107,16 @@ def check_nesting(value: Any, limits: Limits) -> None:
 
 def _flawless_json(content: bytes) -> Any:
     """None if there is any doubt. The decoder itself refuses lone surrogates, infinite numbers and other encodings."""
-    # A number that is too long shows in ten samples in a row.
-    if _NUL_OR_COLON_ESCAPE.search(content) or _TEN_DIGITS.search(content[:: numbers.MAX_DIGITS // 10]):
-        return None
     try:
         value = msgspec.json.decode(content)
-        # Where a key is repeated a member is lost, and its colon with it.
-        return value if msgspec.json.encode(value).count(b":") == content.count(b":") else None
+        written = msgspec.json.encode(value)
     except (ValueError, RecursionError):
         return None
+    # Where a key is repeated a member is lost, and its colon with it.
+    has_all_members = written.count(b":") == content.count(b":")
+    # An integer that is too long shows in ten samples in a row.
+    may_have_long_integer = _TEN_DIGITS.search(written[:: numbers.MAX_DIGITS // 10])
+    return value if has_all_members and not may_have_long_integer and not _NUL_OR_COLON_ESCAPE.search(content) else None
 
 
 def _parse_json(text: str, repeats: Repeats) -> Any:

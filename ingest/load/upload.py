@@ -8,10 +8,10 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 from ingest.common.limits import OverLimit, over_limit
 from ingest.common.values import Path, pointer
-from ingest.load.archive import find_entry, is_outside, is_zip, normal_name, unpack
 from ingest.load.parse import decode, is_page, parse_file
 from ingest.load.references import Dangling, Place
 from ingest.load.roles import EXAMPLE_FILES
+from ingest.load.zip_names import is_outside, is_zip, normal_name
 from ingest.model import Problem
 from ingest.rows import IngestError, Limits, Source
 
@@ -40,6 +40,9 @@ class Upload:
     def of(cls, source: Source, limits: Limits) -> "Upload":
         if not is_zip(source.content):
             return cls(source, limits, "", {"": source.content}.get)
+        # Imported here, since most uploads are one file.
+        from ingest.load.archive import find_entry, unpack
+
         files = unpack(source.content, limits)
         return cls(source, limits, find_entry(files, source.entry), files.get)
 

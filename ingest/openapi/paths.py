@@ -23,6 +23,8 @@ _PLACEHOLDER = re.compile(
         )
     )
 )
+_ROUTER_SYNTAX = re.compile(r"[:<*? ]|\{\{")
+"""A key without any of this has only plain placeholders."""
 _ANY_TEXT = re.compile(r"path|\.[*+]\??|\*+")
 _CLASS = re.compile(r"\[(?:\\.|[^\[\]\\])*+\]")
 _OPTIONAL_GROUP = re.compile(r"\([^()]*+\)(?:[?*]|\{0)|/[?*]")
@@ -57,7 +59,7 @@ def read_template(key: str, declared: Container[str]) -> Template:
             spanning.add(name)
         return f"{{{name}}}{rest}"
 
-    path = _PLACEHOLDER.sub(plain, key) if len(key) <= _MAX_LENGTH else key
+    path = _PLACEHOLDER.sub(plain, key) if len(key) <= _MAX_LENGTH and _ROUTER_SYNTAX.search(key) else key
     # With no slash before it, the value is itself a path: `{pet_href}toys/`.
     if leading := re.match(r"\{([^{}?&]+)\}", path):
         spanning.add(leading[1])

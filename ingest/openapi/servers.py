@@ -16,6 +16,8 @@ _BARE_HOST = re.compile(r"(localhost|[\w-]+(\.[\w-]+)*\.[a-z]{2,}|\d+(\.\d+){3})
 
 def openapi_servers(value: Any, document_url: str | None) -> list[str]:
     """In the document's order, except that an address offered both ways comes first with HTTPS."""
+    if not value:
+        return []
     servers = [server for server in map(mapping, sequence(value)) if "url" in server]
     urls = dict.fromkeys(server_url(_with_defaults(server), document_url) for server in servers)
     best = [twin if (twin := re.sub("^http:", "https:", url)) in urls else url for url in urls]
