@@ -7,6 +7,7 @@ pytest.register_assert_rewrite("tests.support", "benchmarks.harness")
 from benchmarks.harness.programs import Postgres  # noqa: E402
 from tests.support.api import PETS, Api, document  # noqa: E402
 from tests.support.hosted import Hosted  # noqa: E402
+from tests.support.people import Provider, public_site  # noqa: E402
 from tests.support.server import ok  # noqa: E402
 
 DATABASES = ["sqlite", "postgresql"]
@@ -94,12 +95,25 @@ def home(tmp_path):
     return tmp_path / "home"
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+@pytest.fixture(scope="module", params=DATABASES)
 def module_database_url(request):
     """An empty database of each kind, for a service that one file's tests share."""
-    return request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
+    return new_database_url(request)
 
 
 @pytest.fixture(scope="module")
 def module_home(tmp_path_factory, module_database_url):
     return tmp_path_factory.mktemp("service") / "home"
+
+
+@pytest.fixture(scope="module")
+def provider():
+    with Provider() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def sign_in_site(provider, tmp_path_factory):
+    """A service at which people sign in through `provider`."""
+    with public_site(tmp_path_factory.mktemp("people") / "home", **provider.settings) as running:
+        yield running

@@ -12,20 +12,13 @@ import pytest
 
 from tests.cli.test_relay import request
 from tests.support.api import PETS, document
-from tests.support.people import CLIENT, Browser, Provider, public_site, query_of
+from tests.support.people import CLIENT, Browser, query_of
 from tests.support.server import ADMIN_KEY, COMMAND, Client, ok, scope
 
 
-@pytest.fixture(scope="module")
-def provider():
-    with Provider() as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def site(provider, tmp_path_factory):
-    with public_site(tmp_path_factory.mktemp("people") / "home", **provider.settings) as running:
-        yield running
+@pytest.fixture
+def site(sign_in_site):
+    return sign_in_site
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.hosted import Hosted
+from tests.support.hosted import Hosted, shared_database_url
 from tests.support.people import Browser, Provider, public_site
 from tests.support.server import ok, scope
 
@@ -21,9 +21,7 @@ def provider(_provider):
 def replicas(request, _provider, tmp_path_factory):
     """Two on one database, at which people sign in. The first has the public address."""
     folder = tmp_path_factory.mktemp("people")
-    is_sqlite = request.param == "sqlite"
-    url = f"sqlite:///{folder}/shared.db" if is_sqlite else request.getfixturevalue("postgres").new_database()
-    settings = _provider.settings | {"database_url": url, "secret_key": "shared"}
+    settings = _provider.settings | {"database_url": shared_database_url(request, folder), "secret_key": "shared"}
     with (
         public_site(folder / "first", **settings) as first,
         Hosted(folder / "second", public_url=first.url, **settings) as second,

@@ -57,3 +57,9 @@ class Hosted:
         self._thread.join(60)
         assert not self._thread.is_alive(), "the service did not stop"
         logging.getLogger().removeHandler(self._handler)
+
+
+def shared_database_url(request, folder):
+    """An empty database, of the kind in `request.param`, that several services can open."""
+    is_sqlite = request.param == "sqlite"
+    return f"sqlite:///{folder}/shared.db" if is_sqlite else request.getfixturevalue("postgres").new_database()

@@ -14,17 +14,11 @@ from tests.cli.shell import Shell
 from tests.support.api import Answer
 from tests.support.devices import Device
 from tests.support.hosted import Hosted
-from tests.support.people import App, Browser, Provider
+from tests.support.people import App, Browser
 from tests.support.server import ADMIN_KEY, Client, environment, eventually, ok, scope
 
 ROOT = Path(__file__).parents[2]
 SETTLING_SECONDS = 0.11
-
-
-@pytest.fixture(scope="module")
-def provider():
-    with Provider() as running_provider:
-        yield running_provider
 
 
 @pytest.fixture(scope="module", params=["kept", "stripped"])

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.configs import apply
-from tests.support.hosted import Hosted
+from tests.support.hosted import Hosted, shared_database_url
 from tests.support.server import ok
 
 
@@ -9,9 +9,11 @@ from tests.support.server import ok
 def replicas(request, tmp_path_factory):
     """Two on a database of their own, since a configuration concerns all of it."""
     folder = tmp_path_factory.mktemp("config")
-    is_sqlite = request.param == "sqlite"
-    url = f"sqlite:///{folder}/shared.db" if is_sqlite else request.getfixturevalue("postgres").new_database()
-    settings = {"database_url": url, "secret_key": "shared", "allow_hosts": "127.0.0.1"}
+    settings = {
+        "database_url": shared_database_url(request, folder),
+        "secret_key": "shared",
+        "allow_hosts": "127.0.0.1",
+    }
     with Hosted(folder / "first", **settings) as first, Hosted(folder / "second", **settings) as second:
         yield first, second
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.devices import Device, device_key
-from tests.support.hosted import Hosted
+from tests.support.hosted import Hosted, shared_database_url
 from tests.support.server import scope
 
 
@@ -18,9 +18,11 @@ def server(request, gateways, tmp_path_factory):
     """Not the one that other folders share, whose lists of tools these devices would lengthen."""
     if request.param not in gateways:
         folder = tmp_path_factory.mktemp("devices")
-        is_sqlite = request.param == "sqlite"
-        url = f"sqlite:///{folder}/shared.db" if is_sqlite else request.getfixturevalue("postgres").new_database()
-        settings = {"database_url": url, "secret_key": "shared", "device_operations": 5}
+        settings = {
+            "database_url": shared_database_url(request, folder),
+            "secret_key": "shared",
+            "device_operations": 5,
+        }
         gateways[request.param] = Hosted(folder / "home", **settings).__enter__()
         gateways[request.param].settings = settings
     return gateways[request.param]

@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 from contextlib import ExitStack
 from functools import cache
 
@@ -43,9 +44,10 @@ def launch():
             return playwright.firefox.launch(
                 channel="moz-firefox", executable_path=executable, firefox_user_prefs=FIREFOX_SETTINGS
             )
+        # Its headless shell takes half the processor time, since it draws no browser around the page.
         return playwright.chromium.launch(
-            executable_path=program("chromium"),
-            args=["--disable-gpu"],
+            executable_path=shutil.which("chromium-headless-shell") or program("chromium"),
+            args=["--disable-gpu", "--enable-bfcache"],
             ignore_default_args=["--disable-back-forward-cache"],
         )
 

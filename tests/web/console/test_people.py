@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import PETS, document
-from tests.support.people import CLIENT, App, Provider, public_site, query_of, reason
+from tests.support.people import CLIENT, App, query_of, reason
 from tests.support.server import Client, ok, scope
 from tests.web.console.actions import agree, choose, follow, heading, press, send
 
@@ -12,16 +12,9 @@ SINGLE_SIGN_ON = "Continue with single sign-on"
 HOLD = scope("**", "call admin", effect="approve", effects=["write", "destructive"])
 
 
-@pytest.fixture(scope="module")
-def provider():
-    with Provider() as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def server(provider, tmp_path_factory):
-    with public_site(tmp_path_factory.mktemp("people") / "home", **provider.settings) as site:
-        yield site
+@pytest.fixture
+def server(sign_in_site):
+    return sign_in_site
 
 
 def test_a_person_switches_narrows_a_grant_and_disconnects_it(page, server, admin, provider, api, domain):
