@@ -9,6 +9,7 @@ import typer
 
 from app.cli.advice import commands_for, on_problem
 from app.cli.bindings import KeepCookies, Prefix, SecretAs, auth_patch, per_user_patch, prefix_patch
+from app.cli.files import PIPE, show_written
 from app.cli.inputs import json_object
 from app.cli.invocation import Yes, confirm, connect, show
 from app.cli.output import command, counted, local_time, note, print_json, say, suggest, table
@@ -208,11 +209,8 @@ def download(
     client = connect(context)
     route = f"{find_collection(client, target).route}/document"
     content = client.fetch("GET", route, query={"form": form, "revision": revision}).content
-    if output:
-        output.write_bytes(content)
-        show(
-            context, {"file": str(output), "bytes": len(content)}, f"Wrote {counted(len(content), 'byte')} to {output}."
-        )
+    if output and str(output) != PIPE:
+        show_written(context, output, output.write_bytes(content))
     elif not sys.stdout.isatty():
         typer.echo(content, nl=False)
     elif content.startswith(b"PK\x03\x04"):

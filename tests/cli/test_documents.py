@@ -76,7 +76,8 @@ def test_a_breaking_change_can_be_seen_refused_and_undone(shell, pets, domain):
     assert shell.json("diff", f"{domain}/pets", 1, 2)["changed"] == ["GET /wages"]
     shell.run("rollback", domain)
     assert "rollback to 1" in shell.run("revisions", f"/apis/{domain}/pets").stdout.splitlines()[1]
-    assert json.loads(shell.run("download", domain).stdout) == document(PETS)
+    for to in ((), ("-o", "-")):
+        assert json.loads(shell.run("download", domain, *to).stdout) == document(PETS)
 
 
 def test_a_spec_of_several_collections_needs_one_named(shell, admin, pets, domain):

@@ -165,6 +165,7 @@ def test_revoking_either_token_ends_the_grant(server, app, key, which):
     ok(client.get("/~access"))
     assert app.post("/~oauth/revoke", data=app.login | {"token": getattr(client, which)}).status_code == 200
     assert (client.get("/~access").status_code, reason(app.refresh(client.refresh_token))) == (401, BAD_GRANT)
+    assert audit(server.admin, keyId=key.key_id, tool="POST /~oauth/revoke")[0]["owner"] == "agent:test"
 
 
 def test_a_grant_follows_its_key(admin, app, key, pets):

@@ -161,6 +161,9 @@ class Exchanging:
 
     async def revoke_token(self, token: RefreshToken) -> None:
         await self._service.grants.end(self._found.grant)
+        # Only so that the record names whose grant it was.
+        with suppress(BridgeError):
+            await self._service.grants.acting(self._found)
         self._record("revoke", "ok")
 
     async def _load(self, secret: str, kind: Kind) -> dict[str, Any] | None:
