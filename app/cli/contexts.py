@@ -128,7 +128,7 @@ def purge(
 
 @contextmanager
 def _content(client: "Client", node: str, entry: str, given: str) -> Iterator[dict[str, Any]]:
-    """Small text goes in the call, where an approver can read it. The rest is stored for as long as the block lasts."""
+    """Gives an entry's fields. Small text goes in the call, for an approver to read. The rest is stored meanwhile."""
     from app.core.file_names import file_type
     from ingest.common.media import BYTES
 
@@ -185,7 +185,7 @@ def _print_content(entry: dict[str, Any]) -> None:
 
 
 def _link_to(client: "Client", node: str, entry: str) -> str | None:
-    """None if the context is a plugin's, which takes no `link`."""
+    """Gives an entry's link. None if the context is a plugin's, which takes no `link`."""
     try:
         return str(client.post(route(node, "get"), {"path": entry, "link": True})["content"]["$ref"])
     except BridgeError as error:

@@ -132,7 +132,7 @@ def _print_skills(skills: list[dict[str, Any]]) -> None:
 
 
 def _files_in(folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
-    """A hidden file or a link may lead to secrets, and everyone who reads the hub would get them."""
+    """Yields a skill's files. A hidden one or a link may lead to secrets, so those are left out."""
     for each in sorted(folder.iterdir()):
         if each.name.startswith(".") or each.name == "__pycache__" or each.is_symlink():
             note(f"Left out: {prefix}{each.name}")
@@ -197,7 +197,7 @@ def _place(folder: Path, path: str) -> Path:
 
 
 def _inside(folder: Path, path: str) -> Path:
-    """A hub may be another gateway's, so its paths are not trusted."""
+    """Joins a path to a folder, unless it leads out. A hub may be another gateway's, so its paths are not trusted."""
     if not is_relative_path(path) or Path(path).anchor:
         raise invalid(f"{path!r} would lead out of the skill's folder, so nothing was written.")
     return folder / path

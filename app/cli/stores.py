@@ -89,7 +89,7 @@ def download_link(client: "Client", link: str, out: IO[bytes]) -> int:
 
 
 def as_text(content: bytes) -> str | None:
-    """None for what has to go as a stored file."""
+    """Decodes a file's content. None for what has to go as a stored file."""
     with suppress(UnicodeError):
         if len(content) <= INLINE_BYTES and b"\0" not in content and not content.startswith(b"ref:"):
             return content.decode()

@@ -108,7 +108,7 @@ class Listing(Struct):
 
 
 def tool_id(node: str, name: str) -> str:
-    """It is made from the name before `virtualize`, so that a rename does not change it."""
+    """Makes an id from the name before `virtualize`, so that a rename does not change it."""
     return md5(f"{node}/{name}".encode(), usedforsecurity=False).hexdigest()
 
 
@@ -134,5 +134,5 @@ def is_within(path: str, prefix: str) -> bool:
 
 
 def parents(path: str) -> list[str]:
-    """From the top down, without the root."""
+    """Lists the paths above one, from the top down and without the root."""
     return [path[:at] for at, character in enumerate(path) if character == "/"]

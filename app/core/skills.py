@@ -34,7 +34,7 @@ class SkillFile(Struct):
 
 
 class WrittenSkill(Struct):
-    """It is also the arguments of a skillhub's `publish`."""
+    """A skill's files, which are also the arguments of a skillhub's `publish`."""
 
     id: str
     files: list[SkillFile]
@@ -78,7 +78,7 @@ def is_relative_path(path: str) -> bool:
 
 
 def _load(text: str, lines_before: int) -> dict[str, Any]:
-    """Every scalar stays text, so that version 1.10 is not 1.1."""
+    """Parses front matter. Every scalar stays text, so that version 1.10 is not 1.1."""
     # Imported here, since every command loads this module.
     import yaml
 
@@ -102,7 +102,7 @@ def _whole(text: str) -> str:
 
 
 def _quoted(field: re.Match[str]) -> str:
-    """It keeps its number of lines, for the sake of a later error."""
+    """Quotes a field's value. It keeps its number of lines, for the sake of a later error."""
     return f"{field[1]}: {json.dumps(' '.join(field[2].split()), ensure_ascii=False)}" + "\n" * field[2].count("\n")
 
 

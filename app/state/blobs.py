@@ -29,7 +29,7 @@ READERS = 2
 
 
 class Blobs:
-    """Blobs take few of the database's threads, so any other write waits for one chunk at most."""
+    """Stores blobs on few of the database's threads, so any other write waits for one chunk at most."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -41,7 +41,7 @@ class Federation(Mirror[datetime]):
         """What all its replicas call themselves in `X-TB-Via`. It is read with the hosts, before any request."""
 
     def allows(self, host: str) -> bool:
-        """A name covers its subdomains."""
+        """Whether a host is on the list. A name covers its subdomains."""
         host = bare_host(host) or ""
         labels = host.split(".")
         covering = [host] if literal_address(host) else [".".join(labels[at:]) for at in range(len(labels))]

@@ -26,7 +26,7 @@ def add(connection: Connection, call: Passing, frame: str, expires_at: datetime)
 
 
 def of_replica(connection: Connection, replica: str) -> list[Passing]:
-    """Those that it is to pass on, and those that it waits for."""
+    """Lists the calls that a replica is to pass on, and those that it waits for."""
     is_its = (calls.c.replica == replica) | (calls.c.origin == replica)
     query = select(*calls.c[Passing.__struct_fields__]).where(is_its, calls.c.expires_at > now())
     return [Passing(*row) for row in connection.execute(query)]

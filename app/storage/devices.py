@@ -26,14 +26,14 @@ def path_of(connection: Connection, device_id: str) -> str | None:
 
 
 def arrive(connection: Connection, place: Whereabouts) -> None:
-    """It is part of a change that has begun."""
+    """Notes where a device is, within a change that has begun."""
     connection.execute(delete(devices).where(devices.c.path == place.path))
     connection.execute(insert(devices).values(asdict(place)))
     changes.mark(connection, "device", place.path)
 
 
 def leave(connection: Connection, sessions: list[str]) -> None:
-    """A device that has connected again meanwhile has another session, and stays online."""
+    """Marks the sessions' devices as offline. One that has connected again has another session, and stays online."""
     changes.begin(connection)
     leaving = update(devices).values(session=None, replica=None, last_seen_at=now()).returning(devices.c.path)
     for start in range(0, len(sessions), mounts.MANY):

@@ -165,7 +165,7 @@ def copy(source: Connection, target: Connection) -> None:
 
 
 def _copy_content(source: Connection, target: Connection, row: dict[str, Any]) -> str | None:
-    """A blob gets a new id, since an export may come back to the installation that still has the old one."""
+    """Copies an entry's blob under a new id, since an export may come back to where the old one still is."""
     blob_id, size = row["blob_id"] and new_blob_id(), len(row["content"] or b"")
     if blob_id:
         target.execute(insert(blobs).values(id=blob_id, expires_at=None))

@@ -48,7 +48,7 @@ def add(connection: Connection, queued: Queued, arguments: bytes, repeat_key: st
 
 
 def save(connection: Connection, queued: Queued, ending: bytes | None = None) -> None:
-    """`ending` takes the place of the arguments, which a finished operation has no use for."""
+    """Stores a change. `ending` takes the place of the arguments, which a finished operation has no use for."""
     values = _changing(queued) | ({} if ending is None else {"content": ending})
     connection.execute(update(operations).where(operations.c.id == queued.operation.operation_id).values(values))
 
@@ -63,7 +63,7 @@ def repeated(connection: Connection, repeat_key: str) -> Queued | None:
 
 
 def content(connection: Connection, queued: Queued) -> bytes:
-    """Its arguments until it is completed, and then its result or error."""
+    """Gives an operation's arguments until it is completed, and then its result or error."""
     found: bytes = connection.scalars(
         select(operations.c.content).where(operations.c.id == queued.operation.operation_id)
     ).one()
@@ -71,14 +71,14 @@ def content(connection: Connection, queued: Queued) -> bytes:
 
 
 def next_for(connection: Connection, device_id: str, holder: str, *, lock: bool = False) -> Queued | None:
-    """The oldest that can be claimed."""
+    """Finds the oldest operation that can be claimed."""
     is_its = (operations.c.device_id == device_id) & (operations.c.device_holder == holder)
     query = select(operations.c.record).where(is_its, _is_claimable()).order_by(operations.c.number).limit(1)
     return _first(connection, query.with_for_update(skip_locked=True) if lock else query)
 
 
 def with_work(connection: Connection) -> set[tuple[str, str]]:
-    """The devices that could claim something now, each with the key that could."""
+    """Lists the devices that could claim something now, each with the key that could."""
     query = select(operations.c.device_id, operations.c.device_holder).where(_is_claimable()).distinct()
     return {(row.device_id, row.device_holder) for row in connection.execute(query)}
 
@@ -141,7 +141,7 @@ def _first(connection: Connection, query: Select[Any]) -> Queued | None:
 
 
 def _as_it_stands(record: object) -> Queued:
-    """Expiry is never written down, so it needs no replica to be running at the time."""
+    """Reads a record, as expired if its time is over. That is never written, so no replica need be running then."""
     queued = msgspec.convert(record, Queued)
     operation = queued.operation
     if operation.state in UNFINISHED and operation.expires_at <= now():

@@ -25,7 +25,7 @@ def secret_of(path: str) -> str:
 
 
 def load(connection: Connection, paths: list[str] | None = None) -> dict[str, StoredMount]:
-    """By path. It may give more than those asked for."""
+    """Gives mounts by path, and perhaps more than those asked for."""
     query = select(mounts.c.record, mounts.c.health, mounts.c.digest)
     rows = connection.execute(query if paths is None or len(paths) > MANY else query.where(mounts.c.path.in_(paths)))
     found = [StoredMount(msgspec.convert(r.record, Mount), msgspec.convert(r.health, Health), r.digest) for r in rows]
@@ -119,7 +119,7 @@ def heads(connection: Connection, path: str) -> list[ToolHead]:
 
 
 def for_search(connection: Connection, path: str) -> list[ListedTool]:
-    """Without their details."""
+    """Gives a mount's tools without their details."""
     query = select(*mount_tools.c[ListedTool.__struct_fields__[:-1]]).where(mount_tools.c.mount == path)
     return [
         ListedTool(**row._asdict(), detail=b"") for row in connection.execute(query.order_by(mount_tools.c.position))

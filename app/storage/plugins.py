@@ -52,7 +52,7 @@ def every(connection: Connection) -> dict[str, Plugin]:
 
 
 def put(connection: Connection, plugin: Plugin, token: str | None) -> None:
-    """`token` is encrypted. Without one, a plugin that takes a platform token keeps its own."""
+    """Stores a plugin and its encrypted `token`. Without one, a plugin that takes a platform token keeps its own."""
     changes.begin(connection)
     connection.execute(delete(plugins).where(plugins.c.id == plugin.id))
     connection.execute(insert(plugins).values(id=plugin.id, record=plugin))
@@ -70,7 +70,7 @@ def remove(connection: Connection, plugin_id: str) -> bool:
 
 
 def _note_change(connection: Connection, plugin_id: str) -> None:
-    """Its mounts are listed again, since it may now export other tools."""
+    """Has the plugin's mounts listed again, since it may now export other tools."""
     changes.mark(connection, "plugins")
     its_mounts = mounts.c.record["config"]["provider"].as_string() == plugin_id
     connection.execute(update(mounts).where(its_mounts).values(due_at=now()))

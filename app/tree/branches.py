@@ -45,7 +45,7 @@ async def branch_of(mounts: Mounts, principal: Principal, top: Node, depth: int)
     asking = asyncio.Semaphore(AT_ONCE)
 
     async def children(node: Node) -> list[Node] | None:
-        """None for a mounted tree that fails or is slow, unless it is the one that was asked for."""
+        """Lists a node's children. None for a mounted tree that fails or is slow, unless it was asked for."""
         if node is top or not _is_far(mounts, node):
             return await mounts.children(principal, node)
         with suppress(BridgeError, TimeoutError):

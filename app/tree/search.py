@@ -54,7 +54,7 @@ class TreeSearch:
         self._work = work
 
     async def search(self, context: RequestContext, arguments: dict[str, Any], headers: Mapping[str, str]) -> TreePage:
-        """`headers` has what a gateway that has mounted this one asks besides."""
+        """Gives a page of hits. `headers` has what a gateway that has mounted this one asks besides."""
         query, others = convert(arguments, TreeQuery), self._mounts.other_trees
         rules = _without(context.principal.tool_rules("read"), others)
         index, feedback = await self._indexer.index(), await self._tips.titles()
@@ -100,7 +100,7 @@ class TreeSearch:
 
 
 def _without(rules: Rules, others: list[Provider[Any]]) -> Rules:
-    """The index has their tools too, for the catalog's search."""
+    """Hides the tools of other trees, which the index has only for the catalog's search."""
     hiding = [Rule((*each.path.split("/"), ANY, ANY_NUMBER)) for each in others]
     return Rules.of(rules.allow, [*rules.deny, *hiding]) if hiding else rules
 

@@ -93,7 +93,7 @@ class FileEntrance:
     async def _download(
         self, request: AnyRequest, context: RequestContext, path: str, scope: Scope, receive: Receive, send: Send
     ) -> None:
-        """Once it has begun, a failure can only be told by ending short of the Content-Length."""
+        """Sends a file. Once that has begun, a failure can only be told by ending short of the Content-Length."""
         out: Any = send
         has_begun = False
         watch_for_hangup(request, context)

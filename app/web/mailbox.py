@@ -81,7 +81,7 @@ class MailboxEntrance:
 
 
 def _completion(content: bytes, max_nesting: int) -> tuple[Completing, bytes]:
-    """Also gives its result or error, with numbers as the device wrote them."""
+    """Checks a completion, and also gives its result or error with numbers as the device wrote them."""
     given = convert(decode_object(content, max_nesting), Completing)
     result = msgspec.json.decode(content, type=Ending).result
     if given.outcome == "succeeded" and (not result or given.error):

@@ -21,7 +21,7 @@ CREATE INDEX IF NOT EXISTS by_age ON operations (begun_at);
 
 
 class Journal:
-    """Its methods wait for the disk, and are for one thread at a time."""
+    """A SQLite file of operations. Its methods wait for the disk, and are for one thread at a time."""
 
     def __init__(self, file: Path) -> None:
         file.touch(mode=0o600)
@@ -33,7 +33,7 @@ class Journal:
         """Lets the service say when an operation was claimed with another journal, which may have run it."""
 
     def ending_of(self, operation_id: str) -> bytes | None:
-        """None if it was never begun, and `BEGUN` if its end was never written."""
+        """Gives how an operation ended: None if it was never begun, and `BEGUN` if its end was never written."""
         row = self._database.execute("SELECT ending FROM operations WHERE id = ?", [operation_id]).fetchone()
         return row[0] if row else None
 

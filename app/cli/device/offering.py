@@ -35,7 +35,7 @@ class Offering:
 
     @classmethod
     async def of(cls, service: Service, *, read_only: bool) -> "Offering":
-        """A tag is a node. The names above it are left out as far as all tools share them."""
+        """Offers the operations. A tag is a node, and the names above it that all tools share are left out."""
         everyone = Principal("", "", [Scope(pattern="**", actions=["read", "call"])])
         top = await service.mounts.find(everyone, [APIS])
         found = [tool async for tool in service.mounts.external_tools(everyone, top)]
@@ -119,7 +119,7 @@ def _reword_for_a_device(error: ErrorBody) -> None:
 
 
 def _path_of(tool: Target, shared: int) -> str:
-    """A mount's node cannot have every name that a tag can: the vowel marks of Thai or Hindi are not letters."""
+    """Gives a tool's path below the mount. A tag with Thai or Hindi vowel marks, which are not letters, is renamed."""
     *above, name = tool.path.split("/")[shared:]
     fit = [
         each if SEGMENT.fullmatch(each) else f"{''.join(filter(str.isalnum, each))}_{tool_id('', each)[:6]}"

@@ -55,7 +55,7 @@ def run_device(
 
 
 async def _until_stopped(dialer: Dialer, worker: Worker) -> None:
-    """However it ends, what is in progress is finished first. A second signal does not wait for that."""
+    """Runs until a signal or a refusal, and then finishes what is in progress. A second signal does not wait."""
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
 
     def stop() -> None:
@@ -83,7 +83,7 @@ async def _until_stopped(dialer: Dialer, worker: Worker) -> None:
 
 @contextmanager
 def _journal(home: Path, device_id: str) -> Iterator[Journal]:
-    """It goes by the id alone, so that it outlasts a change of the document, the options or the service's address."""
+    """Opens and locks the journal. It goes by the id alone, so it outlasts a change of document, options or address."""
     folder = home / JOURNALS
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.mkdir(mode=0o700, exist_ok=True)

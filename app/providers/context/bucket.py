@@ -38,7 +38,7 @@ class BucketConfig(Input):
 
 
 class Bucket:
-    """It connects when it is first used, and lets go when it has been idle."""
+    """A client that connects when it is first used, and lets go when it has been idle."""
 
     def __init__(
         self, service: Service, mount: Mount, config: BucketConfig, secret: str, seconds: float, ca: str | None
@@ -156,7 +156,7 @@ class Bucket:
 
 @contextmanager
 def _without_aws_variables() -> Iterator[None]:
-    """A new client takes a token, an endpoint or an encryption key from these, and has no setting against that."""
+    """Hides `AWS_*` from a new client, which has no setting against taking a token or an endpoint from them."""
     hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("AWS_")}
     try:
         yield

@@ -83,7 +83,7 @@ COMMANDS = {
 
 
 def needs_of(action: Action) -> tuple[Need, ...]:
-    """A command takes no `call`, but whoever denies or holds every call means these too."""
+    """Lists what a command takes. That is no `call`, but whoever denies or holds every call means these too."""
     return tuple(dict.fromkeys(["read", action, "unbarred"]))
 
 

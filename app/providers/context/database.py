@@ -88,7 +88,7 @@ class DatabaseStore(Store):
             )
 
     def _check_room(self, before: Entry | None, entry: Entry, used: Usage) -> None:
-        """A change that needs no more room passes, even where a limit was lowered."""
+        """Refuses a change that passes a quota. One that needs no more room passes, even where a limit was lowered."""
         settings, growth = self._settings, entries.weight(entry) - entries.weight(before)
         if before is None and used.entries >= settings.store_entries:
             raise _no_room("The number of this store's entries", "store_entries", settings.store_entries, used.entries)

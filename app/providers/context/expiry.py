@@ -21,7 +21,7 @@ Ttl = Annotated[float, Meta(gt=0, le=10**9)]
 
 
 class Expiring(DeclaredProvider[Shape]):
-    """For a kind whose `config` has a `ttl`."""
+    """A mount that ends after the `ttl` in its `config`."""
 
     async def find(self, principal: Principal, segments: Segments) -> Node | Target | None:
         return None if await self._has_ended() else await super().find(principal, segments)
@@ -33,7 +33,7 @@ class Expiring(DeclaredProvider[Shape]):
         await self._has_ended()
 
     async def _has_ended(self) -> bool:
-        """Unmounts it if so."""
+        """Whether its time is over. If so, it is unmounted."""
         mine, ttl = self.mount, (self.mount.config or {}).get("ttl")
         if ttl is None or now() < mine.created_at + timedelta(seconds=ttl):
             return False

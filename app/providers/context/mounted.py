@@ -108,7 +108,7 @@ class StoreProvider(Expiring[StoreConfig], HoldsEntries):
             await self.store.close()
 
     async def declarations(self, asker: Asker) -> Declarations:
-        """They never depend on the store, but asking it keeps the mount's health true."""
+        """Gives the commands. They never depend on the store, but asking it keeps the mount's health true."""
         warnings = []
         try:
             await self.store.probe()
@@ -185,7 +185,7 @@ class StoreProvider(Expiring[StoreConfig], HoldsEntries):
         return await call.work.in_turn(call.context, self.store.level, folder, *window(opts))
 
     async def _search(self, call: Call, given: Search) -> Page:
-        """It may go through a whole store, so a caller has one at a time."""
+        """Searches in the caller's turn, since that may go through a whole store."""
         return await call.work.in_turn(call.context, self.store.search, given.query, *window(given.opts))
 
     def _check_size(self, size: int) -> None:
@@ -196,7 +196,7 @@ class StoreProvider(Expiring[StoreConfig], HoldsEntries):
         return f"{SCHEME}{self.path}/{path}"
 
     async def _text(self, context: RequestContext, content: Opened) -> str | None:
-        """None for what is too large to come inline, or is not UTF-8."""
+        """Reads a content as text. None for what is too large to come inline, or is not UTF-8."""
         if content.facts.size > INLINE_BYTES:
             return None
         await context.hold(content.facts.size)

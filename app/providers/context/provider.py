@@ -105,7 +105,7 @@ class ContextProvider(StoreProvider):
         return self._meta(await self.store.put(context, given.path, content, labeller))
 
     def _content(self, given: str | Raw, checked: Checked) -> Opened:
-        """A string has no type of its own."""
+        """Gives what is to be stored. A string has no type of its own."""
         if isinstance(given, Raw):
             content = Opened.of(bytes(given), media.JSON)
         else:
@@ -138,7 +138,7 @@ def _check_version(path: str, wanted: str | None, present: Entry | None) -> None
 
 
 def _parsed(text: str) -> Raw | str:
-    """Numbers stay as they were written. What only claims to be JSON stays text."""
+    """Gives JSON as it was written, and what only claims to be JSON as text."""
     with suppress(msgspec.MsgspecError, RecursionError):
         return msgspec.json.decode(text, type=Raw)
     return text

@@ -82,7 +82,7 @@ class BucketStore(Store):
         return Page(shown, names[limit - 1] if len(names) > limit else None)
 
     async def search(self, query: str, after: str, limit: int) -> Page:
-        """S3 lists no metadata, so each object is asked for its own. A page looks at only so many."""
+        """Asks each object for its metadata, which S3 does not list. A page looks at only so many."""
         hits: list[Entry | str] = []
         async with self._bucket.using() as client:
             keys = await _keys(client, "", after, SEARCHED_AT_ONCE)
@@ -99,7 +99,7 @@ class BucketStore(Store):
         return Found(found.entry, self._content(found)) if found else None
 
     async def put(self, context: RequestContext, path: str, content: Opened | None, labeller: Labeller) -> Entry:
-        """The lease orders our own writers on any server. The condition catches other programs, if it is heeded."""
+        """Writes under a lease, which orders our own writers, and on a condition, which catches other programs."""
         from obstore.exceptions import AlreadyExistsError, PreconditionError
 
         mark = secrets.token_hex(8)

@@ -53,11 +53,11 @@ class Store(ABC):
 
     @abstractmethod
     async def open(self, context: RequestContext, path: str) -> Found | None:
-        """Its content is that of the version found, or reading it fails."""
+        """Finds an entry. Its content is that of the version found, or reading it fails."""
 
     @abstractmethod
     async def put(self, context: RequestContext, path: str, content: Opened | None, labeller: Labeller) -> Entry:
-        """With no `content`, the present entry keeps its own, and `labeller` must refuse if there is none."""
+        """Writes an entry. With no `content` the present one keeps its own, and `labeller` must refuse a new one."""
 
     @abstractmethod
     async def delete(self, context: RequestContext, path: str) -> None: ...

@@ -116,7 +116,7 @@ class DeclaredProvider(Registered[Target], Generic[Shape]):
         return (await self._listed()).get(f"{self.path}/{segments[0]}")
 
     async def listed_tool(self, principal: Principal, segments: Segments) -> Node | Target | None:
-        """Never asks the server, since its failure would be that of the whole list."""
+        """Finds a tool in the stored list. It never asks the server, whose failure would be that of the whole list."""
         return await self.find(principal, segments) if self.stored.digest or not segments else None
 
     async def by_id(self, tool_id: str) -> Target | None:
@@ -137,7 +137,7 @@ class DeclaredProvider(Registered[Target], Generic[Shape]):
         return list((await self._listed()).values())
 
     async def tools_below(self, principal: Principal, node: Node) -> AsyncIterator[Target]:
-        """Never asks the server, so that a list of every mount's tools does not wait for one of them."""
+        """Yields the stored tools. It never asks the server, so a list of every mount's tools waits for none."""
         if self._rules_pass(principal) is not False:
             for tool in (await self._listed()).values():
                 if tool.path.startswith(f"{node.path}/"):

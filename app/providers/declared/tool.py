@@ -30,7 +30,7 @@ INSPECTED_LENGTH = 4_000
 
 
 class DeclaredTool:
-    """Making one takes time in step with its schemas, so that is for a thread."""
+    """A stored tool, made ready for use. That takes time in step with its schemas, so it is done in a thread."""
 
     def __init__(self, detail: ToolDetail, size: int) -> None:
         self.detail = detail
@@ -100,7 +100,7 @@ class DeclaredDescription(Description):
         return portable_schema(self._tool.operation, self._tool.schemas, dialect, self.controls)
 
     def from_invoke(self, parameters: dict[str, Any], request_body: Any) -> dict[str, Any]:
-        """Most of these tools have no body, and models put their arguments in either place."""
+        """Takes the arguments from both places, since most of these tools have no body and models use either."""
         has_body = any(each.argument == BODY for each in self._tool.operation.parameters)
         if not has_body and (request_body is UNSET or request_body in EMPTY):
             return parameters

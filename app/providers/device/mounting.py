@@ -22,7 +22,7 @@ from app.storage import devices, mounts
 
 
 async def mount_device(service: Service, session: Session, hello: Hello) -> Ready:
-    """A device that exposes what it did before costs one small write, and leaves the tree and the index alone."""
+    """Stores a device's mount and whereabouts. If it exposes what it did before, the tree and the index stay."""
     principal, registry, most = session.principal, service.registry, service.settings.max_mount_tools
     if hello.device_id != session.device_id:
         raise invalid("`deviceId` must be the one in the URL.", "bad_frame")

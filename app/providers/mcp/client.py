@@ -38,7 +38,7 @@ class _Session(Struct):
 
 
 class McpClient:
-    """Each caller has a session of its own, since a server may keep in one what another caller must not see."""
+    """Keeps a session for each caller, since a server may hold in one what another caller must not see."""
 
     def __init__(
         self, path: str, settings: Settings, link: Callable[[], Link], on_change: Callable[[Asker], object]
@@ -69,7 +69,7 @@ class McpClient:
         return pages, [f"Only the first {MOST_PAGES} pages of its list were read."]
 
     async def call_tool(self, asker: Asker, name: str, arguments: bytes, mirrored: Any, *, only_reads: bool) -> Bulk:
-        """`mirrored` is the tool's schema, if that asks for arguments to be repeated in headers."""
+        """Calls a tool. `mirrored` is the tool's schema, if that asks for arguments to be repeated in headers."""
         own = Errand(asker, only_reads, arguments)
         if mirrored and not find_invalid_x_mcp_header(mirrored):
             own.headers = mcp_param_headers(x_mcp_header_map(mirrored), msgspec.json.decode(arguments))

@@ -27,7 +27,7 @@ class OAuthClient(Input):
 
 
 class OAuthWay:
-    """What was found out about its server is kept as a secret, so every replica has it."""
+    """Makes a mount's link from what was found out about its server. That is a secret, so every replica has it."""
 
     def __init__(
         self, service: Service, mount: Mount, url: str, config: ServerConfig, client: OAuthClient | None
@@ -99,7 +99,7 @@ class OAuthWay:
 
 
 def checked_redirect(given: str) -> str:
-    """A code may go to a program on the admin's own machine, and nowhere else."""
+    """Refuses a `redirectUri` that would send a code anywhere but to the admin's own machine."""
     url = web_url(given)
     address = literal_address(url.raw_host or "") if url else None
     if not (url and (url.raw_host == "localhost" or (address and address.is_loopback))) or set(given) & set("@#\\"):

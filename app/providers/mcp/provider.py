@@ -59,7 +59,7 @@ class McpConfig(ServerConfig, kw_only=True):
 
     @property
     def binding(self) -> Binding | None:
-        """With OAuth it is made from what the server says, and `authRef` is not used."""
+        """None with OAuth, whose binding is made from what the server says."""
         return None if self.auth else super().binding
 
     @property

@@ -119,7 +119,7 @@ class Wire:
         await self._post({"method": method} | ({"params": params} if params else {}), self.headers, errand.get().asker)
 
     async def run(self, *_: Any, **__: Any) -> None:
-        """There is nothing to receive between requests."""
+        """Does nothing, since there is nothing to receive between requests."""
 
     async def end(self, asker: Asker) -> None:
         if SESSION_HEADER in self.headers:

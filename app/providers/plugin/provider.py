@@ -66,7 +66,7 @@ class PluginProvider(DeclaredProvider[PluginConfig]):
 
     @property
     def origin(self) -> str | None:
-        """Its tools are still described once the plugin has gone."""
+        """None once the plugin has gone, when its tools are still described."""
         plugin = self._service.plugins.rows.get(self.config.provider)
         return origins_of(plugin.endpoint)[0] if plugin else None
 
@@ -139,7 +139,7 @@ class PluginProvider(DeclaredProvider[PluginConfig]):
         return {name: value for name, value in context.items() if value is not None}
 
     def _outage(self, reply: Reply) -> BridgeError:
-        """A plugin has no statuses of its own, so one that comes without our form of error means that it is broken."""
+        """Words a refusal that is not in our form as an outage, since a plugin has no statuses of its own."""
         reply.advice = "An admin can register the plugin again, and give it its token."
         error = failure(reply, "POST")
         error.body.code, error.status = "unavailable", STATUS["unavailable"]
@@ -166,7 +166,7 @@ class PluginProvider(DeclaredProvider[PluginConfig]):
         return export
 
     def _way(self) -> tuple[Export, Link]:
-        """They are made again when the plugin or the mount's secret has changed."""
+        """Gives the export and the link, which are made again when the plugin or the mount's secret has changed."""
         plugin, name = self._plugin(), self.config.auth_ref
         secret = read_secret(self._service.vault.get, name) if name else None
         value = secret.value if secret else None
@@ -225,7 +225,7 @@ class ContextExport(Expiring[PluginConfig], PluginProvider):
         return Reply(200, {}, b"null" if content == b'""' else content)
 
     def _commands(self) -> list[str]:
-        """Those that the export declares. One that names none has the four that every context has."""
+        """Lists the commands that the export declares, or the basic ones if it names none."""
         export = self._export(self._plugin())
         declared = commands.BASIC if export.methods is None else export.methods
         return [name for name in commands.COMMANDS if name in map(str.lower, [*declared, *export.capabilities])]
@@ -243,5 +243,5 @@ def _encoded(content: bytes) -> str:
 
 
 def _secret_parts(parts: dict[str, str]) -> list[str]:
-    """A secret of several fields may also hold a region or a user's name, which a reply may well show."""
+    """Picks the fields of a secret to mask. It may also hold a region or a user's name, which a reply may show."""
     return [value for name, value in parts.items() if is_credential_name(name)]

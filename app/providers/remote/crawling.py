@@ -20,7 +20,7 @@ SKIPPED_KINDS = ("builtin", "remote")
 
 
 async def crawl(gateway: Gateway, mount: str, most: int) -> Declarations:
-    """A node that cannot be read costs only itself."""
+    """Lists the gateway's tools, breadth first. A node that cannot be read costs only itself."""
     tools: list[dict[str, Any]] = []
     warnings: list[str] = []
 

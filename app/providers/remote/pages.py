@@ -33,7 +33,7 @@ class Command(Struct, rename="camel"):
 
 
 class Page(Struct):
-    """Its paths start at the mount."""
+    """A page of help, whose paths start at the mount."""
 
     node: NodeInfo
     cmds: list[Command] = []
@@ -54,7 +54,7 @@ def is_path(text: str) -> bool:
 
 
 def read_page(content: bytes, mount: str, base_path: str, rest: str, most: int) -> Page:
-    """`rest` is the path that was asked for, and `base_path` that of the mount's URL, which may name a subtree."""
+    """Checks the help that was asked for at `rest`, and rewrites its paths. `base_path` is that of the mount's URL."""
     if len(content) > PAGE_BYTES:
         raise bad_reply(mount, f"gave help of over {PAGE_BYTES} bytes")
     if (page := decoded(content, Page)) is None:
@@ -90,7 +90,7 @@ def as_tool(command: Command) -> dict[str, Any]:
 
 
 def _is_of_sibling(node: str, command: Command) -> bool:
-    """An older Specbridge lists an endpoint under each of its tags, with the path that it has under the first."""
+    """Whether a command's path is under a sibling, as an older Specbridge lists an endpoint that has several tags."""
     home = command.path.removeprefix("/").rpartition("/")[0]
     return home != node and node.count("/") >= 3 and home.rpartition("/")[0] == node.rpartition("/")[0]
 

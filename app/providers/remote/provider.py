@@ -188,7 +188,7 @@ class RemoteProvider(DeclaredProvider[RemoteConfig]):
                 return found
 
     def _is_open(self, principal: Principal, item: TreeItem) -> bool:
-        """Also gives the hit the name and the text that `virtualize` does."""
+        """Whether the principal may call a hit, which also gets the name and the text that `virtualize` gives it."""
         tool, virtualize = item.tool, folded(self.mount.virtualize)
         for name, head in shown([self._head(item.path, tool.name, tool.description, tool.effect)], virtualize):
             tool.name, tool.description = name, virtualize.describe.get(head.name, tool.description)
@@ -196,7 +196,7 @@ class RemoteProvider(DeclaredProvider[RemoteConfig]):
         return False
 
     async def _for_a_list(self, ask: Callable[[], Awaitable[Answered]]) -> Answered | None:
-        """None if the gateway fails or is slow, or lately was."""
+        """Asks within a list's time. None if the gateway fails or is slow, or lately was."""
         if monotonic() < self._down_until:
             return None
         try:
@@ -213,7 +213,7 @@ class RemoteProvider(DeclaredProvider[RemoteConfig]):
         return description
 
     def _known_help(self, rest: str) -> Page | None:
-        """What `_help_of` last gave. A node's page stands in only if it has the schema, or lacks the tool."""
+        """Gives what `_help_of` last did. A node's page stands in only if it has the schema, or lacks the tool."""
         if page := self._gateway.known(rest):
             return page
         above = self._gateway.known(rest.rpartition("/")[0])
@@ -257,7 +257,7 @@ class RemoteProvider(DeclaredProvider[RemoteConfig]):
         )
 
     def _tools_of(self, page: Page) -> list[Target]:
-        """They are made once for each page, since a call looks through them."""
+        """Gives a page's tools. They are made once, since each call looks through them."""
         if page.tools is None or page.tools[0] != self.mount.virtualize:
             node = f"{self.path}/{page.node.path}".rstrip("/")
             heads = [self._head(node, each.name, each.h, each.effect) for each in page.cmds]

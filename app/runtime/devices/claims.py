@@ -123,5 +123,5 @@ def _check_lease(queued: Queued, lease_id: str) -> None:
 
 
 def _is_same(one: bytes, other: bytes) -> bool:
-    """A client may write the same value in another order."""
+    """Compares two JSON values, whose fields a client may write in another order."""
     return one == other or bool(msgspec.json.decode(one) == msgspec.json.decode(other))

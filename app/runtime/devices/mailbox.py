@@ -153,7 +153,7 @@ def ask_to_cancel(connection: Connection, queued: Queued, why: BridgeError | Non
 
 
 def whole(connection: Connection, queued: Queued) -> Operation:
-    """With its result or error."""
+    """Gives an operation with its result or error."""
     if queued.operation.state in (*UNFINISHED, "expired"):
         return queued.operation
     ending = msgspec.json.decode(mailbox.content(connection, queued), type=Ending)
@@ -167,7 +167,7 @@ def _open_to(principal: Principal, queued: Queued | None, device_id: str | None,
 
 
 def _may(principal: Principal, queued: Queued, need: Need) -> bool:
-    """Another key or client of the same owner may have been kept from this tool, so it needs the right itself."""
+    """Whether an operation is open to a principal. Another key of its owner needs the right to the tool itself."""
     operation, effect = queued.operation, queued.effect
     tool = Target(path=operation.target_path, kind="", summary="", effect=effect, original_name=queued.original_name)
     is_owners = principal.owner == operation.caller.owner and tool.permits(principal, need, effect)

@@ -25,7 +25,7 @@ CLOCK_MARGIN_SECONDS = 30
 
 
 class Relay:
-    """It reads the database only while this process holds a socket or waits for an answer."""
+    """Polls the database for calls and answers, but only while this process holds a socket or waits for one."""
 
     def __init__(self, database: Database, replica: str, sessions: Mapping[str, Session]) -> None:
         self._database = database

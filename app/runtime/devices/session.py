@@ -66,7 +66,7 @@ class Session:
             del self._waiting[call_id]
 
     def hear(self, answer: Answer) -> None:
-        """The first answer to a call counts. One that nobody waits for any more is dropped."""
+        """Hands an answer to the call that waits for it. A second or a late one is dropped."""
         waiting = self._waiting.get(answer.id)
         if waiting and not waiting.done():
             waiting.set_result(answer)
@@ -96,7 +96,7 @@ class Session:
         self.close(TRY_AGAIN if error.body.retryable else POLICY_VIOLATION, error.body.reason, Refusal(error.body))
 
     def close(self, code: int, reason: str, last: Frame | None = None) -> None:
-        """It takes effect at once, however slowly the device reads."""
+        """Closes the socket. That takes effect at once, however slowly the device reads."""
 
         async def say_goodbye() -> None:
             if last:
@@ -108,7 +108,7 @@ class Session:
             self._end()
 
     async def finish(self) -> None:
-        """Is called when nothing more will be read."""
+        """Ends the calls that wait, and sends what is left to say, once nothing more will be read."""
         self._end()
         await self._telling.finish(TELL_SECONDS)
 

@@ -116,7 +116,7 @@ class Switchboard:
         await self._relay.close()
 
     async def _note_those_left(self) -> None:
-        """Those that leave together, as at a shutdown, share one write."""
+        """Marks devices as offline. Those that leave together, as at a shutdown, share one write."""
         async with self._noting:
             if left := list(self._left):
                 await self._feed.write(devices.leave, left)

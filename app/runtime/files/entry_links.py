@@ -36,7 +36,7 @@ class EntryLinkHolder(LinkHolder):
 
 
 class EntryLinks:
-    """It is also the authenticator of those who follow one. A link holds all that it needs, so none is stored."""
+    """Makes links, and authenticates those who follow one. A link holds all that it needs, so none is stored."""
 
     def __init__(self, settings: Settings, database: Database, cipher: Cipher) -> None:
         self._settings = settings

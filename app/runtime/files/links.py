@@ -23,7 +23,7 @@ LINKED = re.compile("/~files/((?:file|reply)_[0-9a-f]{24})")
 
 
 class LinkHolder(Principal):
-    """Has no scopes, and limits of its own, so that those who are given a link cannot crowd out the file's owner."""
+    """Someone who follows a link. They have no scopes, and limits of their own, so as not to crowd out the owner."""
 
     def __init__(self, file_owner: str) -> None:
         super().__init__(f"link:{file_owner}", "link", ())
@@ -31,7 +31,7 @@ class LinkHolder(Principal):
 
 
 class Links:
-    """It is also the authenticator of those who follow one."""
+    """Makes links, and authenticates those who follow one."""
 
     def __init__(self, settings: Settings, database: Database) -> None:
         self._settings = settings

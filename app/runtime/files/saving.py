@@ -95,7 +95,7 @@ class Saver:
         return int(length) if is_of_the_body and re.fullmatch("[0-9]{1,18}", length) else 0
 
     async def _in_time(self, arriving: Arriving) -> AsyncIterator[bytes]:
-        """A file may take long, as long as it keeps coming."""
+        """Yields a reply's pieces. It may take long, as long as they keep coming."""
         loop, silence = asyncio.get_running_loop(), arriving.seconds
         while True:
             try:

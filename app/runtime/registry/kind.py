@@ -29,7 +29,7 @@ class Asker(Struct, frozen=True):
 
     @classmethod
     def waiting(cls, principal: Principal) -> "Asker":
-        """For a caller of the present request that is not making a call."""
+        """Stands for a caller of the present request that is not making a call."""
         return cls(principal, None, trail.present().address)
 
     @property

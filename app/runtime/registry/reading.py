@@ -58,7 +58,7 @@ class Declarations(Struct):
 
 
 def read_listing(path: str, given: Declarations, most: int) -> Listing:
-    """A bad tool costs only itself."""
+    """Names and checks the tools. A bad tool costs only itself."""
     warnings, declared = list(given.warnings), dict[tuple[str, str], Declared]()
     for each in _each_tool(given):
         if not (isinstance(each.name, str) and _safe_name(each.name)):
@@ -91,7 +91,7 @@ def read_detail(tool: Declared, warnings: list[str]) -> ToolDetail:
 
 
 def effect_of(declared: Any) -> Effect:
-    """A tool that does not say that it only reads may write."""
+    """Reads an effect. A tool that does not say that it only reads may write."""
     return next((effect for effect in EFFECTS if effect == declared), "write")
 
 

@@ -10,7 +10,7 @@ SECRETS = "system/secret"
 
 
 def check_may_register(principal: Principal, path: str) -> None:
-    """It needs no knowledge of what is there, so its answer tells nothing of that."""
+    """Refuses a path by the principal's rights alone, so the answer tells nothing of what is there."""
     check_not_reserved(path)
     if not principal.may("register", path, "write"):
         raise _denied(f"This key may not `register` at /{path}.", "may_not_register")
@@ -48,7 +48,7 @@ def check_may_use_secrets(principal: Principal) -> None:
 
 
 def check_room(path: str, kind: str | None, kinds: Mapping[str, str]) -> None:
-    """Only a directory has nodes below it. `kinds` has every mount by path, and no `kind` stands for removal."""
+    """Refuses a change that would leave mounts below anything but a directory. No `kind` stands for removal."""
     for above in parents(path):
         if kinds.get(above, DIRECTORY) != DIRECTORY and kind:
             message = f"/{above} is a mount, and nothing can be mounted below it."

@@ -12,10 +12,11 @@ from app.runtime.places import Target
 from app.storage import blobs, entries, tables
 from benchmarks.harness.mcp import Mcp
 from tests.support.api import document
+from tests.support.configs import apply
 from tests.support.files import CONTENT, DRIVE, stored
 from tests.support.hosted import Hosted
 from tests.support.mounts import PluginServer, found, names, reason, register
-from tests.support.server import eventually, ok, scope
+from tests.support.server import Client, eventually, ok, scope
 from tests.support.steps import audit, settings_for, transaction
 from tests.support.stores import Shelf, follow
 
@@ -156,8 +157,13 @@ def test_a_link_opens_nothing_else_and_ends_with_its_key(admin, shelf):
     link = reader.get("a")["content"]
     assert follow(link).text == "text"
     assert {reason(follow({"$ref": link["$ref"][:-9] + end})) for end in ("", "A" * 9, "é")} == {(404, "bad_link")}
-    ok(admin.call("/system/sk/delete", id=reader.client.key_id))
-    assert reason(follow(link)) == (404, "bad_link")
+    [made] = ok(apply(admin, {"keys": {"named": {"scopes": [scope(f"{shelf.path}/**")]}}}))["changes"]
+    with Client(admin.url, made["secret"]) as named:
+        links = {reader.client.key_id: link, "named": Shelf(named, shelf.path).get("a")["content"]}
+    for key_id, each in links.items():
+        assert follow(each).text == "text"
+        ok(admin.call("/system/sk/delete", id=key_id))
+        assert reason(follow(each)) == (404, "bad_link")
 
 
 def test_an_entry_is_sent_only_with_its_readers_rights_and_as_it_was_approved(admin, shelf, api, domain):
