@@ -7,7 +7,7 @@ import msgspec
 import pytest
 import typer
 
-from app.cli.main import cli
+from app.cli.commands import cli
 from app.core.spec_settings import Override, SpecSettings, Virtualize
 from app.core.upstream_settings import Binding, Network
 from app.settings import Settings

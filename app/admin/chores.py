@@ -7,22 +7,42 @@ import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
-from app.admin.schedule import Schedule
 from app.core.collector import Collector
 from app.core.errors import BridgeError
+from app.core.loading import OnDemand
 from app.core.wire import now
 from app.runtime.service import Service
 from app.storage import accounts, approvals, audit, clients, grants, mailbox, replies
 from app.storage.database import Database
+
+if TYPE_CHECKING:
+    from app.admin.parts import Admin
 
 QUIET_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
 
+def admin_on_demand(service: Service) -> OnDemand["Admin"]:
+    """A replica that only serves agents never needs these parts, or the document readers that they import."""
+
+    def make() -> "Admin":
+        from app.admin.parts import Admin
+
+        return Admin(service)
+
+    return OnDemand(make)
+
+
 @asynccontextmanager
-async def chores(service: Service, schedule: Schedule, collector: Collector | None = None) -> AsyncIterator[None]:
+async def chores(service: Service, admin: OnDemand["Admin"], collector: Collector | None = None) -> AsyncIterator[None]:
+    async def refresh_documents() -> None:
+        await service.feed.keep_up()
+        if admin.made or any(each.settings.refresh for each in service.catalog.collections.values()):
+            await (await admin.get()).schedule.start_those_due()
+
     async def return_freed_memory() -> None:
         if collector:
             collector.collect_if_due(is_quiet=service.allowances.quiet_seconds > QUIET_SECONDS)
@@ -34,7 +54,7 @@ async def chores(service: Service, schedule: Schedule, collector: Collector | No
         asyncio.create_task(_repeat(0.5, service.meaning.keep_up)),
         asyncio.create_task(_repeat(1, service.webhook.tell_news)),
         asyncio.create_task(_repeat(3, return_freed_memory)),
-        asyncio.create_task(_repeat(1, schedule.start_those_due)),
+        asyncio.create_task(_repeat(1, refresh_documents)),
         asyncio.create_task(_repeat(1, service.registry.keep_up)),
         asyncio.create_task(_repeat(3, service.registry.tidy)),
         asyncio.create_task(_repeat(1, service.switchboard.keep_up)),
@@ -48,7 +68,8 @@ async def chores(service: Service, schedule: Schedule, collector: Collector | No
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
-        await schedule.close()
+        if admin.made:
+            await admin.made.schedule.close()
 
 
 async def _repeat(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:

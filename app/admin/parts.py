@@ -24,5 +24,5 @@ class Admin:
         self.overview = Overview(database, reporter)
         self.configurer = Configurer(database, feed, service.vault, service.registry, self.overview, self.publisher)
         self.applier = Applier(service, self.publisher)
-        self.schedule = Schedule(database, feed, catalog, self.publisher, service.audit)
+        self.schedule = Schedule(database, catalog, self.publisher, service.audit)
         self.seeder = Seeder(settings, database, catalog, self.publisher, self.configurer, service.audit)

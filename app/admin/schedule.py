@@ -9,7 +9,6 @@ from app.catalog.catalog import Catalog
 from app.core.errors import BridgeError
 from app.core.wire import now
 from app.state.audit import AuditLog
-from app.state.change_feed import ChangeFeed
 from app.storage import specs
 from app.storage.audit import Record
 from app.storage.database import Database
@@ -25,18 +24,14 @@ log = logging.getLogger(__name__)
 class Schedule:
     """Refreshes run side by side, and one server has only a share of them, so one that hangs delays no other."""
 
-    def __init__(
-        self, database: Database, feed: ChangeFeed, catalog: Catalog, publisher: Publisher, audit: AuditLog
-    ) -> None:
+    def __init__(self, database: Database, catalog: Catalog, publisher: Publisher, audit: AuditLog) -> None:
         self._database = database
-        self._feed = feed
         self._catalog = catalog
         self._publisher = publisher
         self._audit = audit
         self._running: dict[asyncio.Task[None], Collection] = {}
 
     async def start_those_due(self) -> None:
-        await self._feed.keep_up()
         scheduled = [each for each in self._catalog.collections.values() if each.origin and each.settings.refresh]
         states = await self._database.read(specs.refresh_states) if scheduled else {}
         for collection in sorted((c for c in scheduled if c.id in states), key=lambda c: states[c.id].checked_at):

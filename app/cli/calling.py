@@ -12,7 +12,8 @@ from app.cli.failures import print_error
 from app.cli.files import download, forget, with_files_stored, writing
 from app.cli.inputs import TreePath, json_object, place_of, tree_path
 from app.cli.invocation import Yes, common, confirm, connect, is_interactive
-from app.cli.output import busy, clean, command, note, print_json
+from app.cli.output import busy, command, note, print_json
+from app.cli.text import clean
 from app.core.errors import BridgeError, invalid
 
 if TYPE_CHECKING:

@@ -13,19 +13,14 @@ from typing import Any
 import msgspec
 import typer
 
-# Control characters, and those that reorder or break a line.
-UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from app.cli.text import clean
+
 LARGEST_HIGHLIGHTED = 50_000
 NARROWEST_PROSE = 24
 
 
 class Styled(str):
     """Text that was made safe before it was given a colour."""
-
-
-def clean(text: object) -> str:
-    """Escapes control characters. It uses JSON's escapes, so JSON text keeps its meaning."""
-    return UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", str(text).replace("\r\n", "\n"))
 
 
 def one_line(text: object) -> str:

@@ -4,16 +4,14 @@ import os
 from pathlib import Path
 from typing import Annotated, Literal
 
-import msgspec
 import typer
 
+from app.cli import serving
 from app.cli.bindings import Prefix, SecretAs
 from app.cli.config import Prune
 from app.cli.inputs import URL, place_of, tree_path
 from app.cli.invocation import common, connect
-from app.cli.output import say
 from app.core.errors import invalid
-from app.settings import Settings
 
 commands = typer.Typer()
 
@@ -24,21 +22,14 @@ def serve(
     paths: Annotated[
         list[Path] | None, typer.Argument(exists=True, help="Documents, folders or a configuration file.")
     ] = None,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8787,
-    workers: Annotated[int, typer.Option(min=1, help="How many processes.")] = 1,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = serving.HOST,
+    port: Annotated[int, typer.Option(min=0, max=serving.PORTS[-1], help="0 takes any free one.")] = serving.PORT,
+    workers: Annotated[int, typer.Option(min=1, help="How many processes.")] = serving.WORKERS,
     mock: Annotated[bool, typer.Option("--mock", help="Put the specs in PATHS in mock mode.")] = False,
     prune: Prune = False,
 ) -> None:
     """Run the service."""
-    from app.web import serving
-
-    def tell(line: str) -> None:
-        say(msgspec.json.encode({"message": line}).decode() if common(context).as_json else line)
-
-    # Workers start as `python -c`, which would otherwise look for modules in the working directory first.
-    os.environ["PYTHONSAFEPATH"] = "1"
-    serving.serve(Settings.from_environment(os.environ), paths or [], host, port, workers, mock, tell, prune=prune)
+    serving.serve(paths or [], host, port, workers, mock, prune, common(context).as_json)
 
 
 @commands.command()

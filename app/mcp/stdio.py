@@ -12,8 +12,7 @@ from uuid import uuid4
 import msgspec
 from msgspec import Struct
 
-from app.admin.chores import chores
-from app.admin.parts import Admin
+from app.admin.chores import admin_on_demand, chores
 from app.core import tracing
 from app.core.access import ADMIN_KEY_ID
 from app.core.errors import BridgeError, not_found
@@ -65,7 +64,7 @@ async def serve_stdio(
     # A wrong key or path is reported at the start, where a client shows it.
     async with client():
         session = Session(Methods(service), client)
-    async with tracing.exporting(), chores(service, Admin(service).schedule):
+    async with tracing.exporting(), chores(service, admin_on_demand(service)):
         await session.run()
 
 

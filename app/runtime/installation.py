@@ -12,8 +12,8 @@ from app.core.locks import locked
 from app.core.wire import now
 from app.people.webhook import signing_key
 from app.settings import Settings, SetupError
-from app.state import rate_limits
 from app.state.federation import fixed_hosts
+from app.state.rate_limits import RateLimiter
 from app.state.vault import Cipher
 from app.storage import ciphertexts, keys
 from app.storage.database import Database, database_url
@@ -29,7 +29,7 @@ def prepare(settings: Settings) -> str | None:
     # These would otherwise be first read, and refused, by a worker that is already expected to serve.
     AllowedHosts(settings.allow_hosts)
     ProxyVariables(settings)
-    rate_limits.storage_for(settings.redis_url)
+    RateLimiter(settings.redis_url)
     signing_key(settings)
     fixed_hosts(settings)
     url = database_url(settings)

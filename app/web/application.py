@@ -1,21 +1,18 @@
 """The ASGI application."""
 
+import re
 import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
-from litestar import Litestar, Response
-from litestar.datastructures import State
-from litestar.di import Provide
-from litestar.plugins import PluginProtocol
-from litestar.types import ASGIApp, Scope
+from litestar import Litestar
+from litestar.types import ASGIApp, Receive, Scope, Send
 
-from app.admin.chores import chores
-from app.admin.parts import Admin
+from app.admin.chores import admin_on_demand, chores
 from app.core import logs, tracing
 from app.core.collector import Collector
-from app.core.principal import Principal
+from app.core.loading import OnDemand
 from app.providers.standard import mount_standard
 from app.runtime.authentication import Authenticator, KeyAuthenticator
 from app.runtime.installation import prepare
@@ -23,26 +20,18 @@ from app.runtime.provider import Provider
 from app.runtime.service import Service
 from app.settings import Settings
 from app.upstream.net.transport import Transport
-from app.web import access, console, health
-from app.web.admin.routes import admin_router, description
+from app.web import health
+from app.web.framework import application_of
 from app.web.gate import Gate
-from app.web.http import ERROR, JSON, AnyRequest, context_of, error_of
-from app.web.oauth import browser, server
 from app.web.oauth.callers import OAuthAuthenticator
 from app.web.oauth.cookies import Cookies
 from app.web.sockets import with_sockets
-from app.web.tree import TreeEntrance, tree
+from app.web.tree import TreeEntrance
 
-# What a multipart form may add around a file that is itself within the limit.
-FORM_OVERHEAD = 64 * 1024
+# The routes that an agent does not use, by their first segment. Each set is loaded by its first request.
+ADMIN_PATH = re.compile(r"/+admin(/|$)")
+PAGE_PATH = re.compile(r"/+(ui|~oauth|~access|\.well-known)(/|$)")
 THREAD_SWITCH_SECONDS = 0.0001
-
-
-class MsgspecLitestar(Litestar):
-    @staticmethod
-    def _get_default_plugins(plugins: list[PluginProtocol]) -> list[PluginProtocol]:
-        """By default it imports pydantic, which the MCP SDK installs: a tenth of the start-up time and the memory."""
-        return plugins
 
 
 def create_app(
@@ -69,7 +58,7 @@ def _application(
     *,
     is_alone: bool = False,
 ) -> ASGIApp:
-    admin = Admin(service)
+    admin, entrance = admin_on_demand(service), TreeEntrance(service)
 
     @asynccontextmanager
     async def lifespan(_: Litestar) -> AsyncIterator[None]:
@@ -77,28 +66,34 @@ def _application(
             await mount_standard(service)
             for provider in providers:
                 await service.mounts.mount(provider)
-            async with chores(service, admin.schedule, Collector() if is_alone else None):
+            async with chores(service, admin, Collector() if is_alone else None):
                 yield
 
-    app = MsgspecLitestar(
-        route_handlers=[
-            tree,
-            admin_router(),
-            access.access,
-            *health.ROUTES,
-            *console.ROUTES,
-            *server.ROUTES,
-            *browser.ROUTES,
-        ],
-        lifespan=[lifespan],
-        state=State({"service": service, "tree": TreeEntrance(service)}),
-        dependencies={name: _given(part) for name, part in (vars(service) | vars(admin)).items()}
-        | {"principal": Provide(_principal)},
-        exception_handlers={Exception: _error_reply},
-        request_max_body_size=service.settings.max_upload_bytes + FORM_OVERHEAD,
-        logging_config=None,
-        openapi_config=description(service.settings.public_url),
-    )
+    def make_admin_routes() -> Litestar:
+        from app.web.admin.routes import admin_router, description
+
+        parts, described = vars(service) | vars(admin.made), description(service.settings.public_url)
+        return application_of(service, entrance, [admin_router()], parts, description=described)
+
+    def make_pages() -> Litestar:
+        from app.web import access, console
+        from app.web.oauth import browser, server
+
+        routes = [access.access, *console.ROUTES, *server.ROUTES, *browser.ROUTES]
+        return application_of(service, entrance, routes, vars(service))
+
+    front = application_of(service, entrance, health.ROUTES, {"feed": service.feed}, lifespan=[lifespan])
+    admin_routes, pages = OnDemand(make_admin_routes), OnDemand(make_pages)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        chosen, path = front, scope.get("path", "")
+        if ADMIN_PATH.match(path):
+            await admin.get()
+            chosen = await admin_routes.get()
+        elif PAGE_PATH.match(path):
+            chosen = await pages.get()
+        await chosen(scope, receive, send)
+
     oauth = OAuthAuthenticator(service.grants, Cookies(service.settings))
     chain: list[Authenticator] = [
         service.links,
@@ -110,25 +105,9 @@ def _application(
     return Gate(with_sockets(app, service), chain, service.allowances, service.settings)
 
 
-def _given(part: object) -> Provide:
-    async def provide() -> Any:
-        return part
-
-    return Provide(provide)
-
-
-async def _principal(scope: Scope) -> Principal:
-    return context_of(scope).principal
-
-
 def create_worker(settings: Settings, has_siblings: bool) -> ASGIApp:
     """Makes the application in a process that does nothing else, once `prepare` has run."""
     logs.configure(settings)
     # While a thread is busy, a call waits this long each time it needs the interpreter.
     sys.setswitchinterval(THREAD_SWITCH_SECONDS)
     return _application(Service(settings, has_siblings=has_siblings), is_alone=True)
-
-
-def _error_reply(request: AnyRequest, cause: Exception) -> Response[Any]:
-    error = request.scope["state"][ERROR] = error_of(cause, request.scope)
-    return Response(error.body, status_code=error.status, headers=error.headers, media_type=JSON)

@@ -2,16 +2,13 @@
 
 import asyncio
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from litestar import Response, get
 from litestar.params import FromPath
-from litestar.response.base import ASGIResponse
 from litestar.status_codes import HTTP_302_FOUND
 from litestar.types import ControllerRouterHandler, Scope
 
 from app.core.errors import not_found
-from app.runtime.authentication import header
 
 PAGE = "/index.html"
 FOLDER = Path(__file__).with_name("console_files")
@@ -48,18 +45,6 @@ async def console_file(scope: Scope, name: FromPath[str] = PAGE) -> Response[byt
         raise not_found()
     file = FILES[name]
     return Response(await asyncio.to_thread(file.read_bytes), media_type=MEDIA_TYPES[file.suffix], headers=HEADERS)
-
-
-def is_visit(scope: Scope) -> bool:
-    """Whether a person has opened the service's bare address in a browser."""
-    is_root = scope.get("method") == "GET" and scope["path"] == "/"
-    return is_root and "text/html" in header(scope, b"accept") and not header(scope, b"authorization")
-
-
-def to_console(public_url: str) -> ASGIResponse:
-    # From a prefix without its last slash, a relative address would lead out of it.
-    location = f"{public_url}/ui" if urlsplit(public_url).path else "ui"
-    return ASGIResponse(status_code=HTTP_302_FOUND, headers={"location": location})
 
 
 ROUTES: list[ControllerRouterHandler] = [console_file]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, cast
+from urllib.parse import urlsplit
 
 from litestar.response.base import ASGIResponse
 from litestar.types import ASGIApp, Receive, Scope, Send
@@ -19,7 +20,6 @@ from app.runtime.context import RequestContext
 from app.runtime.registry.rights import check_not_reserved
 from app.settings import Settings
 from app.state.allowances import Allowances
-from app.web.console import is_visit, to_console
 from app.web.http import CLEANUP, CONTEXT, ERROR, REQUEST_ID, address_of, error_of, json_reply
 from app.web.oauth.callers import with_challenge
 from app.web.origins import FOR_ANY_PAGE, Headers, Origins, is_preflight
@@ -65,8 +65,8 @@ class Gate:
                 _check_method(scope)
                 is_passed = True
                 return await self._app(scope, receive, send)
-            if is_visit(scope):
-                return await to_console(self._public_url)(scope, receive, send)
+            if _is_visit(scope):
+                return await _to_console(self._public_url)(scope, receive, send)
             if is_preflight(scope):
                 if not FOR_ANY_PAGE.fullmatch(scope["path"]):
                     self._origins.check(scope)
@@ -96,6 +96,18 @@ class Gate:
         finally:
             # Its traceback leads back to the scope, and that cycle would keep a large body in memory.
             state.pop(ERROR, None)
+
+
+def _is_visit(scope: Scope) -> bool:
+    """Whether a person has opened the service's bare address in a browser."""
+    is_root = scope.get("method") == "GET" and scope["path"] == "/"
+    return is_root and "text/html" in header(scope, b"accept") and not header(scope, b"authorization")
+
+
+def _to_console(public_url: str) -> ASGIResponse:
+    # From a prefix without its last slash, a relative address would lead out of it.
+    location = f"{public_url}/ui" if urlsplit(public_url).path else "ui"
+    return ASGIResponse(status_code=302, headers={"location": location})
 
 
 def _check_method(scope: Scope) -> None:

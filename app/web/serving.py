@@ -15,16 +15,8 @@ from pathlib import Path
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
-from app.admin.config.gathering import gather, is_config
-from app.admin.config.reading import read_config
-from app.admin.config.remarks import Remarks
-from app.admin.config.shapes import Submission
-from app.admin.config.starting import apply_at_start
-from app.admin.parts import Admin
 from app.core import home, logs, metrics
-from app.providers.standard import mount_standard
 from app.runtime.installation import prepare
-from app.runtime.service import Service
 from app.settings import Settings, SetupError
 from app.web.application import create_worker
 from app.web.sockets import uvicorn_options
@@ -49,20 +41,17 @@ def serve(
     prune: bool = False,
 ) -> None:
     logs.configure(settings)
-    files = list(dict.fromkeys(filter(is_config, paths)))
-    configs, documents = [gather(file, os.environ) for file in files], [path for path in paths if path not in files]
-    if mock and configs and not documents:
-        raise SetupError("--mock is for documents. In a configuration file, give a spec `settings: {mock: true}`.")
-    if prune and not configs:
-        raise SetupError("--prune needs a configuration file.")
-    if prune and len({read_config(each.config, Remarks(each.file_name, "")).name for each in configs}) < len(configs):
-        raise SetupError("With --prune, each configuration file needs a `name` of its own, or they prune each other.")
+    seeds = None
+    if paths or prune:
+        from app.web.seeds import Seeds
+
+        seeds = Seeds(paths, mock=mock, prune=prune)
     _allow_more_files()
     with _bind(host, port) as listener:
         if admin_key := prepare(settings):
             say(f"Admin key: {admin_key}\n  Shown this once, and saved in {settings.home_path / home.ADMIN_KEY}")
-        if paths:
-            asyncio.run(_seed(settings, documents, configs, mock, prune, say))
+        if seeds:
+            asyncio.run(seeds.load(settings, say))
         address = _address(host, listener.getsockname()[1])
         config = _config(settings, workers)
         with _refusing_to_listen(host, port):
@@ -185,22 +174,3 @@ def _refusing(problem: str, advice: str) -> Iterator[None]:
 def _address(host: str, port: int) -> str:
     reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
-
-
-async def _seed(
-    settings: Settings,
-    documents: list[Path],
-    configs: list[Submission],
-    mock: bool,
-    prune: bool,
-    say: Callable[[str], None],
-) -> None:
-    async with Service(settings) as service:
-        admin = Admin(service)
-        async for line in admin.seeder.seed(documents, mock=mock):
-            say(line)
-        if configs:
-            await mount_standard(service)
-        for sent in configs:
-            async for line in apply_at_start(service, admin.applier, sent, prune=prune):
-                say(line)

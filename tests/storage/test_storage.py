@@ -7,7 +7,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import MetaData, create_engine, insert, select, text
+from sqlalchemy import MetaData, create_engine, insert, inspect, select, text
 
 from app.runtime.installation import prepare
 from app.settings import SetupError
@@ -25,9 +25,39 @@ from tests.support.stores import SKILL, Shelf
 
 def test_the_migrations_make_the_tables_that_the_code_describes(tmp_path, database_url):
     with transaction(settings_for(tmp_path, database_url)) as connection:
-        migrate(connection)
+        migrate(connection, known_revisions()[-1])
         context = MigrationContext.configure(connection, opts={"compare_server_default": True})
         assert compare_metadata(context, tables.metadata) == []
+
+
+def layout(connection):
+    """All that the database says of its tables, in no order, and how many rows each has."""
+    inspector = inspect(connection)
+    kinds = ("columns", "pk_constraint", "foreign_keys", "indexes", "unique_constraints", "check_constraints")
+    found = {}
+    for table in inspector.get_table_names():
+        found[table] = connection.scalar(text(f'SELECT count(*) FROM "{table}"'))
+        for kind in kinds:
+            described = getattr(inspector, f"get_{kind}")(table)
+            found[table, kind] = sorted(map(repr, described if isinstance(described, list) else [described]))
+    if connection.dialect.name == "postgresql":
+        storage = "SELECT attrelid::regclass::text, attname, attstorage FROM pg_attribute WHERE attrelid = ANY(:ids)"
+        ids = [
+            connection.scalar(text("SELECT to_regclass(:name)::oid"), {"name": name}) for name in tables.metadata.tables
+        ]
+        found["storage"] = sorted(connection.execute(text(storage), {"ids": ids}))
+    return found | {"revision": connection.scalar(text("SELECT version_num FROM alembic_version"))}
+
+
+def test_a_new_database_is_the_same_as_one_that_the_migrations_made(tmp_path, database_url):
+    layouts = []
+    with transaction(settings_for(tmp_path, database_url)) as connection:
+        for target in (None, known_revisions()[-1]):
+            trial = connection.begin_nested()
+            migrate(connection, target)
+            layouts.append(layout(connection))
+            trial.rollback()
+    assert layouts[0] == layouts[1] and layouts[0]["installation"] == 1
 
 
 def test_migrations_run_in_the_order_of_their_numbers():

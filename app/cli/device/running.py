@@ -11,8 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from msgspec import Struct
 
-from app.admin.chores import chores
-from app.admin.parts import Admin
+from app.admin.chores import admin_on_demand, chores
 from app.cli.client import Client
 from app.cli.device.dialing import Dialer
 from app.cli.device.gateway import Gateway
@@ -47,7 +46,7 @@ def run_device(
             offering = await Offering.of(service, read_only=device.read_only)
             hello = Hello(device.id, await offering.expose(), device.mount_path, offering.description, wake=True)
             worker = Worker(gateway, offering, journal, tell)
-            async with chores(service, Admin(service).schedule):
+            async with chores(service, admin_on_demand(service)):
                 await _until_stopped(Dialer(gateway, offering, hello, worker.has_work.set, tell), worker)
 
     with _journal(settings.home_path, device.id) as journal:

@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from time import monotonic
 from typing import Any
 
@@ -62,15 +63,15 @@ class Registry:
         self._tree = tree
         self._listings = listings
         self._connector = connector
-        self._kinds: Mapping[str, Kind] = {}
+        self._load_kinds: Callable[[], Mapping[str, Kind]] | None = None
         self._quiet_until = 0.0
         self._retired: list[Registered[Any]] = []
         feed.listen("mount", self._reload)
         feed.listen("mount_health", self._reload_health)
 
-    async def open(self, kinds: Mapping[str, Kind]) -> None:
+    async def open(self, kinds: Callable[[], Mapping[str, Kind]]) -> None:
         """Puts the stored mounts into the tree. It asks no server, and reads no tool."""
-        self._kinds = kinds
+        self._load_kinds = kinds
         self._quiet_until = monotonic() + min(QUIET_SECONDS, self._settings.mount_refresh_seconds)
         await self._reload(None)
 
@@ -177,8 +178,13 @@ class Registry:
             accounts.remove(connection, Slot(SHARED, mount.path, ACCOUNT_SCHEME).id)
         return mount
 
+    @cached_property
+    def _kinds(self) -> Mapping[str, Kind]:
+        assert self._load_kinds
+        return self._load_kinds()
+
     async def _reload(self, changed: list[str] | None) -> None:
-        if not self._kinds:
+        if not self._load_kinds:
             return
         loaded = await self._database.read(mounts.load, changed)
         kept = {path: each for path, each in self.stored.items() if changed is not None and path not in changed}

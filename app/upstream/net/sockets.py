@@ -94,6 +94,8 @@ class SocketTransport:
         options = self._network_options(request.network, url) if request.network else {}
         if "proxy" not in options and (proxy := self._variables.proxy_for(url)):
             options["proxy"] = proxy
+        if "ssl" not in options and "https" in (url.scheme, options.get("proxy", url).scheme):
+            options["ssl"] = tls_context(None)
         if guarded and "proxy" in options:
             url = await self._check_for_proxy(request, budget)
             guarded = False

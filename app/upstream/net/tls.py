@@ -1,4 +1,4 @@
-"""TLS contexts for a spec's private CA and client certificate."""
+"""TLS contexts: with the system's certificates, a spec's private CA, and its client certificate."""
 
 import re
 import ssl
@@ -50,6 +50,7 @@ def _client_context(ca: str | None, certificate: str) -> ssl.SSLContext:
 
 def _trusting(ca: str | None) -> ssl.SSLContext:
     context = ssl.create_default_context()
+    context.set_alpn_protocols(["http/1.1"])
     if ca:
         trust(context, ca)
     return context

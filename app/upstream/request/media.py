@@ -10,7 +10,6 @@ import msgspec
 from app.core.errors import BadArguments
 from app.upstream.request.shapes import Shaped
 from app.upstream.request.styles import as_text
-from app.upstream.request.xml import write_xml
 from ingest.common import media
 
 Kind = media.Kind | Literal["lines", "sequence"]
@@ -39,6 +38,9 @@ def write_text(node: Shaped, media_type: str) -> str:
     if isinstance(node.value, str):
         return node.value
     if kind == "xml":
+        # Few APIs take XML, and its patterns are slow to compile.
+        from app.upstream.request.xml import write_xml
+
         return write_xml(node)
     if kind in ("lines", "sequence"):
         records = node.value if isinstance(node.value, list) else [node.value]
