@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import Counter
-from collections.abc import Container, Hashable
+from collections.abc import Container, Hashable, Sequence
 from typing import Literal
 
 from cachetools import LRUCache
@@ -24,6 +24,8 @@ Mode = Literal["auto", "lean", "code", "all"]
 LEAN = ("search", "inspect", "invoke", "invoke_read", "response_outline", "response_slice", "response_filter")
 CODE = ("search", "inspect", "run")
 SETS = {"lean": LEAN, "code": CODE}
+EVERY = tuple(sorted(CATALOG_TOOLS))
+FOR_REPLIES = tuple(name for name in EVERY if name.startswith("response_"))
 # Many APIs have an endpoint of such a name. It keeps that name, and the catalog's tool then takes the second.
 SECOND_NAMES = {name: f"catalog_{name}" for name in ("run", "file_list", "file_delete")}
 OPERATION_TOOLS = {f"device_operation_{name}": f"system/operation/{name}" for name in ("get", "cancel")}
@@ -79,19 +81,16 @@ class Offers:
 
     def builtins(self, client: Client, beside: Container[str] = ()) -> dict[str, str]:
         """`beside` holds the names of the external tools in the same list."""
-        if chosen := client.tool_set:
-            names = [name for name in sorted(CATALOG_TOOLS) if chosen.has_builtin(CATALOG_TOOLS[name].path)]
-        elif client.place.path not in ("", "catalog"):
-            names = [name for name in sorted(CATALOG_TOOLS) if name.startswith("response_")]
-        else:
-            names = list(SETS.get(client.mode) or sorted(CATALOG_TOOLS))
+        names, chosen = _catalog_names(client), client.tool_set
         offered = {SECOND_NAMES[name] if name in beside else name: CATALOG_TOOLS[name].path for name in names}
         if chosen:
             return offered | {name: path for name, path in OPERATION_TOOLS.items() if chosen.has_builtin(path)}
         return offered | OPERATION_TOOLS if client.mode != "code" and self._may_queue(client) else offered
 
     async def path_of(self, client: Client, name: str) -> str | None:
-        if name not in SECOND_NAMES and (path := self.builtins(client).get(name)):
+        if name not in SECOND_NAMES and name in _catalog_names(client):
+            return CATALOG_TOOLS[name].path
+        if name in OPERATION_TOOLS and (path := self.builtins(client).get(name)):
             return path
         external = await self.external(client)
         return external.get(name) or self.builtins(client, external).get(name)
@@ -154,6 +153,12 @@ class Offers:
             if not len(found) % TOOLS_PER_TURN:
                 await asyncio.sleep(0)
         return found
+
+
+def _catalog_names(client: Client) -> Sequence[str]:
+    if chosen := client.tool_set:
+        return [name for name in EVERY if chosen.has_builtin(CATALOG_TOOLS[name].path)]
+    return SETS.get(client.mode, EVERY) if client.place.path in ("", "catalog") else FOR_REPLIES
 
 
 def named(tools: list[Target]) -> dict[str, str]:

@@ -82,4 +82,5 @@ def _structured(text: bytes) -> Json:
         value = msgspec.json.decode(text) if text.startswith(b"{") else None
     except msgspec.ValidationError:
         return {}
-    return {} if value is None or nests_deeper(value, STRUCTURED_NESTING) else {"structuredContent": value}
+    is_deep = text.count(b"{") + text.count(b"[") > STRUCTURED_NESTING and nests_deeper(value or {}, STRUCTURED_NESTING)
+    return {} if value is None or is_deep else {"structuredContent": value}

@@ -6,7 +6,6 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 import msgspec
-from litestar.types import Receive, Scope, Send
 
 from app.core.device_frames import SOCKET_PATH, Answer, FromDevice, Hello, Ping, Pong
 from app.core.devices import DEVICE_ID
@@ -16,6 +15,7 @@ from app.runtime.authentication import bad_key, bearer
 from app.runtime.context import RequestContext
 from app.runtime.devices.session import Session
 from app.runtime.service import Service
+from app.web.asgi import Receive, Scope, Send
 from app.web.gate import refuse
 from app.web.http import context_of, error_of
 

@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 import msgspec
-from litestar.types import Receive, Scope, Send
 
 from app.core.errors import BridgeError
 from app.mcp.messages import Id, Json, progress
@@ -16,6 +15,7 @@ from app.runtime.progress import reporting
 from app.runtime.shaping import Result, passed_headers
 from app.upstream.events import SSE
 from app.upstream.messages import Reply
+from app.web.asgi import Receive, Scope, Send
 from app.web.http import error_of, json_reply
 
 ERROR_EVENT = "specbridge-error"

@@ -19,7 +19,8 @@ from app.runtime.files.opened import Opened
 from app.runtime.files.store import TRANSFER_BYTES, StoredFile
 from app.runtime.service import Service
 from app.tools.files import FileList
-from app.web.http import AnyRequest, error_of, json_reply, watch_for_hangup
+from app.web.framework import AnyRequest
+from app.web.http import error_of, json_reply, watch_for_hangup
 from ingest.common import media
 
 # An upload that stalls would keep the room that it has claimed.

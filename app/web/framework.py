@@ -1,20 +1,22 @@
 """Makes a Litestar application of some routes, with what all of ours share."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Sequence
 from typing import Any
 
-from litestar import Litestar, Response
+from litestar import Litestar, Request, Response
 from litestar.datastructures import State
 from litestar.di import Provide
+from litestar.exceptions import HTTPException, ValidationException
 from litestar.openapi import OpenAPIConfig
 from litestar.plugins import PluginProtocol
 from litestar.types import ControllerRouterHandler, Scope
 
+from app.core.errors import BridgeError, invalid, not_found
 from app.core.principal import Principal
 from app.runtime.service import Service
-from app.web.http import ERROR, JSON, AnyRequest, context_of, error_of
-from app.web.tree import TreeEntrance, tree
+from app.web.http import ERROR, JSON, context_of, error_of
+
+AnyRequest = Request[Any, Any, Any]
 
 # What a multipart form may add around a file that is itself within the limit.
 FORM_OVERHEAD = 64 * 1024
@@ -42,22 +44,19 @@ class Part(Provide):
 
 def application_of(
     service: Service,
-    entrance: TreeEntrance,
     routes: Sequence[ControllerRouterHandler],
     parts: dict[str, Any],
-    *,
-    lifespan: Sequence[Callable[[Litestar], AbstractAsyncContextManager[None]]] = (),
     description: OpenAPIConfig | None = None,
+    **state: Any,
 ) -> Litestar:
-    """A path that none of the routes takes goes to the tree."""
+    """Routes are given the `parts` that they name."""
     return MsgspecLitestar(
-        route_handlers=[tree, *routes],
-        state=State({"service": service, "tree": entrance}),
+        route_handlers=routes,
+        state=State({"service": service, **state}),
         dependencies={name: Part(part) for name, part in parts.items()} | {"principal": Provide(_principal)},
         exception_handlers={Exception: _error_reply},
         request_max_body_size=service.settings.max_upload_bytes + FORM_OVERHEAD,
         logging_config=None,
-        lifespan=lifespan,
         openapi_config=description,
     )
 
@@ -67,5 +66,14 @@ async def _principal(scope: Scope) -> Principal:
 
 
 def _error_reply(request: AnyRequest, cause: Exception) -> Response[Any]:
-    error = request.scope["state"][ERROR] = error_of(cause, request.scope)
+    error = request.scope["state"][ERROR] = _refusal(cause) or error_of(cause, request.scope)
     return Response(error.body, status_code=error.status, headers=error.headers, media_type=JSON)
+
+
+def _refusal(error: Exception) -> BridgeError | None:
+    """Words Litestar's own refusals as ours."""
+    if isinstance(error, ValidationException) and isinstance(error.extra, list):
+        return invalid(" ".join(f"{fault['message'][:200]} - at `{fault.get('key')}`." for fault in error.extra))
+    if isinstance(error, HTTPException) and error.status_code < 500:
+        return not_found() if error.status_code in (404, 405) else invalid(error.detail)
+    return None

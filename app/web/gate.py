@@ -10,9 +10,6 @@ from functools import partial
 from typing import Any, cast
 from urllib.parse import urlsplit
 
-from litestar.response.base import ASGIResponse
-from litestar.types import ASGIApp, Receive, Scope, Send
-
 from app.core import metrics, tracing
 from app.core.errors import BridgeError, not_found
 from app.runtime.authentication import Authenticator, authenticate, header
@@ -20,6 +17,7 @@ from app.runtime.context import RequestContext
 from app.runtime.registry.rights import check_not_reserved
 from app.settings import Settings
 from app.state.allowances import Allowances
+from app.web.asgi import ASGIApp, Receive, Scope, Send, Whole
 from app.web.http import CLEANUP, CONTEXT, ERROR, REQUEST_ID, address_of, error_of, json_reply
 from app.web.oauth.callers import with_challenge
 from app.web.origins import FOR_ANY_PAGE, Headers, Origins, is_preflight
@@ -70,7 +68,7 @@ class Gate:
             if is_preflight(scope):
                 if not FOR_ANY_PAGE.fullmatch(scope["path"]):
                     self._origins.check(scope)
-                return await ASGIResponse(status_code=204)(scope, receive, send)
+                return await Whole(204)(scope, receive, send)
             identify = partial(authenticate, self._authenticators, scope)
             principal = await identify()
             _check_method(scope)
@@ -104,10 +102,10 @@ def _is_visit(scope: Scope) -> bool:
     return is_root and "text/html" in header(scope, b"accept") and not header(scope, b"authorization")
 
 
-def _to_console(public_url: str) -> ASGIResponse:
+def _to_console(public_url: str) -> Whole:
     # From a prefix without its last slash, a relative address would lead out of it.
     location = f"{public_url}/ui" if urlsplit(public_url).path else "ui"
-    return ASGIResponse(status_code=302, headers={"location": location})
+    return Whole(302, [(b"location", location.encode())])
 
 
 def _check_method(scope: Scope) -> None:

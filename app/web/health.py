@@ -1,43 +1,43 @@
 """What load balancers and Prometheus ask."""
 
-from typing import Any
+from collections.abc import Awaitable, Callable
 
-from litestar import Response, get
-from litestar.di import NamedDependency
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from app.core import metrics
 from app.core.errors import BridgeError, not_found
-from app.core.principal import Principal
-from app.state.change_feed import ChangeFeed
+from app.runtime.service import Service
 from app.tools.info import VERSION
+from app.web.asgi import Scope, Whole
+from app.web.http import context_of, json_reply
 
 
-@get("/healthz", include_in_schema=False)
-async def healthz() -> dict[str, Any]:
-    return {"healthy": True, "version": VERSION}
+async def healthz(service: Service, scope: Scope) -> Whole:
+    return json_reply({"healthy": True, "version": VERSION})
 
 
-@get("/livez", include_in_schema=False)
-async def livez() -> dict[str, bool]:
-    return {"live": True}
+async def livez(service: Service, scope: Scope) -> Whole:
+    return json_reply({"live": True})
 
 
-@get("/readyz", include_in_schema=False)
-async def readyz(feed: NamedDependency[ChangeFeed]) -> Response[dict[str, Any]]:
+async def readyz(service: Service, scope: Scope) -> Whole:
     try:
-        await feed.keep_up()
+        await service.feed.keep_up()
         ready = True
     except BridgeError:
         ready = False
-    return Response({"ready": ready, "checks": {"database": {"ok": ready}}}, status_code=200 if ready else 503)
+    return json_reply({"ready": ready, "checks": {"database": {"ok": ready}}}, 200 if ready else 503)
 
 
-@get("/metrics", include_in_schema=False)
-async def prometheus(principal: NamedDependency[Principal]) -> Response[bytes]:
-    if not principal.may("read", "system/status", effect="read"):
+async def prometheus(service: Service, scope: Scope) -> Whole:
+    if not context_of(scope).principal.may("read", "system/status", effect="read"):
         raise not_found()
-    return Response(metrics.exposition(), headers={"content-type": CONTENT_TYPE_LATEST})
+    return Whole(200, [(b"content-type", CONTENT_TYPE_LATEST.encode())], metrics.exposition())
 
 
-ROUTES = [healthz, livez, readyz, prometheus]
+PROBES: dict[str, Callable[[Service, Scope], Awaitable[Whole]]] = {
+    "/healthz": healthz,
+    "/livez": livez,
+    "/readyz": readyz,
+    "/metrics": prometheus,
+}

@@ -7,22 +7,20 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from io import BytesIO
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
+from urllib.parse import unquote
 
 import msgspec
-from litestar import Request
-from litestar.datastructures import Cookie
-from litestar.exceptions import HTTPException, ValidationException
-from litestar.response.base import ASGIResponse
-from litestar.types import Scope
 
 from app.core.errors import BridgeError, invalid, limit_error, not_found
 from app.core.wire import decode_object
 from app.runtime.authentication import header
 from app.runtime.context import RequestContext
 from app.settings import Settings
+from app.web.asgi import Receive, Scope, Whole
 
-AnyRequest = Request[Any, Any, Any]
+if TYPE_CHECKING:
+    from litestar.datastructures import Cookie
 
 JSON = "application/json"
 # What a request keeps in its ASGI scope's state.
@@ -32,9 +30,20 @@ CLEANUP = "cleanup"
 ERROR = "error"
 
 UNWATCHED_SECONDS = 0.05
+BAD_ESCAPE = re.compile(rb"%(?![0-9a-fA-F]{2})")
 HOST = re.compile(r"[\w.:\[\]-]{1,260}", re.ASCII)
 
 log = logging.getLogger(__name__)
+
+
+class Incoming(Protocol):
+    """A request, Litestar's or not."""
+
+    @property
+    def scope(self) -> Any: ...
+
+    @property
+    def receive(self) -> Receive: ...
 
 
 def context_of(scope: Scope) -> RequestContext:
@@ -52,7 +61,21 @@ def address_of(scope: Scope, public_url: str) -> str:
     return f"{'https' if is_secure else 'http'}://{host}" if HOST.fullmatch(host) else ""
 
 
-async def read_body(request: AnyRequest, what: str, setting: str, limit: int) -> bytes:
+def split_path(raw_path: bytes) -> list[str]:
+    """Splits a path and decodes its segments one by one, so that an encoded slash separates nothing."""
+    try:
+        if BAD_ESCAPE.search(raw_path):
+            raise ValueError
+        text = raw_path.decode().removeprefix("/").removesuffix("/")
+        segments = [unquote(segment, errors="strict").lower() for segment in text.split("/")] if text else []
+    except ValueError:
+        raise invalid("The path is not percent-encoded UTF-8.") from None
+    if any("/" in segment for segment in segments):
+        raise not_found()
+    return segments
+
+
+async def read_body(request: Incoming, what: str, setting: str, limit: int) -> bytes:
     """Reads a body, and refuses it as soon as it is known to be over the limit in the named setting."""
     context = context_of(request.scope)
     body = BytesIO()  # Joining a list would hold a large body twice.
@@ -71,16 +94,16 @@ async def read_body(request: AnyRequest, what: str, setting: str, limit: int) ->
     raise limit_error(what, setting, limit)
 
 
-async def read_arguments(request: AnyRequest, settings: Settings) -> bytes:
+async def read_arguments(request: Incoming, settings: Settings) -> bytes:
     return await read_body(request, "The size of the arguments", "max_argument_bytes", settings.max_argument_bytes)
 
 
-async def read_object(request: AnyRequest, settings: Settings) -> dict[str, Any]:
+async def read_object(request: Incoming, settings: Settings) -> dict[str, Any]:
     """Reads an admin's JSON body whole. A caller's goes through `Decoder`, which bounds its cost."""
     return decode_object(await read_arguments(request, settings), settings.max_nesting)
 
 
-def watch_for_hangup(request: AnyRequest, context: RequestContext) -> None:
+def watch_for_hangup(request: Incoming, context: RequestContext) -> None:
     """Tells the context when its caller leaves. It starts late, so that a quick call pays for a timer and no task."""
     cleanup: ExitStack = request.scope["state"][CLEANUP]
 
@@ -96,21 +119,19 @@ def watch_for_hangup(request: AnyRequest, context: RequestContext) -> None:
 
 
 def json_reply(
-    value: Any, status: int = 200, headers: Mapping[str, str] | None = None, cookies: Sequence[Cookie] = ()
-) -> ASGIResponse:
+    value: Any, status: int = 200, headers: Mapping[str, str] | None = None, cookies: Sequence["Cookie"] = ()
+) -> Whole:
     # A copy of a large reply would hold the event loop.
     body = cast("bytes", memoryview(value)) if isinstance(value, msgspec.Raw) else msgspec.json.encode(value)
-    return ASGIResponse(body=body, status_code=status, media_type=JSON, headers=dict(headers or {}), cookies=cookies)
+    named = {"content-type": JSON} | {name.lower(): text for name, text in (headers or {}).items()}
+    pairs = [(name.encode("latin-1"), text.encode("latin-1")) for name, text in named.items()]
+    return Whole(status, [*pairs, *(cookie.to_encoded_header() for cookie in cookies)], body)
 
 
 def error_of(error: Exception, scope: Scope) -> BridgeError:
     """Turns any failure into our error. The cause of an unexpected one goes to the log and nowhere else."""
     if isinstance(error, BridgeError):
         return error
-    if isinstance(error, ValidationException) and isinstance(error.extra, list):
-        return invalid(" ".join(f"{fault['message'][:200]} - at `{fault.get('key')}`." for fault in error.extra))
-    if isinstance(error, HTTPException) and error.status_code < 500:
-        return not_found() if error.status_code in (404, 405) else invalid(error.detail)
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         message = f"A temporary file cannot be written: {error.strerror}. Make room, or set TMPDIR for the service."
         return BridgeError("unavailable", message, retryable=True)

@@ -15,7 +15,8 @@ from app.runtime.devices.claims import Claims
 from app.runtime.devices.mailbox import Ending, check_size
 from app.runtime.places import Target
 from app.runtime.service import Service
-from app.web.http import AnyRequest, read_arguments
+from app.web.framework import AnyRequest
+from app.web.http import read_arguments
 
 IDEMPOTENCY_HEADER = "x-tb-idempotency-key"
 

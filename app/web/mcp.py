@@ -4,12 +4,12 @@ import re
 import secrets
 from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Literal
+from urllib.parse import parse_qsl
 
 import msgspec
-from litestar.response.base import ASGIResponse
-from litestar.types import ASGIApp, Receive, Scope, Send
+from msgspec import Struct
 from msgspec.structs import replace
 
 from app.core.errors import BridgeError, invalid
@@ -19,14 +19,16 @@ from app.mcp import messages
 from app.mcp.messages import INVALID_REQUEST, METHOD_NOT_FOUND, WITH_BATCHES, Json, Message, ProtocolError
 from app.mcp.methods import Methods
 from app.mcp.offer import Client, Mode
+from app.runtime import trail
 from app.runtime.arguments import INLINE_BYTES
 from app.runtime.authentication import header
 from app.runtime.context import RequestContext
 from app.runtime.service import Service
 from app.upstream.events import SSE
 from app.web import mcp_headers
+from app.web.asgi import ASGIApp, Receive, Scope, Send, Whole
 from app.web.events import with_progress
-from app.web.http import JSON, AnyRequest, json_reply, read_arguments
+from app.web.http import JSON, context_of, json_reply, read_arguments, split_path
 from app.web.origins import Origins
 
 SESSION_HEADER = "mcp-session-id"
@@ -41,6 +43,11 @@ class McpQuery(Input):
     set: str | None = None
 
 
+class Request(Struct):
+    scope: Any
+    receive: Receive
+
+
 class McpEntrance:
     def __init__(self, service: Service) -> None:
         self._service = service
@@ -49,11 +56,14 @@ class McpEntrance:
         self._methods = Methods(service)
         self._in_progress = InProgress()
 
-    async def entrance(self, request: AnyRequest, context: RequestContext, path: list[str]) -> ASGIApp:
+    async def entrance(self, scope: Scope, receive: Receive) -> ASGIApp:
+        """Reads a request whose path ends in `~mcp`, and gives what answers it."""
+        context, path = context_of(scope), split_path(scope["raw_path"])[:-1]
+        trail.follow(header(scope, trail.VIA_HEADER.encode()), context.address)
         try:
-            client = await self._client(request, context, path)
-            body = await read_arguments(request, self._settings)
-            if refusal := mcp_headers.refusal_of(request.scope):
+            client = await self._client(scope, context, path)
+            body = await read_arguments(Request(scope, receive), self._settings)
+            if refusal := mcp_headers.refusal_of(scope):
                 status, reason = refusal
                 return json_reply(ProtocolError(INVALID_REQUEST, reason).answer(), status, {"allow": "POST"})
             sent = await self._decode(context, body)
@@ -68,18 +78,17 @@ class McpEntrance:
             with self._service.audit.recording(context.principal, context.request_id, "mcp", route):
                 raise
 
-    async def _client(self, request: AnyRequest, context: RequestContext, path: list[str]) -> Client:
+    async def _client(self, scope: Scope, context: RequestContext, path: list[str]) -> Client:
         place = await self._service.mounts.find(context.principal, path)
-        self._origins.check(request.scope)
-        given = request.query_params
-        query = convert({name: given[name] for name in McpQuery.__struct_fields__ if name in given}, McpQuery)
-        version = header(request.scope, mcp_headers.VERSION) or WITH_BATCHES
+        self._origins.check(scope)
+        query = _query(scope["query_string"])
+        version = header(scope, mcp_headers.VERSION) or WITH_BATCHES
         client = Client(context, place, query.tools, query.schemas == "strict", version)
         if query.set is not None:
             if query.tools != "auto":
                 raise invalid("Give either `set` or `tools`. A set can name the catalog's tools, as `catalog/search`.")
             client.tool_set = self._service.tool_sets.named(query.set)
-        client.opens_links = header(request.scope, SESSION_HEADER.encode()).endswith(OPENS_LINKS)
+        client.opens_links = header(scope, SESSION_HEADER.encode()).endswith(OPENS_LINKS)
         return client
 
     async def _decode(self, context: RequestContext, body: bytes) -> Any:
@@ -107,7 +116,7 @@ class McpEntrance:
                 return json_reply(error.answer(message.request_id), 400)
         with self._in_progress.handling(scope, client.context, message):
             if message.request_id is None:
-                return ASGIResponse(status_code=202)
+                return Whole(202)
             answering, token = partial(self._methods.answer, client, message), message.progress_token
             if token is None or SSE not in header(scope, b"accept"):
                 answer: Json | None = await answering()
@@ -138,7 +147,7 @@ class McpEntrance:
                 if message.request_id is not None:
                     requests.append((part, message))
             if not requests:
-                await ASGIResponse(status_code=202)(scope, receive, send)
+                await Whole(202)(scope, receive, send)
                 return
             out: Any = send
             await out({"type": "http.response.start", "status": 200, "headers": [(b"content-type", JSON.encode())]})
@@ -147,6 +156,13 @@ class McpEntrance:
                 text = (b"," if number else b"[") + msgspec.json.encode(answer)
                 await out({"type": "http.response.body", "body": text, "more_body": True})
             await out({"type": "http.response.body", "body": b"]"})
+
+
+@lru_cache(maxsize=64)
+def _query(text: bytes) -> McpQuery:
+    # Of a name that is given twice, the first counts.
+    given = dict(reversed(parse_qsl(text.decode("latin-1"), keep_blank_values=True)))
+    return convert({name: given[name] for name in McpQuery.__struct_fields__ if name in given}, McpQuery)
 
 
 def _check_only_arguments_packed(message: Json) -> None:

@@ -5,10 +5,9 @@ from contextlib import suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from litestar.types import Scope
-
 from app.core.errors import BridgeError
 from app.runtime.authentication import AsgiScope, header
+from app.web.asgi import Scope
 
 Headers = list[tuple[bytes, bytes]]
 

@@ -2,10 +2,9 @@
 
 from urllib.parse import unquote, urlsplit
 
-from litestar.types import Scope
-
 from app.core.mount_records import RESERVED
 from app.runtime.authentication import header
+from app.web.asgi import Scope
 
 
 class Prefix:

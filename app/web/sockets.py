@@ -1,31 +1,14 @@
-"""WebSockets, which only devices use. Nothing that they need is loaded before the first one comes."""
+"""The server's options for WebSockets, which only devices use. Its part for them is loaded when the first one comes."""
 
 from asyncio import Protocol
 from typing import Any
 
-from litestar.enums import ScopeType
-from litestar.types import ASGIApp, Receive, Scope, Send
-
-from app.runtime.service import Service
 from app.settings import Settings
 
 PING_SECONDS = 30
 PONG_SECONDS = 60
 # What a frame may add around a value that is itself within the limit.
 FRAME_OVERHEAD = 4096
-
-
-def with_sockets(app: ASGIApp, service: Service) -> ASGIApp:
-    """Takes sockets past Litestar, which would keep a connection object and its middleware's frames for each."""
-
-    async def route(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != ScopeType.WEBSOCKET:
-            return await app(scope, receive, send)
-        from app.web.device_socket import serve_device
-
-        return await serve_device(service, scope, receive, send)
-
-    return route
 
 
 def uvicorn_options(settings: Settings) -> dict[str, Any]:

@@ -1,10 +1,8 @@
 """The tree over HTTP: a path, then perhaps a `~word` that says what to do there."""
 
-import re
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
-from urllib.parse import unquote
 
 import msgspec
 from litestar import route
@@ -12,7 +10,7 @@ from litestar.response.base import ASGIResponse
 from litestar.types import ASGIApp
 
 from app.core.devices import DELIVERY_HEADER
-from app.core.errors import BridgeError, invalid, not_found
+from app.core.errors import BridgeError, not_found
 from app.core.skills import WrittenSkill
 from app.runtime import trail
 from app.runtime.authentication import header
@@ -32,13 +30,12 @@ from app.upstream.events import SSE
 from app.upstream.messages import MOCK_HEADER, NOTICE_HEADER
 from app.web.events import relay
 from app.web.files import FileEntrance
-from app.web.http import JSON, AnyRequest, context_of, json_reply, read_arguments
+from app.web.framework import AnyRequest
+from app.web.http import JSON, context_of, json_reply, read_arguments, split_path
 from app.web.mailbox import MailboxEntrance, with_delivery_terms
-from app.web.mcp import McpEntrance
 
 MARKDOWN = "text/markdown"
 DSL = "text/plain"
-BAD_ESCAPE = re.compile(rb"%(?![0-9a-fA-F]{2})")
 
 
 @route(["/", "/{path:path}"], http_method=["GET", "POST", "DELETE"], include_in_schema=False)
@@ -55,7 +52,6 @@ class TreeEntrance:
         self._search = TreeSearch(service.mounts, service.indexer, service.tips, service.work)
         self._feedback_at = partial(PathFeedback, service.database, service.feed)
         self._registry = service.registry
-        self._mcp = McpEntrance(service)
         self._files = FileEntrance(service)
         self._mailbox = MailboxEntrance(service)
 
@@ -70,8 +66,6 @@ class TreeEntrance:
             if SSE in accept and JSON not in accept:
                 return partial(relay, lambda listener: call(listener=listener))
             return _result(request, await call())
-        if words == ["~mcp"]:
-            return await self._mcp.entrance(request, context, path)
         if segments[:1] == ["~device"] and request.method == "POST":
             return json_reply(await self._mailbox.answer(request, context, segments[1:]))
         if segments[:1] == ["~files"]:
@@ -116,7 +110,7 @@ class TreeEntrance:
     async def _given(self, request: AnyRequest) -> dict[str, Any]:
         return with_delivery_terms(await self._read(request), request)
 
-    async def _help(self, request: AnyRequest, context: RequestContext, place: Place) -> ASGIResponse:
+    async def _help(self, request: AnyRequest, context: RequestContext, place: Place) -> ASGIApp:
         media_type, schemas = _format(request), request.query_params.get("schemas") == "1"
         page = await self._help_pages.of(context, place, schemas=schemas, for_model=media_type != JSON)
         if trail.present().via and isinstance(place, Node):
@@ -127,7 +121,7 @@ class TreeEntrance:
         write = as_dsl if media_type == DSL else as_markdown
         return _text_reply(await self._work.in_thread(context, write, page) if schemas else write(page), media_type)
 
-    async def _branches(self, request: AnyRequest, context: RequestContext, node: Node) -> ASGIResponse:
+    async def _branches(self, request: AnyRequest, context: RequestContext, node: Node) -> ASGIApp:
         media_type, depth = _format(request), branches.depth_from(request.query_params.get("depth", ""))
         branch = await branches.branch_of(self._mounts, context.principal, node, depth)
         if media_type == JSON:
@@ -156,30 +150,16 @@ class TreeEntrance:
         raise not_found()
 
 
-def split_path(raw_path: bytes) -> list[str]:
-    """Splits a path and decodes its segments one by one, so that an encoded slash separates nothing."""
-    try:
-        if BAD_ESCAPE.search(raw_path):
-            raise ValueError
-        text = raw_path.decode().removeprefix("/").removesuffix("/")
-        segments = [unquote(segment, errors="strict").lower() for segment in text.split("/")] if text else []
-    except ValueError:
-        raise invalid("The path is not percent-encoded UTF-8.") from None
-    if any("/" in segment for segment in segments):
-        raise not_found()
-    return segments
-
-
 def _format(request: AnyRequest) -> str:
     accept = header(request.scope, b"accept").lower()
     return next((media_type for media_type in (JSON, MARKDOWN, DSL) if media_type in accept), MARKDOWN)
 
 
-def _text_reply(text: str, media_type: str, headers: dict[str, str] | None = None, status: int = 200) -> ASGIResponse:
+def _text_reply(text: str, media_type: str, headers: dict[str, str] | None = None, status: int = 200) -> ASGIApp:
     return ASGIResponse(body=text.encode(), media_type=media_type, headers=headers, status_code=status)
 
 
-def _result(request: AnyRequest, result: Result) -> ASGIResponse:
+def _result(request: AnyRequest, result: Result) -> ASGIApp:
     # An upstream's own 202 is a result like any other. Only a call that was queued has not been made yet.
     status = 202 if result.reply and result.reply.status == 202 and DELIVERY_HEADER in result.headers else 200
     if _format(request) == JSON:

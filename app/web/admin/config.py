@@ -25,7 +25,8 @@ from app.storage.managed import Kind, Mark
 from app.web.admin.shared import documented
 from app.web.admin.transfer import GUARDED
 from app.web.admin.upload import REFUSE_BREAKING
-from app.web.http import JSON, AnyRequest, read_body
+from app.web.framework import AnyRequest
+from app.web.http import JSON, read_body
 
 SYSTEM_NODES = {"secret": "secret", "key": "sk", "role": "role", "toolset": "toolset"}
 

@@ -25,7 +25,8 @@ from app.storage.specs import Collection
 from app.web.admin.shared import documented
 from app.web.admin.specs import COLLECTION, READS, WRITES
 from app.web.admin.upload import EXPECT_DIGEST, EXPECT_REVISION, PREVIEW, REFUSE_BREAKING, STRICT
-from app.web.http import JSON, AnyRequest, read_object
+from app.web.framework import AnyRequest
+from app.web.http import JSON, read_object
 from ingest.diff.differences import Difference
 from ingest.load.files import fitting_name
 

@@ -21,7 +21,8 @@ from app.storage import specs
 from app.storage.audit import Record
 from app.storage.specs import Collection, Spec
 from app.web.admin.shared import administers, audited, documented, may_bind_secrets, spec_admin
-from app.web.http import JSON, AnyRequest, read_object
+from app.web.framework import AnyRequest
+from app.web.http import JSON, read_object
 
 SPEC = "/specs/{domain:str}"
 COLLECTION = SPEC + "/{collection:str}"

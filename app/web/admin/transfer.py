@@ -26,7 +26,8 @@ from app.storage.database import Database
 from app.storage.transfer import Imported
 from app.web.admin.shared import Connection, audited, documented
 from app.web.admin.upload import BYTES
-from app.web.http import CLEANUP, AnyRequest, context_of
+from app.web.framework import AnyRequest
+from app.web.http import CLEANUP, context_of
 from ingest.model import Effect
 from ingest.rows import MEGABYTE
 

@@ -27,7 +27,8 @@ from app.storage.uploads import Upload
 from app.upstream.net.addresses import origins_of, web_url
 from app.upstream.routing import check_settings
 from app.web.admin.shared import Connection, administers, audited, documented, may_bind_secrets
-from app.web.http import AnyRequest, context_of, error_of, read_body
+from app.web.framework import AnyRequest
+from app.web.http import context_of, error_of, read_body
 from ingest.load.parse import decode
 from ingest.rows import IngestError, Source
 

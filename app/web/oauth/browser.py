@@ -13,7 +13,8 @@ from app.core.wire import Done, Output
 from app.people.flows import Flow
 from app.upstream.error_replies import one_line
 from app.upstream.net.addresses import origin_of
-from app.web.http import AnyRequest, context_of, json_reply
+from app.web.framework import AnyRequest
+from app.web.http import context_of, json_reply
 from app.web.oauth.cookies import Cookies
 from app.web.oauth.mounts import callback
 from app.web.oauth.pages import code_in, notice, redirect

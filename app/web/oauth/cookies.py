@@ -2,17 +2,17 @@
 
 import hmac
 from collections.abc import Mapping
-from typing import Any, cast
-
-from litestar.connection import ASGIConnection
-from litestar.datastructures import Cookie
-from litestar.types import Scope
+from typing import TYPE_CHECKING, Any, cast
 
 from app.core.access import digest
 from app.core.errors import invalid
 from app.people.flows import Flow
 from app.runtime.authentication import header
 from app.settings import Settings
+
+# Every request is asked for a session, and one without must not load Litestar.
+if TYPE_CHECKING:
+    from litestar.datastructures import Cookie
 
 SESSION_HEADER = b"x-specbridge-session"
 
@@ -32,10 +32,10 @@ class Cookies:
         is_own = header(scope, SESSION_HEADER) and header(scope, b"sec-fetch-site") in ("", "same-origin")
         return self.session_in(scope) if is_own else ""
 
-    def of_session(self, secret: str) -> Cookie:
+    def of_session(self, secret: str) -> "Cookie":
         return self._cookie("session", secret, self._settings.session_seconds)
 
-    def of_flow(self, flow: Flow, *, is_over: bool = False) -> Cookie:
+    def of_flow(self, flow: Flow, *, is_over: bool = False) -> "Cookie":
         """Gives a flow's cookie. Each has a name of its own, so that flows in two tabs do not end each other."""
         return self._cookie(flow.state[:8], "" if is_over else flow.secret, self._settings.sign_in_seconds)
 
@@ -46,8 +46,12 @@ class Cookies:
         raise invalid("This was begun in another browser, took too long, or is already done. Start again.", "bad_state")
 
     def _read(self, scope: Mapping[str, Any], name: str) -> str:
-        return ASGIConnection(cast("Scope", scope)).cookies.get(self._start + name, "")
+        from litestar.connection import ASGIConnection
 
-    def _cookie(self, name: str, value: str, seconds: float) -> Cookie:
+        return ASGIConnection(cast("Any", scope)).cookies.get(self._start + name, "")
+
+    def _cookie(self, name: str, value: str, seconds: float) -> "Cookie":
+        from litestar.datastructures import Cookie
+
         lifetime = int(seconds) + 1 if value else 0
         return Cookie(self._start + name, value=value, max_age=lifetime, secure=self._is_secure, httponly=True)

@@ -7,7 +7,8 @@ from app.core.errors import BridgeError
 from app.people.sharing import CALLBACK
 from app.runtime.registry.kind import Asker
 from app.runtime.registry.registry import PATIENCE_SECONDS
-from app.web.http import AnyRequest, context_of
+from app.web.framework import AnyRequest
+from app.web.http import context_of
 from app.web.oauth.pages import code_in, notice
 from app.web.oauth.server import service_of
 

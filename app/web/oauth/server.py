@@ -17,7 +17,8 @@ from app.core.wire import Input, Output, convert
 from app.people.clients import is_loopback
 from app.runtime.authentication import bearer
 from app.runtime.service import Service
-from app.web.http import AnyRequest, context_of, json_reply, read_object
+from app.web.framework import AnyRequest
+from app.web.http import context_of, json_reply, read_object
 from app.web.oauth.asking import Asked, SentBack
 from app.web.oauth.discovery import well_known
 from app.web.oauth.pages import notice, redirect
