@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from app.core.collector import Collector
 from app.core.errors import BridgeError
-from app.core.loading import OnDemand
+from app.core.on_demand import OnDemand
 from app.core.wire import now
 from app.runtime.service import Service
 from app.storage import accounts, approvals, audit, clients, grants, mailbox, replies

@@ -12,6 +12,7 @@ from app.cli.config import Prune
 from app.cli.inputs import URL, place_of, tree_path
 from app.cli.invocation import common, connect
 from app.core.errors import invalid
+from app.core.imports import quick_imports
 
 commands = typer.Typer()
 
@@ -67,7 +68,8 @@ def mcp(
                 raise typer.BadParameter(f"{source!r} is not a file, a folder or an http(s) URL.")
         if common(context).url:
             raise invalid("Give either SOURCES, to serve them on their own, or --url, to serve that service's catalog.")
-        from app.cli.standalone import Documents, serve_documents
+        with quick_imports():
+            from app.cli.standalone import Documents, serve_documents
 
         serve_documents(Documents(sources, mock, base_url, secret_env, secret_as, prefix), tree_path(path), tools)
         return
@@ -80,6 +82,7 @@ def mcp(
         client = connect(context)
         relay(client, place_of(client, path), {"tools": tools, "schemas": schemas, "set": set_name})
     else:
-        from app.cli.standalone import serve_home
+        with quick_imports():
+            from app.cli.standalone import serve_home
 
         serve_home(tree_path(path), tools, set_name)

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from app.cli.text import clean
-from app.core.loading import quick_imports
+from app.core.imports import quick_imports
 
 HOST, PORT, WORKERS = "127.0.0.1", 8787, 1
 PORTS = range(65536)

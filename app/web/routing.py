@@ -7,7 +7,7 @@ their first request, so that a replica pays only for what it is asked.
 import re
 from typing import TYPE_CHECKING
 
-from app.core.loading import OnDemand
+from app.core.on_demand import OnDemand
 from app.runtime.service import Service
 from app.web.asgi import ASGIApp, Receive, Scope, Send
 from app.web.health import PROBES

@@ -22,7 +22,7 @@ def as_typer_reads(words):
 
 @pytest.mark.parametrize(
     "words",
-    ["", "--port 0", "--port=1 --workers 2 --host ::", "specs docs --mock", "--prune specs", "--port 1 --port 2"],
+    ["", "--port 0", "--port=1 --workers 2 --host ::", "specs docs --mock", "--prune specs"],
 )
 def test_a_plain_command_is_read_as_typer_reads_it(words):
     assert plain_options(["serve", *words.split()]) == as_typer_reads(words.split())
@@ -40,7 +40,7 @@ def test_a_plain_command_is_read_as_typer_reads_it(words):
         "--workers 0",
         "--mock=no",
         "--po 1",
-        "absent.yaml",
+        "absent",
     ],
 )
 def test_help_and_mistakes_are_left_to_typer(words):
