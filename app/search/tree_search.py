@@ -15,7 +15,6 @@ from app.core.mount_records import is_within, tree_path
 from app.core.rules import ANY, ANY_NUMBER, Rule, Rules
 from app.search.documents import ORDINAL_BITS, SCHEMA, TREE_FIELDS, Card, fact
 from app.search.filters import Scope, starts_with, visible
-from app.search.index import SearchIndex
 from app.search.snapshot import Match, Snapshot
 from app.search.syntax import MAX_CHARACTERS
 from app.search.text import trigrams
@@ -175,12 +174,6 @@ class TreeSearching:
         facts = json.encode([offset, before and [(item.path, item.tool.name) for item in before]])
         digest = blake2b(facts + self._search, digest_size=20).digest()
         return _TOKEN_PREFIX + urlsafe_b64encode(offset.to_bytes(4) + digest).decode()
-
-
-def search_tree(index: SearchIndex, request: TreeQuery, rules: Rules, feedback: Mapping[str, str]) -> TreePage:
-    """Searches this tree alone."""
-    searching = TreeSearching(index.snapshot(), request, rules)
-    return searching.page(searching.leaders(feedback))
 
 
 def _terms(query: str) -> list[str]:

@@ -22,6 +22,7 @@ _SHORTLIST = 3000
 """Among more vectors than this, comparing signs alone picks the ones that are compared in full."""
 _CACHED_ROWS = 2_000_000
 _ROWS_PER_CACHED_SCOPE = 1000
+_ROWS_MOVED_AT_ONCE = 20_000
 
 Rows = NDArray[np.intp]
 
@@ -109,9 +110,12 @@ class Table:
         self.filled[rows] = True  # Last, since searches read meanwhile.
 
     def take_over(self, old: "Table") -> None:
-        _, rows, was = np.intersect1d(self.hashes, old.hashes, True, return_indices=True)
-        self.vectors[rows], self.lengths[rows] = old.vectors[was], old.lengths[was]
-        self.signs[:, rows], self.filled[rows] = old.signs[:, was], old.filled[was]
+        _, here, there = np.intersect1d(self.hashes, old.hashes, True, return_indices=True)
+        # In parts, since indexing makes a third copy of what it moves.
+        for start in range(0, len(here), _ROWS_MOVED_AT_ONCE):
+            rows, was = here[start : start + _ROWS_MOVED_AT_ONCE], there[start : start + _ROWS_MOVED_AT_ONCE]
+            self.vectors[rows], self.lengths[rows] = old.vectors[was], old.lengths[was]
+            self.signs[:, rows], self.filled[rows] = old.signs[:, was], old.filled[was]
 
     def _hashes_in(self, scope: Scope) -> NDArray[np.int64]:
         return np.unique(np.array(self.snapshot.text_hashes(scope.apply(ENDPOINTS)), np.int64))

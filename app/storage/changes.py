@@ -48,12 +48,13 @@ def installation_id(connection: Connection) -> str:
 
 
 def since(connection: Connection, sequence: int) -> tuple[int, dict[Kind, list[str]]]:
-    """The current sequence number, and what changed after the given one."""
+    """The current sequence number, and what changed after the given one. With a negative one, nothing is listed."""
     present = current(connection)
     found: dict[Kind, list[str]] = defaultdict(list)
-    if present != sequence:
-        for row in connection.execute(select(changes).where(changes.c.sequence > sequence)):
-            found[row.kind].append(row.subject)
+    if 0 <= sequence < present:
+        later = select(changes.c.kind, changes.c.subject).where(changes.c.sequence > sequence)
+        for kind, subject in connection.execute(later):
+            found[kind].append(subject)
     return present, found
 
 

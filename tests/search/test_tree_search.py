@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from app.core.errors import BridgeError
 from app.core.rules import Rules
-from app.search.tree_search import TreeQuery, search_tree
+from app.search.tree_search import TreeQuery, TreeSearching
 from benchmarks.harness.memory_catalog import EVERYTHING, MemoryCatalog, document
 from tests.search.rules import rule
 from tests.seeded import seeded
@@ -33,7 +33,8 @@ def index(catalog, tmp_path_factory):
 
 def page(index, query, rules=EVERYTHING, **opts):
     request = msgspec.convert({"query": query, "opts": opts}, TreeQuery)
-    return msgspec.to_builtins(search_tree(index, request, rules, FEEDBACK))
+    searching = TreeSearching(index.snapshot(), request, rules)
+    return msgspec.to_builtins(searching.page(searching.leaders(FEEDBACK)))
 
 
 def names(found):
