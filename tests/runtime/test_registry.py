@@ -1,5 +1,8 @@
 """Who may register what, and how a mount reaches other replicas, later starts and other installations."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.support.hosted import Hosted
@@ -128,6 +131,16 @@ def test_a_patch_replaces_no_secret_that_a_plugin_or_a_mounts_proxy_uses(admin, 
     assert (take(f"{domain}-plugin"), take(f"{domain}-proxy")) == ({"plugin": domain}, {"mount": domain})
     ok(admin.call("/system/registry/delete", path=domain))
     ok(admin.call("/system/plugin/delete", id=domain))
+
+
+def test_a_mount_that_this_release_cannot_read_stops_no_deletion_of_a_secret(home, api):
+    with Hosted(home) as server:
+        ok(server.admin.call("/system/secret/set", name="spare", value="token"))
+        ok(register(server.admin, "newer", "http", endpoint=api.url, tools=PING))
+        with closing(sqlite3.connect(home / "specbridge.db")) as database, database:
+            changed = database.execute("UPDATE mounts SET record = json_set(record, '$.config.fromLater', 1)")
+            assert changed.rowcount == 1
+        ok(server.admin.call("/system/secret/delete", name="spare", ifUnused=True))
 
 
 def test_a_note_is_shown_in_the_help_of_its_path(admin, mount, domain):
