@@ -27,8 +27,9 @@ class Revision(Output):
 def add(connection: Connection, collection_id: str, revision: Revision, source: PackedSource, keep: int) -> None:
     row = structs.asdict(revision) | {"collection_id": collection_id, "digest": source.digest, "source": source.content}
     connection.execute(insert(revisions), row)
-    too_old = revisions.c.number <= revision.number - keep
-    connection.execute(delete(revisions).where(revisions.c.collection_id == collection_id, too_old))
+    if revision.number > keep:
+        too_old = revisions.c.number <= revision.number - keep
+        connection.execute(delete(revisions).where(revisions.c.collection_id == collection_id, too_old))
 
 
 def newest_first(connection: Connection, collection_id: str) -> list[Revision]:

@@ -4,8 +4,9 @@ import hashlib
 from collections.abc import Iterable
 
 from msgspec import Struct
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, select
 
+from app.storage.bulk import insert_many
 from app.storage.contents import StoredEndpoint
 from app.storage.tables import endpoints, tool_paths
 from ingest.common.names import unique
@@ -45,7 +46,7 @@ def work_out(connection: Connection, collection_id: str, rows: CollectionRows) -
     new = {hashlib.sha256(row.identity.encode()).hexdigest()[:32]: row for row in rows.endpoints}
     paths = connection.execute(select(tool_paths).where(tool_paths.c.collection_id == collection_id))
     reserved = {row.identity: f"{row.node}/{row.name}" for row in paths}
-    for identity, former in carried_over(old, new).items():
+    for identity, former in carried_over(old, new).items() if old else ():
         old[identity] = old.pop(former)
         displaced, reserved[identity] = reserved.get(identity), reserved.pop(former)
         if displaced:
@@ -75,8 +76,7 @@ def reserve(connection: Connection, collection_id: str, reserved: dict[str, str]
         for identity, path in reserved.items()
         for node, name in [path.split("/")]
     ]
-    if rows:
-        connection.execute(insert(tool_paths), rows)
+    insert_many(connection, tool_paths, rows)
 
 
 def _labels(operations: Iterable[Described]) -> list[str]:

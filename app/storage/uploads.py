@@ -11,6 +11,7 @@ from app.core.expectations import check_revision
 from app.core.upstream_settings import Network
 from app.core.wire import now
 from app.storage import changes, revisions, seeds
+from app.storage.bulk import insert_many
 from app.storage.contents import Listing, listing
 from app.storage.specs import Origin
 from app.storage.succession import Succession, reserve, work_out
@@ -108,8 +109,7 @@ def store(connection: Connection, upload: Upload, rows: CollectionRows, source: 
     _write_collection(connection, upload, rows, planned)
     reserve(connection, collection_id, planned.succession.reserved)
     for table, values in contents.items():
-        if values:
-            connection.execute(insert(table), values)
+        insert_many(connection, table, values)
     if planned.is_new_revision:
         revision = revisions.Revision(
             planned.revision,
