@@ -13,16 +13,18 @@ import psycopg
 from msgspec import Struct
 
 from benchmarks.harness.programs import Postgres
+from benchmarks.harness.service import eventually
 from benchmarks.installations import Installations, installations_on
 from benchmarks.load import Call, calls_in
 from benchmarks.operations import GITHUB_LABEL
 from benchmarks.ours import Hit, Ours
-from benchmarks.processes import cpu_seconds, running
+from benchmarks.processes import cpu_seconds, family, running
 from benchmarks.table import Table, hardware, progress
 
 ROUNDS = 5
 SECONDS = 3
 COUNTED_SECONDS = 10
+QUIET_SECONDS = 1.2
 CONNECTIONS = 32
 STATEMENT = re.compile(r"LOG:  (?:statement|execute [^:]*): (INSERT INTO audit)?")
 
@@ -33,6 +35,8 @@ class Round(Struct, frozen=True):
     """Milliseconds of CPU for a call, as are the next two."""
     database: float
     others: float
+    busiest_share: float
+    """Of the service's CPU, the part that one process used. Workers take connections as they come."""
 
 
 def one_round(call: Call, ours: Ours, upstream_pid: int) -> Round:
@@ -40,11 +44,25 @@ def one_round(call: Call, ours: Ours, upstream_pid: int) -> Round:
         service, database = ours.pids
         return [cpu_seconds([service]), cpu_seconds([database]), cpu_seconds([upstream_pid]) + time.process_time()]
 
+    processes = {each: sum(each.cpu_times()[:2]) for each in family(ours.process.pid)}
     before, start = spent(), time.perf_counter()
     count = calls_in(SECONDS, call, CONNECTIONS)
     seconds = time.perf_counter() - start
-    time.sleep(1.5)  # The last audit records are still to be written.
-    return Round(count / seconds, *(1000 * (now - then) / count for now, then in zip(spent(), before, strict=True)))
+    wait_until_quiet(ours)
+    service, database, others = (1000 * (now - then) / count for now, then in zip(spent(), before, strict=True))
+    used = [sum(each.cpu_times()[:2]) - then for each, then in processes.items()]
+    return Round(count / seconds, service, database, others, max(used) / sum(used))
+
+
+def wait_until_quiet(ours: Ours) -> None:
+    """Waits until every worker has started, and has written its audit records."""
+
+    def is_quiet() -> bool:
+        before = cpu_seconds([ours.process.pid])
+        time.sleep(QUIET_SECONDS)
+        return cpu_seconds([ours.process.pid]) - before < QUIET_SECONDS / 20
+
+    eventually(is_quiet, 60)
 
 
 def compare_workers(table: Table, installations: Installations, hit: Hit, key: str, upstream_pid: int) -> None:
@@ -54,10 +72,13 @@ def compare_workers(table: Table, installations: Installations, hit: Hit, key: s
         for workers, done in rounds.items():
             with installations.start("service", "--workers", str(workers)) as ours:
                 call = ours.tool_call(key, hit, GITHUB_LABEL)
-                calls_in(SECONDS, call, CONNECTIONS)
+                wait_until_quiet(ours)
+                calls_in(1, call, CONNECTIONS)
+                wait_until_quiet(ours)
                 done.append(one_round(call, ours, upstream_pid))
     for workers, done in rounds.items():
         table.figure(f"Calls a second, workers: {workers}", median(each.calls_a_second for each in done), "")
+        table.figure("The busiest worker's share", 100 * median(each.busiest_share for each in done), "%")
         table.figure("The service's CPU for a call", median(each.service for each in done), "ms")
         table.figure("PostgreSQL's", median(each.database for each in done), "ms")
         table.figure("The client's and the upstream's", median(each.others for each in done), "ms")
@@ -78,6 +99,8 @@ def count_statements(table: Table, state: str, postgres: Postgres, work: Callabl
     audits = STATEMENT.findall(postgres.log.read_bytes()[start:].decode())
     table.figure(f"Statements a second, {state}, but for audit rows", audits.count("") / COUNTED_SECONDS, "")
     if calls:
+        time.sleep(QUIET_SECONDS)
+        audits = STATEMENT.findall(postgres.log.read_bytes()[start:].decode())
         table.figure("Statements that insert an audit row, for a call", sum(map(bool, audits)) / calls, "")
     backends = [each for each in psutil.Process(postgres.pid).children() if " service " in " ".join(each.cmdline())]
     table.figure(f"Connections, {state}", len(backends), "")
@@ -100,10 +123,11 @@ def main() -> None:
         with psycopg.connect(postgres.database("service")) as connection:
             connection.execute("ALTER DATABASE service SET log_statement = 'all'")
         with installations.start("service") as ours:
-            time.sleep(SECONDS)
+            wait_until_quiet(ours)
             count_statements(table, "idle", postgres, partial(time.sleep, COUNTED_SECONDS))
             call = ours.tool_call(key, hit, GITHUB_LABEL)
-            calls_in(SECONDS, call, CONNECTIONS)
+            calls_in(1, call, CONNECTIONS)
+            wait_until_quiet(ours)
             count_statements(table, "under load", postgres, partial(calls_in, COUNTED_SECONDS, call, CONNECTIONS))
     print(f"{hardware()}. Medians of {ROUNDS} alternating rounds, over {CONNECTIONS} connections.\n\n{table}")
 
