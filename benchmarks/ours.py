@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from benchmarks.harness.service import Client, Server, eventually, ok
 from benchmarks.load import JSON_HEADERS, Call, once
-from benchmarks.operations import Operation
+from benchmarks.mcp_calls import McpSession
+from benchmarks.operations import GITHUB_LABEL, Operation
 from benchmarks.processes import Cost, cpu_seconds, family, resident_megabytes
 
 LONGEST_UPLOAD_SECONDS = 900
@@ -68,6 +69,19 @@ class Ours(Server):
 
     def tool_call(self, key: str, hit: Hit, operation: Operation) -> Call:
         return self.call(key, hit["toolPath"], operation.arguments, operation.is_answer)
+
+    def endpoint_tool_call(self, key: str, hit: Hit, version: str) -> Call:
+        """Calls GitHub's label over MCP, by its own tool."""
+        session = McpSession(f"{self.url}/~mcp?tools=all", version, key)
+        return session.tool_call(hit["toolPath"].rpartition("/")[2], GITHUB_LABEL.arguments, GITHUB_LABEL.is_invocation)
+
+    def invoke_call(self, key: str, hit: Hit, version: str, *, lists_first: bool = False) -> Call:
+        """Calls GitHub's label over MCP, by `invoke`."""
+        session = McpSession(f"{self.url}/~mcp", version, key)
+        if lists_first:
+            session.tool_pages()
+        arguments = {"endpointId": hit["id"], "parameters": GITHUB_LABEL.arguments}
+        return session.tool_call("invoke", arguments, GITHUB_LABEL.is_invocation)
 
 
 def endpoints_of(client: Client, collection_id: str) -> Iterator[Hit]:

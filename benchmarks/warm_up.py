@@ -14,12 +14,17 @@ from benchmarks.table import progress
 
 
 def warm_up(github: Path, upstream: str) -> None:
-    """Runs both contenders unmeasured. They, and every process started later, keep their bytecode in our cache."""
+    """Runs Specbridge and FastMCP unmeasured."""
+    warm_up_ours(github, upstream)
+    with fastmcp(github, upstream) as peer:
+        once(peer.label_call())
+
+
+def warm_up_ours(github: Path, upstream: str) -> None:
+    """Runs Specbridge unmeasured. It, and every process started later, keeps its bytecode in our cache."""
     progress("warming up")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PYTHONPYCACHEPREFIX"] = str(CACHE / "bytecode")
-    with fastmcp(github, upstream) as peer:
-        once(peer.label_call())
     with TemporaryDirectory() as folder, Ours(Path(folder, "home")) as ours:
         ours.publish(github.read_bytes(), "github", upstream, GITHUB_LABEL)
         McpSession(f"{ours.url}/~mcp", key=ours.admin.key).tool_pages()
