@@ -1,6 +1,7 @@
 """Prometheus metrics. Every label comes from a closed set, so the number of series never grows with the catalog."""
 
 import os
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest, multiprocess
 
@@ -19,6 +20,10 @@ calls = Histogram(
     registry=registry,
 )
 lost_records = Counter("specbridge_audit_lost_records", "Audit records that could not be stored.", registry=registry)
+
+
+# Finding a series by its labels takes longer than counting in it.
+requests_of, calls_of = cache(requests.labels), cache(calls.labels)
 
 
 def exposition() -> bytes:

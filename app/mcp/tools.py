@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from app.core.errors import BridgeError, invalid, not_found, suggestion
-from app.core.wire import nests_deeper, too_deep
+from app.core.wire import too_deep
 from app.mcp.entries import entry
 from app.mcp.messages import INVALID_PARAMS, Json, ProtocolError
 from app.mcp.offer import Client, Offers
@@ -45,10 +45,9 @@ class Tools:
 
     async def call(self, client: Client, name: str, given: dict[str, Any]) -> Result:
         async def read(target: Target) -> dict[str, Any]:
-            if nests_deeper(given, self._max_nesting):
-                raise too_deep(self._max_nesting)
-            if not _is_finite(given):
-                raise invalid("A number in the arguments is out of range.")
+            _check_values(given, self._max_nesting)
+            if not self._mounts.provider_of(target).is_external:
+                return given
             return _without_aliases(given, (await self._mounts.describe(target)).aliases)
 
         path = await self._offers.path_of(client, name)
@@ -96,13 +95,13 @@ def _without_aliases(given: dict[str, Any], aliases: dict[str, str]) -> dict[str
     return {aliases.get(name, name): value for name, value in given.items()}
 
 
-def _is_finite(arguments: dict[str, Any]) -> bool:
-    """A number such as 1e999 is read as infinity, which would go out as null."""
-    waiting: list[Any] = [arguments]
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, dict | list):
-            waiting.extend(value.values() if isinstance(value, dict) else value)
-        elif isinstance(value, float) and not math.isfinite(value):
-            return False
-    return True
+def _check_values(arguments: dict[str, Any], max_nesting: int) -> None:
+    """Refuses what the tree's decoder would. A number such as 1e999 is read as infinity, and would go out as null."""
+    level: list[Any] = [arguments]
+    for _ in range(max_nesting):
+        members = [each for parent in level for each in (parent.values() if type(parent) is dict else parent)]
+        if math.inf in members or -math.inf in members:
+            raise invalid("A number in the arguments is out of range.")
+        if not (level := [each for each in members if type(each) in (dict, list)]):
+            return
+    raise too_deep(max_nesting)

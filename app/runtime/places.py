@@ -1,5 +1,6 @@
 """What can be at a path of the tree: a node, or a tool."""
 
+from functools import lru_cache
 from hashlib import md5
 from itertools import product
 
@@ -92,11 +93,15 @@ class Target(Struct, kw_only=True, gc=False):
         return self._passes(principal.tool_rules(action), effect)
 
     def _passes(self, rules: Rules, effect: Effect | None) -> bool:
-        """An allow counts only on its own path. A deny also counts under its other nodes and its original name."""
-        *above, node, name = self.path.split("/")
-        below = rules.below(tuple(above), 2)
-        places = product((node, *self.other_nodes), (name, self.original_name))
-        return below.pass_all or below.permit((node, name), effect, places)
+        return _passes(rules, self.path, self.other_nodes, self.original_name, effect)
+
+
+@lru_cache(maxsize=4096)
+def _passes(rules: Rules, path: str, other_nodes: tuple[str, ...], original_name: str, effect: Effect | None) -> bool:
+    """An allow counts only on a tool's own path. A deny also counts under its other nodes and its original name."""
+    *above, node, name = path.split("/")
+    below = rules.below(tuple(above), 2)
+    return below.pass_all or below.permit((node, name), effect, product((node, *other_nodes), (name, original_name)))
 
 
 Place = Node | Target

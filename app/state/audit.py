@@ -63,7 +63,7 @@ class AuditLog:
             self._waiting.append(record)
         else:
             metrics.lost_records.inc()
-        metrics.calls.labels(record.entrance, _area(record), record.outcome).observe(record.duration_ms / 1000)
+        metrics.calls_of(record.entrance, _area(record), record.outcome).observe(record.duration_ms / 1000)
         level = logging.DEBUG if quietly or (record.outcome in ROUTINE and record.entrance != "admin") else logging.INFO
         if log.isEnabledFor(level):
             shown = ("request_id", "key_id", "entrance", "tool", "outcome", "upstream_status", "duration_ms")

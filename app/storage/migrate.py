@@ -4,10 +4,11 @@ from pathlib import Path
 from threading import Lock
 from uuid import uuid4
 
-from sqlalchemy import Connection, func, insert, inspect, select, text
+from sqlalchemy import Connection, insert, inspect, text
 
 from app.settings import SetupError
 from app.storage import tables
+from app.storage.races import take_turn
 
 _PACKAGED = Path(__file__).with_name("_migrations")
 SCRIPTS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "alembic"
@@ -30,8 +31,7 @@ def known_revisions() -> list[str]:
 
 def migrate(connection: Connection, target: str | None = None) -> None:
     """Run it in a writing transaction: processes that start together then take turns, and only the first migrates."""
-    if connection.dialect.name == "postgresql":
-        connection.execute(select(func.pg_advisory_xact_lock(POSTGRES_LOCK)))
+    take_turn(connection, POSTGRES_LOCK)
     known = known_revisions()
     current = None
     if inspect(connection).has_table("alembic_version"):

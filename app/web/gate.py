@@ -120,7 +120,7 @@ def _marking(send: Send, request_id: str, more: Headers) -> Send:
     async def send_marked(message: Any) -> None:
         if message["type"] == "http.response.start":
             message["headers"] = [*message["headers"], *added]
-            metrics.requests.labels(message["status"]).inc()
+            metrics.requests_of(message["status"]).inc()
         elif len(body := message.get("body", b"")) > PIECE_BYTES:
             # In pieces, so that a reply which its caller does not read keeps counting against that caller.
             for start in range(0, len(body), PIECE_BYTES):

@@ -8,7 +8,7 @@ from msgspec import UNSET, UnsetType
 
 from app.core.errors import BadArguments, BridgeError, invalid, suggestion
 from app.core.wire import nests_deeper, too_deep
-from app.schemas.check.effort import Effort, TooCostly, entries
+from app.schemas.check.effort import Effort, TooCostly, entries, is_simple, is_small
 from app.schemas.check.explanations import Examiner, Fault, refusal
 from app.schemas.check.forgiving import Forgiver
 from app.schemas.check.validation import Judge, compile_schema
@@ -22,6 +22,7 @@ from ingest.model import Operation, Schemas
 from ingest.schemas.walk import ALL_TYPES, flatten, possible_types, reached, variants
 
 _MAX_NESTING = 256
+_FEW = 30
 _CONTROL_SPELLINGS = {"dryRun": "~dry_run"} | {name[1:]: name for name in CONTROL_FIELDS}
 
 
@@ -48,6 +49,7 @@ class ArgumentChecker:
         flats = {name: flatten(member, self._definitions) for name, member in self._properties.items()}
         types = {name: possible_types(flat, self._definitions, implied=True) for name, flat in flats.items()}
         self._structured = {name for name, can in types.items() if "string" not in can and can & {"object", "array"}}
+        self._simple = {name for name, member in self._properties.items() if is_simple(member)} - {BODY}
         self._optional = {parameter.argument for parameter in operation.parameters if not parameter.required}
         body = types.get(BODY, set())
         # A body that may be anything has not asked for null, which clients send for "none".
@@ -73,6 +75,8 @@ class ArgumentChecker:
         """Whether `check` and building the request are sure to take only a few milliseconds. It errs towards no."""
         effort = Effort(self._definitions)
         try:
+            if self._is_ordinary(arguments) and self._is_complete(arguments):
+                return True
             effort.handling(arguments, 0.5, 0.002)
             for name in self._structured | {BODY} if self._body_is_untyped else self._structured:
                 if type(arguments.get(name)) is str:
@@ -92,6 +96,11 @@ class ArgumentChecker:
         except BridgeError:
             return True
         return True
+
+    def _is_ordinary(self, arguments: dict[str, Any]) -> bool:
+        """Whether it is a few short values with simple schemas, as most calls are. They need no estimate."""
+        sent = self._defaults | arguments
+        return len(sent) <= _FEW and sent.keys() <= self._simple and all(map(is_small, sent.values()))
 
     def _estimate_refusal(self, ready: dict[str, Any], tries: dict[str, int], effort: Effort) -> None:
         for name in (*self._unfitting(ready), *(name for name in self._required if name not in ready)):

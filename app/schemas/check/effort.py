@@ -19,6 +19,8 @@ _SUGGESTING_A_NAME = 25
 _ENTRIES = {"enum": 1, "required": 1, "patternProperties": _ALLOWANCE}
 """The patterns of property names are compiled anew for each validator, however long that takes."""
 _HASHED = frozenset({"uniqueItems", "const", "enum"})
+_SLOW = frozenset({"$ref", "pattern", "multipleOf"})
+_SHORT = 200
 _OF_ITEMS = ("items", "contains", "unevaluatedItems")
 _UNEVALUATED = frozenset({"unevaluatedProperties", "unevaluatedItems"})
 
@@ -32,6 +34,18 @@ def entries(schema: Schema, schemas: Schemas) -> int:
     wholes = [schema, *(target for _, target in reached(schema, schemas.__getitem__))]
     parts = (part for whole in wholes for part in nested(whole))
     return sum(1 + sum(len(part.get(key, ())) * count for key, count in _ENTRIES.items()) for part in parts)
+
+
+def is_simple(schema: Schema | bool) -> bool:
+    """Whether checking a short text or a small number against it takes next to no time."""
+    if isinstance(schema, bool):
+        return True
+    return APPLICATORS.isdisjoint(schema) and _SLOW.isdisjoint(schema) and len(schema.get("enum", ())) <= _SHORT
+
+
+def is_small(value: Any) -> bool:
+    kind = type(value)
+    return len(value) <= _SHORT if kind is str else kind is bool or (kind is int and value.bit_length() <= 64)
 
 
 class Effort:
