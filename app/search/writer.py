@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
+from itertools import islice
 from pathlib import Path
 
 from msgspec import msgpack
@@ -14,6 +15,7 @@ from app.search.entries import Entry
 from app.search.snapshot import Marker
 
 _WRITER_BYTES = 48_000_000
+_BATCH = 256
 
 
 def writing_lock(path: Path) -> AbstractContextManager[None]:
@@ -33,8 +35,11 @@ def write(changes: Iterable[tuple[str, list[Entry]]], path: Path, marker: Marker
         writer.garbage_collect_files()
         for collection_id, entries in changes:
             writer.delete_documents_by_term("facts", fact("collection_id", collection_id))
-            for document in documents(entries):
-                writer.add_document(document)
+            made = documents(entries)
+            # Handed over one at a time, each would wake tantivy's thread.
+            while batch := list(islice(made, _BATCH)):
+                for document in batch:
+                    writer.add_document(document)
         writer.delete_documents_by_term("facts", fact("kind", "marker"))
         writer.add_document(Document(facts=fact("kind", "marker"), stored=msgpack.encode(marker)))
         writer.commit()

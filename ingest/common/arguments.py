@@ -20,6 +20,7 @@ METHOD = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
 
 # RFC 6570's `{?page,size}` lists query parameters.
 QUERY_EXPRESSION = re.compile(r"\{[?&][^{}]*\}")
+_LISTED_NAME = re.compile(r"[\w.-]+")
 # `{+name}`, `{*rest}`, `{proxy+}` and `{name=shelves/*}` stand for several segments.
 _SPANS_SEGMENTS = re.compile(r"^[+*]|[+*]$|^[^=]*=.*/")
 
@@ -58,7 +59,7 @@ def match_placeholders(path: str, declared: list[Parameter], findings: Findings,
                 parameter = unused.pop(near)
         spans = parameter.spans_segments or bool(_SPANS_SEGMENTS.search(name))
         matched.append(replace(parameter, name=name, argument=name, required=True, spans_segments=spans))
-    for name in re.findall(r"[\w.-]+", ",".join(QUERY_EXPRESSION.findall(path))):
+    for name in _LISTED_NAME.findall(",".join(QUERY_EXPRESSION.findall(path))):
         listed = unused.pop(name, None) or Parameter(name, "query", name, "form", True, {"type": "string"})
         others.setdefault((name, "query"), replace(listed, location="query", style="form", explode=True))
     for name in unused:
@@ -73,12 +74,15 @@ def credential_keys(security: Security, schemes: dict[str, SecurityScheme]) -> s
 
 
 def without_credentials(parameters: list[Parameter], supplied: set[tuple[str, str]]) -> list[Parameter]:
-    return [parameter for parameter in parameters if key_of(parameter.name, parameter.location) not in supplied]
+    return [each for each in parameters if key_of(each.name, each.location) not in supplied] if supplied else parameters
 
 
 def name_arguments(parameters: list[Parameter]) -> list[Parameter]:
     """Write `<location>.<name>` where the name alone would be ambiguous."""
-    uses = Counter(parameter.name for parameter in parameters)
+    names = [parameter.name for parameter in parameters]
+    if len(set(names)) == len(names) and "body" not in names and {".", "~"}.isdisjoint("".join(names)):
+        return parameters
+    uses = Counter(names)
     qualified = {f"{parameter.location}.{parameter.name}" for parameter in parameters}
     return [
         replace(p, argument=f"{p.location}.{p.name}")

@@ -22,6 +22,7 @@ def essence(media_type: str) -> str:
     return media_type.partition(";")[0].strip().lower()
 
 
+@lru_cache(maxsize=1024)
 def is_well_formed(media_type: str) -> bool:
     return bool(_WELL_FORMED.fullmatch(media_type))
 
@@ -44,7 +45,8 @@ def kind(media_type: str) -> Kind:
 
 def preferred(media_types: Iterable[str]) -> str | None:
     """JSON, then form, multipart, text, XML and bytes. Among equals, the first."""
-    return min(media_types, key=_rank, default=None)
+    choices = list(media_types)
+    return choices[0] if len(choices) == 1 else min(choices, key=_rank, default=None)
 
 
 def concrete(media_type: str) -> str:

@@ -38,16 +38,16 @@ def text(value: Any) -> str:
 def texts(value: Any) -> list[str]:
     """A list's distinct texts. A text on its own counts as a list of one."""
     items = value if type(value) is list else [value]
-    return list(dict.fromkeys(filter(None, (text(item).strip() for item in items))))
+    return list(dict.fromkeys(filter(None, map(str.strip, map(text, items)))))
 
 
 def flag(value: Any) -> bool:
     return value is True or value == "true"
 
 
-def entries(value: Any) -> Iterator[tuple[str, Any]]:
+def entries(value: Any) -> list[tuple[str, Any]]:
     """An object's members, without `x-` extensions."""
-    return ((key, item) for key, item in mapping(value).items() if not key.startswith("x-"))
+    return [(key, item) for key, item in mapping(value).items() if not key.startswith("x-")]
 
 
 def objects(value: Any) -> Iterator[tuple[Path, dict[str, Any]]]:

@@ -69,6 +69,11 @@ class Resolver:
             return next(reversed(self._enclosing_resources(file, at)), found)
         return found
 
+    def known_object(self, reference: Any, file: str) -> Place | None:
+        """The target of a reference that was resolved before, if that is an object and no reference itself."""
+        place = self._resolved.get((file, reference)) if type(reference) is str else None
+        return place if place and type(place.value) is dict and "$ref" not in place.value else None
+
     def follow(self, place: Place) -> Place:
         """The end of a chain of references."""
         for _ in range(_MAX_HOPS):

@@ -41,6 +41,8 @@ class Reader:
         node = mapping(value)
         if "$ref" not in node:
             return node, at
+        if len(node) == 1 and (known := self.resolver.known_object(node["$ref"], "")):
+            return known.value, known.path
         beside = node.copy()
         del beside["$ref"]
         try:

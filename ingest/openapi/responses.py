@@ -19,7 +19,7 @@ class Responses:
         self._routes = routes
 
     def read(self, operation: Node, at: Path) -> list[Response]:
-        produces = media.preferred(self._produces(operation))
+        produces = media.preferred(self._produces(operation)) if self._reader.is_swagger else None
         return [
             self._response(status, item, (*at, "responses", status), produces)
             for status, item in entries(operation.get("responses"))
@@ -38,7 +38,7 @@ class Responses:
         status = "default" if status.lower() == "default" else status.upper()
         node, at = self._reader.follow(value, written_at)
         response = self._reader.once(("response", produces), node, lambda: self._read(status, node, at, produces))
-        return replace(response, status=status)
+        return response if response.status == status else replace(response, status=status)
 
     def _read(self, status: str, node: Node, at: Path, produces: str | None) -> Response:
         reader = self._reader
@@ -55,8 +55,9 @@ class Responses:
             response.media_type = produces or example_type or media.JSON
             response.schema = content_schema(reader, node, at) or None
             response.examples = [] if example_type is None else [examples[example_type]]
-        links = (self._link(item, (*at, "links", name)) for name, item in mapping(node.get("links")).items())
-        response.links = [link for link in links if link]
+        for name, item in mapping(node.get("links")).items():
+            if link := self._link(item, (*at, "links", name)):
+                response.links.append(link)
         return response
 
     def _link(self, value: Any, written_at: Path) -> Link | None:
