@@ -15,7 +15,7 @@ from app.search.entries import Entry
 from app.search.snapshot import Marker
 
 _WRITER_BYTES = 48_000_000
-_BATCH = 256
+_BATCH = 1024
 
 
 def writing_lock(path: Path) -> AbstractContextManager[None]:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from ingest.common.values import unescape_step
 from ingest.common.words import Words, singular_words
 from ingest.derive.needs import OPAQUE_KEYS, Need, needs, route
 from ingest.derive.records import Record, Shapes, step
@@ -91,7 +92,7 @@ def _linked_field(expression: str) -> str:
     """`$response.body#/items/0/id` as `items[0].id`. Nothing for a header."""
     field = ""
     for token in expression.partition("$response.body#")[2].split("/")[1:]:
-        name = token.replace("~1", "/").replace("~0", "~")
+        name = unescape_step(token)
         field = f"{field}[{name}]" if name.isdecimal() else step(field, name)
     return field
 
