@@ -1,14 +1,13 @@
 """The work that a process does between requests."""
 
 import asyncio
-import ctypes
 import logging
-import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from app.core import heap
 from app.core.collector import Collector
 from app.core.errors import BridgeError
 from app.core.on_demand import OnDemand
@@ -46,7 +45,7 @@ async def chores(service: Service, admin: OnDemand["Admin"], collector: Collecto
     async def return_freed_memory() -> None:
         if collector:
             collector.collect_if_due(is_quiet=service.allowances.quiet_seconds > QUIET_SECONDS)
-        await _trim_heap()
+        await asyncio.to_thread(heap.trim)
 
     tasks = [
         asyncio.create_task(_repeat(1, service.audit.flush)),
@@ -89,9 +88,3 @@ async def _remove_expired(database: Database, audit_days: float) -> None:
     limit = now() - timedelta(days=audit_days)
     while await database.write(audit.remove_some_before, limit):
         pass
-
-
-async def _trim_heap() -> None:
-    """Has glibc give back what an upload or a large reply freed: tens of megabytes, which it would keep."""
-    if sys.platform == "linux" and (malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        await asyncio.to_thread(malloc_trim, 0)

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import msgpack
 from tantivy import Document, Index
 
+from app.core import heap
 from app.core.locks import locked
 from app.search import checksums, mapped
 from app.search.documents import SCHEMA, documents, fact
@@ -45,3 +46,4 @@ def write(changes: Iterable[tuple[str, list[Entry]]], path: Path, marker: Marker
         writer.commit()
         writer.wait_merging_threads()
         checksums.record(path, known)
+    heap.trim()
