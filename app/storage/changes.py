@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Literal
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from app.storage.tables import changes, installation
 
@@ -24,21 +24,30 @@ Kind = Literal[
     "tool_sets",
 ]
 
+# Every change runs these, and building a statement takes as long as running it.
+_RAISE = update(installation).values(sequence=installation.c.sequence + 1)
+_CURRENT = select(installation.c.sequence)
+_FORGET = delete(changes).where(changes.c.kind == bindparam("kind"), changes.c.subject == bindparam("subject"))
+_NOTE = insert(changes).values(sequence=_CURRENT.scalar_subquery())
+_LATER = select(changes.c.kind, changes.c.subject).where(changes.c.sequence > bindparam("sequence"))
+_LATEST = (
+    select(changes.c.sequence).where(changes.c.kind == bindparam("kind")).order_by(changes.c.sequence.desc()).limit(1)
+)
+
 
 def begin(connection: Connection) -> None:
     """Call it before reading what a change depends on. Its lock makes changes commit in the order of their numbers."""
-    connection.execute(update(installation).values(sequence=installation.c.sequence + 1))
+    connection.execute(_RAISE)
 
 
 def mark(connection: Connection, kind: Kind, *subjects: str) -> None:
-    sequence = current(connection)
     for subject in subjects or ("",):
-        connection.execute(delete(changes).where(changes.c.kind == kind, changes.c.subject == subject))
-        connection.execute(insert(changes).values(kind=kind, subject=subject, sequence=sequence))
+        for statement in (_FORGET, _NOTE):
+            connection.execute(statement, {"kind": kind, "subject": subject})
 
 
 def current(connection: Connection) -> int:
-    sequence: int = connection.execute(select(installation.c.sequence)).scalar_one()
+    sequence: int = connection.execute(_CURRENT).scalar_one()
     return sequence
 
 
@@ -52,13 +61,11 @@ def since(connection: Connection, sequence: int) -> tuple[int, dict[Kind, list[s
     present = current(connection)
     found: dict[Kind, list[str]] = defaultdict(list)
     if 0 <= sequence < present:
-        later = select(changes.c.kind, changes.c.subject).where(changes.c.sequence > sequence)
-        for kind, subject in connection.execute(later):
+        for kind, subject in connection.execute(_LATER, {"sequence": sequence}):
             found[kind].append(subject)
     return present, found
 
 
 def latest(connection: Connection, kind: Kind) -> int:
     """The sequence number of the last change of one kind, or 0."""
-    newest_first = select(changes.c.sequence).where(changes.c.kind == kind).order_by(changes.c.sequence.desc())
-    return connection.scalar(newest_first.limit(1)) or 0
+    return connection.scalar(_LATEST, {"kind": kind}) or 0

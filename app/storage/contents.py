@@ -4,7 +4,7 @@ from datetime import datetime
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, Text, cast, select
+from sqlalchemy import Connection, Text, bindparam, cast, select
 
 from app.core.errors import not_found
 from app.storage.tables import collections, documents, endpoints, tags
@@ -50,12 +50,18 @@ class Detail(Struct):
     components: Components
 
 
+_TAGS = select(*tags.c[TagRow.__struct_fields__]).where(tags.c.collection_id == bindparam("id"))
+_OF_COLLECTION = endpoints.c.collection_id == bindparam("id")
+_ENDPOINTS = select(*endpoints.c[StoredEndpoint.__struct_fields__]).where(_OF_COLLECTION)
+_TERMS = select(endpoints.c.id, cast(endpoints.c.keywords, Text), cast(endpoints.c.suppliers, Text)).where(
+    _OF_COLLECTION
+)
+
+
 def listing(connection: Connection, collection_id: str) -> Listing:
-    tag_rows = select(*tags.c[TagRow.__struct_fields__]).where(tags.c.collection_id == collection_id)
-    rows = select(*endpoints.c[StoredEndpoint.__struct_fields__]).where(endpoints.c.collection_id == collection_id)
     return Listing(
-        [TagRow(*row) for row in connection.execute(tag_rows)],
-        [StoredEndpoint(*row) for row in connection.execute(rows).all()],
+        [TagRow(*row) for row in connection.execute(_TAGS, {"id": collection_id}).all()],
+        [StoredEndpoint(*row) for row in connection.execute(_ENDPOINTS, {"id": collection_id}).all()],
     )
 
 
@@ -84,10 +90,9 @@ def detail(connection: Connection, endpoint_id: str, known: Components | None) -
 
 
 def search_terms(connection: Connection, collection_id: str) -> dict[str, tuple[Keywords, list[Supplier]]]:
-    query = select(endpoints.c.id, cast(endpoints.c.keywords, Text), cast(endpoints.c.suppliers, Text))
     return {
         id: (_KEYWORDS.decode(keywords), _SUPPLIERS.decode(suppliers))
-        for id, keywords, suppliers in connection.execute(query.where(endpoints.c.collection_id == collection_id)).all()
+        for id, keywords, suppliers in connection.execute(_TERMS, {"id": collection_id}).all()
     }
 
 

@@ -24,9 +24,16 @@ class Revision(Output):
     changed: int
 
 
-def add(connection: Connection, collection_id: str, revision: Revision, source: PackedSource, keep: int) -> None:
+def add(
+    connection: Connection,
+    collection_id: str,
+    revision: Revision,
+    source: PackedSource,
+    origin: Origin | None,
+    keep: int,
+) -> None:
     row = structs.asdict(revision) | {"collection_id": collection_id, "digest": source.digest, "source": source.content}
-    connection.execute(insert(revisions), row)
+    connection.execute(insert(revisions), row | {"origin": origin})
     if revision.number > keep:
         too_old = revisions.c.number <= revision.number - keep
         connection.execute(delete(revisions).where(revisions.c.collection_id == collection_id, too_old))

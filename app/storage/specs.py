@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, Text, cast, delete, or_, select, update
+from sqlalchemy import Connection, Text, bindparam, cast, delete, or_, select, update
 
 from app.core.errors import not_found
 from app.core.expectations import not_as_expected
@@ -24,6 +24,7 @@ _WITH_SPECS = select(
     specs.c.domain,
     cast(specs.c.settings, Text).label("spec_settings"),
 ).join_from(collections, specs)
+_SOME_WITH_SPECS = _WITH_SPECS.where(collections.c.id.in_(bindparam("only")))
 
 
 class Origin(Struct, rename="camel", omit_defaults=True):
@@ -85,11 +86,11 @@ class RefreshState(Struct):
 
 def load(connection: Connection, only: Sequence[str] | None = None) -> dict[str, Spec]:
     """Specs by id. Given the ids of collections, only their specs, holding only them."""
-    query = _WITH_SPECS if only is None else _WITH_SPECS.where(collections.c.id.in_(only))
+    query = _WITH_SPECS if only is None else _SOME_WITH_SPECS
     decoded = cache(partial(msgspec.json.decode, type=SpecSettings))
     combined = cache(lambda of_spec, own: combine(decoded(of_spec), decoded(own)))
     found: dict[str, Spec] = {}
-    for row in connection.execute(query).all():
+    for row in connection.execute(query, {"only": only}).all():
         id, spec_id, name, slug, title, revision, tags, methods, updated_at, origin, own, domain, of_spec = row
         if (spec := found.get(spec_id)) is None:
             spec = found[spec_id] = Spec(spec_id, domain, decoded(of_spec), {})

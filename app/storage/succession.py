@@ -35,17 +35,11 @@ class _Earlier(Struct):
     digest: str
 
 
-def work_out(connection: Connection, collection_id: str, rows: CollectionRows) -> Succession:
-    """Each endpoint gets the path that it had before, else the first that none ever had."""
-    earlier = select(endpoints.c.identity, *endpoints.c[_Earlier.__struct_fields__])
-    old = {
-        identity: _Earlier(*rest)
-        for identity, *rest in connection.execute(earlier.where(endpoints.c.collection_id == collection_id))
-    }
+def work_out(connection: Connection, collection_id: str | None, rows: CollectionRows) -> Succession:
+    """Gives each endpoint the path that it had before, else the first that none ever had. None is a new collection."""
+    old, reserved = _history(connection, collection_id) if collection_id else ({}, {})
     # Hashed, because a path can be longer than PostgreSQL lets an index entry be.
     new = {hashlib.sha256(row.identity.encode()).hexdigest()[:32]: row for row in rows.endpoints}
-    paths = connection.execute(select(tool_paths).where(tool_paths.c.collection_id == collection_id))
-    reserved = {row.identity: f"{row.node}/{row.name}" for row in paths}
     for identity, former in carried_over(old, new).items() if old else ():
         old[identity] = old.pop(former)
         displaced, reserved[identity] = reserved.get(identity), reserved.pop(former)
@@ -68,6 +62,17 @@ def work_out(connection: Connection, collection_id: str, rows: CollectionRows) -
         changed=_labels(row for identity, row in new.items() if identity in old and old[identity].digest != row.digest),
     )
     return Succession(changes, placed, reserved)
+
+
+def _history(connection: Connection, collection_id: str) -> tuple[dict[str, _Earlier], dict[str, str]]:
+    """Reads the present endpoints and the reserved paths, both by identity."""
+    earlier = select(endpoints.c.identity, *endpoints.c[_Earlier.__struct_fields__])
+    old = {
+        identity: _Earlier(*rest)
+        for identity, *rest in connection.execute(earlier.where(endpoints.c.collection_id == collection_id))
+    }
+    paths = connection.execute(select(tool_paths).where(tool_paths.c.collection_id == collection_id))
+    return old, {row.identity: f"{row.node}/{row.name}" for row in paths}
 
 
 def reserve(connection: Connection, collection_id: str, reserved: dict[str, str]) -> None:

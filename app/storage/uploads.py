@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 from msgspec import UNSET, Struct, UnsetType, structs, to_builtins
-from sqlalchemy import Connection, Row, Table, delete, insert, select, update
+from sqlalchemy import Connection, Row, Table, bindparam, delete, insert, select, update
 
 from app.core.errors import BridgeError
 from app.core.expectations import check_revision
@@ -23,6 +23,9 @@ from ingest.rows import CollectionRows, EndpointRow, Overlay
 
 Contents = dict[Table, list[dict[str, Any]]]
 COPIED = [name for name in EndpointRow.__struct_fields__ if name in endpoints.c]
+
+_COLLECTION = select(collections).where(collections.c.id == bindparam("id"))
+_SPEC = select(specs.c.id).where(specs.c.id == bindparam("id"))
 
 
 class Upload(Struct, kw_only=True):
@@ -68,7 +71,7 @@ class Plan(Struct):
 
 def plan(connection: Connection, upload: Upload, rows: CollectionRows, source: PackedSource) -> Plan:
     """What storing the upload would do."""
-    stored = connection.execute(select(collections).where(collections.c.id == upload.collection_id)).first()
+    stored = connection.execute(_COLLECTION, {"id": upload.collection_id}).first()
     revision = stored.revision if stored else 0
     check_revision(upload.expected_revision, revision)
     has_other_overlays = upload.overlays is None and _overlays(stored) != source.overlays
@@ -88,7 +91,7 @@ def plan(connection: Connection, upload: Upload, rows: CollectionRows, source: P
         )
     slug = stored.slug if stored else _free_slug(connection, upload)
     is_new = not stored or revisions.digest(connection, upload.collection_id, revision) != source.digest
-    succession = work_out(connection, upload.collection_id, rows)
+    succession = work_out(connection, stored.id if stored else None, rows)
     before = listing(connection, upload.collection_id) if stored else Listing([], [])
     after = Listing(rows.tags, list(succession.placed.values()))
     return Plan(slug, revision + is_new, is_new, stored, succession, before, after)
@@ -120,8 +123,9 @@ def store(connection: Connection, upload: Upload, rows: CollectionRows, source: 
             len(rows.endpoints),
             *(len(names) for names in structs.astuple(planned.succession.changes)),
         )
-        revisions.add(connection, collection_id, revision, source, keep)
-    revisions.note_origin(connection, collection_id, planned.revision, upload.origin)
+        revisions.add(connection, collection_id, revision, source, upload.origin, keep)
+    else:
+        revisions.note_origin(connection, collection_id, planned.revision, upload.origin)
     changes.mark(connection, "collection", collection_id)
     return planned
 
@@ -163,8 +167,8 @@ def _free_slug(connection: Connection, upload: Upload) -> str:
 
 def _write_collection(connection: Connection, upload: Upload, rows: CollectionRows, planned: Plan) -> None:
     """Writes the collection's own row, and empties it of contents."""
-    if connection.scalar(select(specs.c.id).where(specs.c.id == upload.spec_id)) is None:
-        connection.execute(insert(specs).values(id=upload.spec_id, domain=upload.domain, settings={}))
+    if connection.scalar(_SPEC, {"id": upload.spec_id}) is None:
+        connection.execute(insert(specs), {"id": upload.spec_id, "domain": upload.domain, "settings": {}})
     stored = planned.replaces
     values = {
         "title": rows.outline.title,
