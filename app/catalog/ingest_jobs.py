@@ -14,12 +14,13 @@ from ingest.rows import CollectionRows, IngestError, Source
 PROCESSES = 2
 IDLE_SECONDS = 6
 """Longer than the pause between the index's commits during a run of uploads."""
+MOST_IDLE_BYTES = 140 << 20
 
 
 class IngestJobs:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.children = ChildPool(PROCESSES, idle_seconds=IDLE_SECONDS)
+        self.children = ChildPool(PROCESSES, idle_seconds=IDLE_SECONDS, most_idle_bytes=MOST_IDLE_BYTES)
         """They write the index too, so that an upload pays for starting one process and not two."""
 
     async def read(self, source: Source, domain: str, name: str, strict: bool) -> tuple[CollectionRows, PackedSource]:

@@ -1,6 +1,7 @@
 """Runs functions in child processes, for work that would hold the service's interpreter lock for long."""
 
 import asyncio
+import mmap
 import os
 import pickle
 import signal
@@ -36,6 +37,15 @@ class Child:
     @property
     def is_alive(self) -> bool:
         return self._process.poll() is None
+
+    @property
+    def resident_bytes(self) -> int:
+        """0 on systems other than Linux."""
+        try:
+            with open(f"/proc/{self._process.pid}/statm", "rb") as sizes:
+                return int(sizes.read().split()[1]) * mmap.PAGESIZE
+        except OSError:
+            return 0
 
     def run(self, function: Callable[..., Result], *arguments: Any, stream: Iterable[Any] | None = None) -> Result:
         """Returns what the function does, or raises it. A `stream` is its first argument, sent an item at a time."""
@@ -88,8 +98,9 @@ class Loan:
 class _Idle:
     """Children that wait for a job, each for so many seconds. Any thread may use it."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, most_bytes: int) -> None:
         self._seconds = seconds
+        self._most_bytes = most_bytes
         self._due: dict[Child, float] = {}
         self._changed = Condition()
         self._is_watched = False
@@ -107,6 +118,9 @@ class _Idle:
         with self._changed:
             if not self._seconds:
                 child.close()
+                return
+            if self._most_bytes and child.resident_bytes > self._most_bytes:
+                Thread(target=child.close, name="large-child").start()  # Its end takes a while, too.
                 return
             self._due[child] = monotonic() + self._seconds
             if not self._is_watched:
@@ -139,11 +153,20 @@ class _Idle:
 class ChildPool:
     """Children start on demand, and leave when idle to give their memory back. Jobs take turns as they come."""
 
-    def __init__(self, size: int, *, idle_seconds: float, memory_limit: int = 0, niceness: int = LOW_PRIORITY) -> None:
+    def __init__(
+        self,
+        size: int,
+        *,
+        idle_seconds: float,
+        most_idle_bytes: int = 0,
+        memory_limit: int = 0,
+        niceness: int = LOW_PRIORITY,
+    ) -> None:
+        """Python keeps much of the memory of a large job, so a child that has over `most_idle_bytes` leaves at once."""
         self._slots = asyncio.Semaphore(size)
         # The event loop's own way of starting a process stops every call for tens of milliseconds.
         self._threads = ThreadPoolExecutor(2 * size, "child")
-        self._idle = _Idle(idle_seconds)
+        self._idle = _Idle(idle_seconds, most_idle_bytes)
         self._memory_limit = memory_limit
         self._niceness = niceness
 

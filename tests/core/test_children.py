@@ -1,5 +1,6 @@
 import asyncio
 import os
+import sys
 from contextlib import closing
 
 import psutil
@@ -30,3 +31,13 @@ def test_idle_children_leave():
         for _ in range(2):
             pid = pid_of_next(pool)
             eventually(lambda pid=pid: not psutil.pid_exists(pid))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a child's size")
+def test_a_child_that_stays_large_is_not_used_again():
+    with closing(ChildPool(1, idle_seconds=60, most_idle_bytes=60 << 20)) as pool:
+        first = pid_of_next(pool)
+        assert pid_of_next(pool) == first
+        asyncio.run(pool.run(60, exec, "import sys; sys.kept = b'x' * (60 << 20)"))
+        assert pid_of_next(pool) != first
+        eventually(lambda: not psutil.pid_exists(first))
