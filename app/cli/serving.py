@@ -37,7 +37,6 @@ def plain_options(words: Sequence[str]) -> dict[str, Any] | None:
 def serve(
     paths: list[Path], host: str, port: int, workers: int, mock: bool, prune: bool, as_json: bool = False
 ) -> None:
-
     with quick_imports():
         from app.settings import Settings
         from app.web import serving

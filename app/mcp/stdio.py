@@ -5,7 +5,6 @@ import sys
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
-from itertools import chain
 from threading import Thread
 from uuid import uuid4
 
@@ -144,9 +143,13 @@ async def _lines() -> AsyncIterator[bytes]:
     loop, lines = asyncio.get_running_loop(), asyncio.Queue[bytes]()
 
     def read() -> None:
-        with open(sys.stdin.fileno(), "rb", closefd=False) as stdin:
-            for line in chain(stdin, [b""]):
-                loop.call_soon_threadsafe(lines.put_nowait, line)
+        try:
+            # Python cannot end while another thread reads `sys.stdin` itself.
+            with open(0, "rb", closefd=False) as stdin:
+                for line in stdin:
+                    loop.call_soon_threadsafe(lines.put_nowait, line)
+        finally:
+            loop.call_soon_threadsafe(lines.put_nowait, b"")
 
     Thread(target=read, daemon=True).start()
     while line := await lines.get():

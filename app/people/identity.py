@@ -1,8 +1,6 @@
 """The OpenID Connect provider at which people sign in."""
 
-import asyncio
 import json
-from importlib import import_module
 from typing import Any
 
 import msgspec
@@ -12,6 +10,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from app.core.errors import BridgeError
+from app.core.on_demand import imported
 from app.core.upstream_settings import Binding
 from app.people.flows import Flow
 from app.settings import Settings
@@ -90,7 +89,7 @@ class IdentityProvider:
         return dict(json.loads(json.dumps(kept, ensure_ascii=False).encode(errors="replace")))
 
     async def _verified(self, id_token: str, found: Configuration) -> dict[str, Any]:
-        await asyncio.to_thread(import_module, "jwt")
+        await imported("jwt")
         import jwt
 
         # Read each time, so that a key which the provider adds or withdraws counts at once.

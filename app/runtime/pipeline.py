@@ -148,9 +148,12 @@ class Pipeline:
         await self._approvals.admit(call, target, arguments, controls, destination, preview)
 
     async def _preview(self, call: Call, target: Target, validated: Any, step: Step) -> Any:
-        provider = self._mounts.provider_of(target)
-        first = await provider.follow(call, target, validated, step) if step.url else validated
-        return await provider.preview(call, target, first)
+        first = await self._first(call, target, validated, step)
+        return await self._mounts.provider_of(target).preview(call, target, first)
+
+    async def _first(self, call: Call, target: Target, validated: Any, step: Step) -> Any:
+        """A call's first request is its own, unless it goes on from a `next` that names a URL."""
+        return await self._mounts.provider_of(target).follow(call, target, validated, step) if step.url else validated
 
     async def _saver(
         self, call: Call, target: Target, controls: Controls, place: PagePlace | PollPlace | None
@@ -179,8 +182,7 @@ class Pipeline:
             nonlocal is_first
             if is_first:
                 is_first = False
-                first = await provider.follow(call, target, validated, step) if step.url else validated
-                return await self._send(call, provider, target, first)
+                return await self._send(call, provider, target, await self._first(call, target, validated, step))
             entrance = cast("Entrance", call.record.entrance)
             with self._audit.recording(call.principal, context.request_id, entrance, call.record.tool) as record:
                 record.parent_id, record.approved_by = call.record.call_id, call.record.approved_by

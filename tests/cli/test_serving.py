@@ -1,6 +1,7 @@
 """What `specbridge serve` reads, and what it leaves unloaded."""
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import typer
@@ -56,3 +57,9 @@ def test_a_restart_answers_mcp_without_loading_what_that_does_not_need(tmp_path,
         ok(server.admin.get("/readyz"))
         loaded = {line.rpartition("|")[2].strip() for line in server.log.splitlines()}
     assert "sqlalchemy" in loaded and not UNUSED & loaded
+
+
+def test_first_requests_that_come_together_each_get_their_part_loaded(tmp_path):
+    paths = ["/ui", "/admin/specs", "/~help", "/~oauth/options", "/~access", "/admin/openapi.json"] * 2
+    with Server(tmp_path / "home") as server, ThreadPoolExecutor(len(paths)) as pool:
+        assert {response.status_code for response in pool.map(server.admin.get, paths)} == {200}

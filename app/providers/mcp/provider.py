@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextvars import Context
 from datetime import timedelta
 from functools import cached_property
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
@@ -13,6 +12,7 @@ from msgspec import Raw, Struct
 
 from app.core.errors import BridgeError
 from app.core.mount_records import ACCOUNT_SCHEME
+from app.core.on_demand import imported
 from app.core.principal import Principal
 from app.core.upstream_settings import Binding
 from app.core.wire import Text, now
@@ -181,7 +181,7 @@ class McpProvider(DeclaredProvider[McpConfig]):
 
     async def _connected(self) -> "McpClient":
         if self._client is None:
-            await asyncio.to_thread(import_module, "app.providers.mcp.client")
+            await imported("app.providers.mcp.client")
             from app.providers.mcp.client import McpClient
 
             self._client = self._client or McpClient(

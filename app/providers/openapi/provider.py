@@ -215,7 +215,7 @@ class OpenApiProvider(Provider[EndpointTarget]):
         reply = await (self._with_accounts(call, tool, validated, send) if validated.route.per_user else send())
         call.record.upstream_status = reply.status
         if reply.status == 415 and isinstance(validated.request.body, Spliced):
-            reply.notice = reply.headers[NOTICE_HEADER] = OTHER_TYPE
+            reply.notice = reply.headers[NOTICE_HEADER] = f"{reply.notice or ''} {OTHER_TYPE}".strip()
         if reply.refused_account:
             slot = Slot(call.principal.owner, tool.endpoint.collection.domain, reply.refused_account)
             url = await self._connector.url_for(slot, context.address())

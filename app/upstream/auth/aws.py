@@ -1,12 +1,10 @@
 """Signing requests with AWS Signature Version 4. botocore is slow to import, so it is loaded at the first use."""
 
-import asyncio
-import importlib
 import re
-import sys
 from urllib.parse import quote, unquote_to_bytes
 
 from app.core.errors import BridgeError
+from app.core.on_demand import imported
 from app.upstream.auth.bindings import Credential
 from app.upstream.auth.secrets import Secret
 from app.upstream.net.outgoing import Outgoing, can_carry, query_pairs, with_query
@@ -17,9 +15,8 @@ _SIGNING_NAMES = {"lambda-url": "lambda"}
 
 
 async def load_signer() -> None:
-    if "botocore.awsrequest" not in sys.modules:
-        for module in ("botocore.auth", "botocore.credentials", "botocore.awsrequest"):
-            await asyncio.to_thread(importlib.import_module, module)
+    for module in ("botocore.auth", "botocore.credentials", "botocore.awsrequest"):
+        await imported(module)
 
 
 def keys_of(secret: Secret) -> tuple[str, str, str]:

@@ -46,9 +46,9 @@ class Cookies:
         raise invalid("This was begun in another browser, took too long, or is already done. Start again.", "bad_state")
 
     def _read(self, scope: Mapping[str, Any], name: str) -> str:
-        from litestar.connection import ASGIConnection
+        from litestar import Request
 
-        return ASGIConnection(cast("Any", scope)).cookies.get(self._start + name, "")
+        return Request(cast("Any", scope)).cookies.get(self._start + name, "")
 
     def _cookie(self, name: str, value: str, seconds: float) -> "Cookie":
         from litestar.datastructures import Cookie

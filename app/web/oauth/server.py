@@ -1,8 +1,6 @@
 """The routes of the OAuth server: discovery, a client's request, its person's consent, and tokens."""
 
 import asyncio
-from importlib import import_module
-from types import ModuleType
 from typing import Any, cast
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -11,6 +9,7 @@ from litestar.params import FromPath
 from litestar.types import ASGIApp
 
 from app.core.errors import BridgeError, invalid
+from app.core.on_demand import imported
 from app.core.people import Narrowing
 from app.core.principal import Principal
 from app.core.wire import Input, Output, convert
@@ -114,7 +113,7 @@ async def exchange(request: AnyRequest) -> ASGIApp:
     name = request.scope["path"].rpartition("/")[2]
     try:
         body = await _small_body(request)
-        handler = (await _protocol()).Exchanging(service_of(request), context_of(request.scope))
+        handler = (await imported(PROTOCOL)).Exchanging(service_of(request), context_of(request.scope))
         answer = await handler.answer(name, request.scope, body, request.receive)
     except BridgeError as error:
         kind = "invalid_request" if error.status < 500 else "temporarily_unavailable"
@@ -142,7 +141,7 @@ async def _asked(request: AnyRequest) -> Asked:
     if len(query) > QUERY_BYTES:
         raise invalid(f"The app's request is over {QUERY_BYTES // 1024} KB.")
     address = context_of(request.scope).address()
-    return cast("Asked", await (await _protocol()).read_request(service_of(request), query, address))
+    return cast("Asked", await (await imported(PROTOCOL)).read_request(service_of(request), query, address))
 
 
 async def _small_body(request: AnyRequest) -> bytes:
@@ -158,10 +157,6 @@ async def _small_body(request: AnyRequest) -> bytes:
     if len(body) > BODY_BYTES:
         raise invalid(f"The body is over {BODY_BYTES // 1024} KB.")
     return body
-
-
-async def _protocol() -> ModuleType:
-    return await asyncio.to_thread(import_module, PROTOCOL)
 
 
 def _place(uri: str) -> str:
