@@ -15,6 +15,8 @@ PROCESSES = 2
 IDLE_SECONDS = 6
 """Longer than the pause between the index's commits during a run of uploads."""
 MOST_IDLE_BYTES = 140 << 20
+MANY_BYTES = 16 << 20
+"""Reading takes about ten times a document's size in memory."""
 
 
 class IngestJobs:
@@ -22,9 +24,18 @@ class IngestJobs:
         self._settings = settings
         self.children = ChildPool(PROCESSES, idle_seconds=IDLE_SECONDS, most_idle_bytes=MOST_IDLE_BYTES)
         """They write the index too, so that an upload pays for starting one process and not two."""
+        self._bytes_being_read = 0
+
+    @property
+    def is_reading_much(self) -> bool:
+        return self._bytes_being_read > MANY_BYTES
 
     async def read(self, source: Source, domain: str, name: str, strict: bool) -> tuple[CollectionRows, PackedSource]:
-        return await self._run(worker.read, source, domain, name, strict)
+        self._bytes_being_read += len(source.content)
+        try:
+            return await self._run(worker.read, source, domain, name, strict)
+        finally:
+            self._bytes_being_read -= len(source.content)
 
     async def difference(self, old: PackedSource | None, new: PackedSource) -> Comparison:
         return await self._run(worker.difference, old, new)

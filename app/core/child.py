@@ -25,7 +25,9 @@ def answer(jobs: BufferedReader) -> bytes:
     function, arguments, has_stream = pickle.load(jobs)
     stream = _stream(jobs) if has_stream else iter(())
     try:
-        return pickle.dumps((True, function(stream, *arguments) if has_stream else function(*arguments)))
+        result = function(stream, *arguments) if has_stream else function(*arguments)
+        del arguments  # They may be tens of megabytes, and memory is at its peak while the answer crosses.
+        return pickle.dumps((True, result))
     except Exception as error:
         import traceback
 
