@@ -12,6 +12,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
+ANY_METHOD = "x-amazon-apigateway-any-method"
+ANY_METHODS = ("get", "put", "post", "delete", "patch")
 SEED = 1
 COMPONENT = re.compile(r'"#/components/\w+/')
 
@@ -42,6 +44,8 @@ def operations_of(document: dict[str, Any]) -> Iterator[dict[str, Any]]:
     for path, item in document.get("paths", {}).items():
         if not path.startswith("x-"):
             whole = _followed(document, item)
+            if ANY_METHOD in whole:
+                whole = dict.fromkeys(ANY_METHODS, whole[ANY_METHOD]) | whole
             yield from (whole[method] for method in METHODS if method in whole)
 
 
