@@ -14,6 +14,7 @@ from ingest.common.findings import Findings
 from ingest.common.limits import check_expansion
 from ingest.common.names import unique
 from ingest.common.values import Path, local_reference, mapping, pointer
+from ingest.load.parse import decode
 from ingest.load.references import Dangling, Place, Resolver
 from ingest.load.roles import Role, role_of_item, role_of_member
 from ingest.load.upload import Upload
@@ -25,8 +26,8 @@ Key = tuple[str, Path]
 
 def may_refer_to_files(content: bytes) -> bool:
     """Judged without parsing. It can be wrong only by saying yes."""
-    is_utf16_or_utf32 = b"\0" in content
-    return is_utf16_or_utf32 or bool(_EXTERNAL_REFERENCE.search(content))
+    may_be_utf16_or_utf32 = b"\0" in content
+    return bool(_EXTERNAL_REFERENCE.search(decode(content).encode() if may_be_utf16_or_utf32 else content))
 
 
 def bundle(upload: Upload, root: Place, is_swagger: bool, findings: Findings) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import pytest
 
 from ingest.load.parse import parse, parse_file
 from ingest.pipeline import read_document
-from ingest.rows import IngestError, Limits
+from ingest.rows import IngestError, Limits, MissingFiles
 from tests.ingest.builders import accepts, openapi, operation, posting, read, rows, source, zipped
 
 YAML = "openapi: 3.0.3\ninfo: {title: Érable, version: 1.10}\npaths: {}\n"
@@ -19,6 +19,18 @@ YAML = "openapi: 3.0.3\ninfo: {title: Érable, version: 1.10}\npaths: {}\n"
 def test_files_load_as_editors_save_them(text, encoding):
     outline = read(text.encode(encoding)).outline
     assert (outline.title, outline.version) == ("Érable", "1.10")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32-be"])
+def test_the_encoding_does_not_decide_what_is_downloaded(encoding):
+    def trees(schema):
+        return rows(source(json.dumps(openapi(posting(schema))).encode(encoding), remote_refs=True))
+
+    oak = "https://trees.example/oak.json"
+    assert len(trees({"discriminator": {"propertyName": "kind", "mapping": {"oak": oak}}}).endpoints) == 1
+    with pytest.raises(MissingFiles) as missing:
+        trees({"$ref": oak})
+    assert missing.value.urls == [oak]
 
 
 @pytest.mark.parametrize("word", ["on", "NO", "=", "2024-02-29", "12:30:00", "1_000", "007", ".inf", "1e999", "1.2.3"])
