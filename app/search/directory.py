@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
 
-from app.core.children import ChildPool
+from app.core.children import ChildDied, ChildPool
 from app.core.locks import locked
 from app.search.documents import FORMAT
 from app.search.entries import EntrySource, Group, digests
@@ -34,7 +34,7 @@ class IndexDirectory:
         with locked(self._lock_file):
             if self._path.exists():
                 try:
-                    return self._advance(self._open(), groups)
+                    return self._update(groups)
                 except (OSError, ValueError) as error:
                     logger.warning("The search index cannot be used as it is, and will be rebuilt: %s", error)
             shutil.rmtree(self._path, ignore_errors=True)
@@ -50,6 +50,14 @@ class IndexDirectory:
 
     def close(self) -> None:
         self._reader.close()
+
+    def _update(self, groups: Mapping[str, Group]) -> Snapshot:
+        try:
+            return self._advance(self._open(), groups)
+        except ChildDied as error:
+            # A writer that was killed leaves the last commit whole, and searches would wait minutes for a rebuild.
+            logger.warning("The search index's writer died, and another is started: %s", error)
+            return self._advance(self._open(), groups)
 
     def _open(self) -> Snapshot:
         with writing_lock(self._path):

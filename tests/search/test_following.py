@@ -1,3 +1,4 @@
+import asyncio
 import mmap
 import os
 import shutil
@@ -5,12 +6,14 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import psutil
 import pytest
 from msgspec import msgpack
 from tantivy import Document, Index, SchemaBuilder
 
+from app.core.children import ChildPool
 from app.core.errors import BridgeError
 from app.search import checksums, mapped
 from app.search.documents import SCHEMA, fact
@@ -188,6 +191,25 @@ def test_a_killed_writer_leaves_the_last_commit_and_no_lock(catalog, tmp_path, p
     catalog.put(DOGS)
     index.catch_up(catalog.sequence)
     assert found(index, "*") == ["GET /dogs"]
+
+
+def test_a_child_that_is_killed_while_it_writes_costs_no_rebuild(catalog, tmp_path, monkeypatch):
+    with closing(ChildPool(1, idle_seconds=60)) as children:
+        index = SearchIndex(tmp_path, "one", catalog, children)
+        index.catch_up(catalog.sequence)
+        doomed, entries, read = asyncio.run(children.run(60, os.getpid)), catalog.entries, []
+
+        def kill_at_first(collection_id):
+            if not read:
+                os.kill(doomed, signal.SIGKILL)
+            read.append(collection_id)
+            return entries(collection_id)
+
+        monkeypatch.setattr(catalog, "entries", kill_at_first)
+        [dog] = catalog.put(DOGS, name="other")
+        index.catch_up(catalog.sequence)
+    assert set(found(index, "list")) == {"GET /cats", "GET /dogs"}
+    assert read == [dog.hit.collection_id] * 2
 
 
 def test_segments_are_merged(catalog, tmp_path):
