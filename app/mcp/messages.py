@@ -128,7 +128,7 @@ def decode(content: bytes) -> Any:
         # A client would wait for ever on an answer without its id, and Python's own parser also takes NaN.
         lenient = None
         with suppress(ValueError, RecursionError):
-            lenient = json.loads(content)
+            lenient = json.loads(content.decode("utf-8-sig", "replace"))
         raise ProtocolError(PARSE_ERROR, f"Not JSON: {error}.", request_id=_id_in(lenient)) from None
 
 

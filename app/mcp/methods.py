@@ -48,10 +48,7 @@ class Methods:
         except (BridgeError, ProtocolError) as error:
             return refusal(error, request, client.version)
         except Exception:
-            logged_as = client.context.request_id
-            log.exception("An MCP request failed unexpectedly.", extra={"fields": {"request_id": logged_as}})
-            told = f"Something went wrong here. The service's log has it under request {logged_as}."
-            return ProtocolError(INTERNAL_ERROR, told).answer(request.request_id)
+            return unexpected(request, client.context.request_id)
 
     async def _result(self, client: Client, request: Message) -> Json:
         is_modern = client.version == MODERN
@@ -97,6 +94,13 @@ def refusal(error: BridgeError | ProtocolError, request: Message, version: str) 
         return _answer_with(results.failure(error, version), request, version)
     code = INVALID_PARAMS if error.body.code == "invalid_argument" else INTERNAL_ERROR
     return ProtocolError(code, error.body.message).answer(request.request_id)
+
+
+def unexpected(request: Message, logged_as: str) -> Json:
+    """Logs the exception that is being handled, and gives an answer that says only where to find it."""
+    log.exception("An MCP request failed unexpectedly.", extra={"fields": {"request_id": logged_as}})
+    told = f"Something went wrong here. The service's log has it under request {logged_as}."
+    return ProtocolError(INTERNAL_ERROR, told).answer(request.request_id)
 
 
 def _answer_with(result: Json, request: Message, version: str) -> Json:

@@ -19,7 +19,7 @@ from app.core.mount_records import is_within
 from app.core.principal import Principal
 from app.mcp import messages
 from app.mcp.messages import WITH_BATCHES, Id, Json, Message, Params, ProtocolError
-from app.mcp.methods import Methods, refusal
+from app.mcp.methods import Methods, refusal, unexpected
 from app.mcp.offer import Client, Mode
 from app.providers.standard import mount_standard
 from app.runtime.authentication import bad_key
@@ -27,6 +27,9 @@ from app.runtime.context import RequestContext
 from app.runtime.progress import reporting
 from app.runtime.service import Service
 from app.storage import keys
+
+# A client closes standard input to leave, and kills the process two seconds later. An open call would go unrecorded.
+GRACE_SECONDS = 1
 
 
 async def serve_stdio(
@@ -71,10 +74,16 @@ class Pending(Struct):
     """A request that is not answered yet. It has no context while it waits for its turn."""
 
     context: RequestContext | None = None
+    is_stopped: bool = False
     is_cancelled: bool = False
+    """Whether the client wants no answer."""
 
     def cancel(self) -> None:
         self.is_cancelled = True
+        self.stop()
+
+    def stop(self) -> None:
+        self.is_stopped = True
         if self.context:
             self.context.leave()
 
@@ -89,7 +98,7 @@ class Session:
         self._writer = ThreadPoolExecutor(1, "stdout")
 
     async def run(self) -> None:
-        """Returns when standard input has closed and every request is answered or cancelled."""
+        """Returns when standard input has closed and every request is answered or cancelled. Slow ones are stopped."""
         with self._writer:
             async with asyncio.TaskGroup() as tasks:
                 async for line in _lines():
@@ -105,6 +114,8 @@ class Session:
                             await answering
                     elif message.cancelled_id in self._pending:
                         self._pending[message.cancelled_id].cancel()
+                for pending in self._pending.values():
+                    asyncio.get_running_loop().call_later(GRACE_SECONDS, pending.stop)
 
     async def _answer(self, request: Message, pending: Pending) -> None:
         version = self._version
@@ -114,11 +125,15 @@ class Session:
                 messages.check_version(version := meta.version)
             async with self._new_client() as client, self._reporting(client.context, request.progress_token):
                 client.version, client.opens_links, pending.context = version, self._opens_links, client.context
+                if pending.is_stopped:
+                    client.context.leave()
                 answer = {} if pending.is_cancelled else await self._methods.answer(client, request)
                 if request.method == "initialize":
                     self._version, self._opens_links = client.version, client.opens_links
         except (BridgeError, ProtocolError) as error:
             answer = refusal(error, request, version)
+        except Exception:
+            answer = unexpected(request, uuid4().hex)
         finally:
             self._pending.pop(request.request_id, None)
         if not pending.is_cancelled:

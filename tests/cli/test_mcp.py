@@ -1,10 +1,14 @@
 import asyncio
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
+from threading import Event
 
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
+from app.state.change_feed import MAX_STALE_SECONDS
 from tests.cli.shell import Shell
 from tests.support.api import PETS, Answer, document
 from tests.support.server import COMMAND, Server, ok, scope
@@ -132,3 +136,30 @@ def test_urls_of_one_name_are_all_served_and_can_be_mocked(alone, api):
     api.answer = lambda request: Answer(document({"GET /it": {"operationId": request.target[1]}}))
     assert asyncio.run(session()) == [True, True]
     assert "not a file, a folder or an http(s) URL" in alone.error("mcp", "absent.json", status=2)
+
+
+def test_a_request_that_fails_unexpectedly_does_not_end_the_session(alone):
+    def store_sequence(value):
+        with closing(sqlite3.connect(next(alone.folder.glob("home/*.db")))) as database, database:
+            database.execute("UPDATE installation SET sequence = ?", [value])
+
+    async def session():
+        async with connected(alone) as client:
+            store_sequence("damaged")
+            await asyncio.sleep(2 * MAX_STALE_SECONDS)
+            with pytest.raises(MCPError, match="Something went wrong"):
+                await domains(client)
+            store_sequence(1000)
+            assert await domains(client) == []
+
+    asyncio.run(session())
+
+
+def test_a_call_is_stopped_answered_and_recorded_once_standard_input_has_closed(alone, api):
+    ended = Event()
+    api.answer = lambda request: ended.wait(30) and Answer({})
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "list_pets"}}
+    done = alone.run("mcp", alone.write_api("pets.json", PETS), "--base-url", api.url, stdin=json.dumps(call))
+    ended.set()
+    assert json.loads(done.stdout)["result"]["structuredContent"]["reason"] == "cancelled"
+    assert 'outcome="cancelled"' in done.stderr

@@ -125,6 +125,8 @@ def test_a_header_that_is_given_twice_is_refused(admin):
     assert outcome(response) == (400, 1, messages.HEADER_MISMATCH)
 
 
-def test_nan_is_refused_under_the_requests_id(admin):
-    _, headers, content = sent("2025-11-25", params=CALL | {"arguments": {"limit": float("nan")}})
+@pytest.mark.parametrize("value", [b"NaN", b'"\xff"'])
+def test_a_value_that_is_not_json_is_refused_under_the_requests_id(admin, value):
+    _, headers, content = sent("2025-11-25", params=CALL | {"arguments": {"limit": None}})
+    content = content.encode().replace(b"null", value)
     assert outcome(admin.post("/~mcp", headers=headers, content=content)) == (400, 1, messages.PARSE_ERROR)
