@@ -2,7 +2,9 @@
 
 import argparse
 import os
+import sys
 from collections.abc import Sequence
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +42,10 @@ def serve(
     with quick_imports():
         from app.settings import Settings
         from app.web import serving
+
+    # Typer does the same for every other command. A file's name that ASCII lacks must not stop the start.
+    if isinstance(sys.stdout, TextIOWrapper) and sys.stdout.encoding == "ascii":
+        sys.stdout.reconfigure(encoding="utf-8")
 
     def tell(line: str) -> None:
         print(clean(msgspec.json.encode({"message": line}).decode() if as_json else line), flush=True)

@@ -1,5 +1,6 @@
 """What `specbridge serve` reads, and what it leaves unloaded."""
 
+import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -48,6 +49,12 @@ def test_help_and_mistakes_are_left_to_typer(words):
     assert plain_options(["serve", *words.split()]) is None
 
 
+def test_a_name_that_the_outputs_encoding_lacks_does_not_stop_a_start(tmp_path):
+    (file := tmp_path / "café.json").write_text(json.dumps(document(PETS)))
+    with Server(tmp_path / "home", file, launcher=["env", "PYTHONIOENCODING=ascii"]) as server:
+        assert "café.json: 5 endpoints" in server.log
+
+
 def test_a_restart_answers_mcp_without_loading_what_that_does_not_need(tmp_path, api):
     with Server(tmp_path / "home") as server:
         ok(server.admin.upload(document(PETS), domain="pets", baseUrl=api.url))
@@ -55,6 +62,9 @@ def test_a_restart_answers_mcp_without_loading_what_that_does_not_need(tmp_path,
         assert "list_pets" in Mcp(server.admin).tools()
         assert not Mcp(server.admin).call("list_pets").is_error
         ok(server.admin.get("/readyz"))
+        # A console that was left open sends this, and the gate would load its library on the event loop.
+        from_console = {"authorization": "", "x-specbridge-session": "1", "cookie": "other=1"}
+        assert server.admin.post("/~mcp", headers=from_console).status_code == 401
         loaded = {line.rpartition("|")[2].strip() for line in server.log.splitlines()}
     assert "sqlalchemy" in loaded and not UNUSED & loaded
 

@@ -75,6 +75,8 @@ def test_a_session_counts_only_in_the_consoles_own_requests(site, member):
     assert cookie.has_nonstandard_attr("HttpOnly") and cookie.get_nonstandard_attr("SameSite") == "lax"
     assert Client(site.url, cookie.value).get("/~access").status_code == 401
     ok(browser.get("/~access", headers={"sec-fetch-site": "same-origin"}))
+    beside_others = f'flag; theme={{"a": "b c"}}; {cookie.name}={cookie.value}; x{cookie.name}=1'
+    ok(Browser(site.url).get("/~access", headers={"cookie": beside_others}))
 
 
 def test_signing_in_or_out_ends_the_earlier_session(site, provider, member):

@@ -2,7 +2,7 @@
 
 import hmac
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from app.core.access import digest
 from app.core.errors import invalid
@@ -10,7 +10,7 @@ from app.people.flows import Flow
 from app.runtime.authentication import header
 from app.settings import Settings
 
-# Every request is asked for a session, and one without must not load Litestar.
+# The gate reads a session on the event loop, where loading Litestar would hold up every call.
 if TYPE_CHECKING:
     from litestar.datastructures import Cookie
 
@@ -46,9 +46,9 @@ class Cookies:
         raise invalid("This was begun in another browser, took too long, or is already done. Start again.", "bad_state")
 
     def _read(self, scope: Mapping[str, Any], name: str) -> str:
-        from litestar import Request
-
-        return Request(cast("Any", scope)).cookies.get(self._start + name, "")
+        # Our values are never quoted. `http.cookies` drops them all if another site on this host has set an odd one.
+        pairs = (each.strip().partition("=") for each in header(scope, b"cookie").split(";"))
+        return {given: value for given, _, value in pairs}.get(self._start + name, "")
 
     def _cookie(self, name: str, value: str, seconds: float) -> "Cookie":
         from litestar.datastructures import Cookie
