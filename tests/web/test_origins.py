@@ -52,3 +52,12 @@ def test_an_allowed_page_passes_the_preflight_and_reads_every_answer(service):
 def test_other_pages_and_paths_get_no_cors_headers(service, path, origin, status):
     answer = httpx.options(service.url + path, headers=ASKING | {"origin": origin}, trust_env=False)
     assert (answer.status_code, "access-control-allow-origin" in answer.headers) == (status, False)
+
+
+@pytest.mark.parametrize("host", ["tools.example/a", 'a", b="c', "a b", "me@tools.example"])
+def test_a_malformed_host_is_in_no_link(service, host):
+    def challenge(host):
+        return httpx.post(f"{service.url}/~mcp", headers={"host": host}, trust_env=False).headers["www-authenticate"]
+
+    assert "http://tools.example/" in challenge("tools.example")
+    assert challenge(host) == "Bearer"
