@@ -136,7 +136,8 @@ async def _send(session: aiohttp.ClientSession, call: Call) -> Answer:
     async with session.request(method, call.url, headers=call.headers, data=body) as response:
         content = await response.read()
     if elsewhere and response.ok:
-        content = await asyncio.wait_for(asyncio.wrap_future(elsewhere), PATIENCE_SECONDS)
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            content = await asyncio.wrap_future(elsewhere)
     elif response.content_type == "text/event-stream":
         content = content.rpartition(b"\ndata:")[2]
     value = msgspec.json.decode(content) if response.ok and content else None

@@ -24,7 +24,8 @@ async def reporting(context: RequestContext, tell: Callable[[float, str], Awaita
             await tell(round(monotonic() - started, 3), latest)
             await asyncio.sleep(SHORTEST_GAP)
             with suppress(TimeoutError):
-                await asyncio.wait_for(news.wait(), LONGEST_GAP)
+                async with asyncio.timeout(LONGEST_GAP):
+                    await news.wait()
 
     def note(message: str) -> None:
         nonlocal latest, telling

@@ -81,7 +81,8 @@ class Blobs:
             # Another process gets SQLite's lock only if it is free at the moment when it tries.
             await asyncio.sleep((monotonic() - started) / 2)
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._has_expired.wait(), wait)
+            async with asyncio.timeout(wait):
+                await self._has_expired.wait()
 
     async def write(self, caller: str, change: Callable[..., Result], *arguments: Any) -> Result:
         """Makes a change in its caller's turn, so that many uploads of one caller are as slow as one of another."""

@@ -45,7 +45,8 @@ class Worker:
                     await self._report(claim, await self._ending(claim, lease_seconds))
                     continue
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.has_work.wait(), LOOK_SECONDS)
+                async with asyncio.timeout(LOOK_SECONDS):
+                    await self.has_work.wait()
 
     def stop(self) -> None:
         self._is_stopping = True

@@ -41,6 +41,7 @@ async def test_no_share_is_lost_whenever_callers_give_up():
     for task in tasks[::2]:
         await asyncio.sleep(0)
         task.cancel()
-    await asyncio.wait_for(asyncio.gather(*tasks, return_exceptions=True), 10)
+    async with asyncio.timeout(10):
+        await asyncio.gather(*tasks, return_exceptions=True)
     assert 4 <= max(peaks) <= 6
     assert (shares._held, shares._waiting) == ({}, {})
