@@ -3,6 +3,7 @@
 import argparse
 import re
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,7 @@ from msgspec import Struct
 from benchmarks.harness.programs import Postgres
 from benchmarks.harness.service import eventually
 from benchmarks.installations import Installations, installations_on
-from benchmarks.load import Call, calls_in
+from benchmarks.load import Call, calls_in, reconnecting
 from benchmarks.operations import GITHUB_LABEL
 from benchmarks.ours import Hit, Ours
 from benchmarks.processes import cpu_seconds, family, running
@@ -67,17 +68,18 @@ def wait_until_quiet(ours: Ours) -> None:
 
 def compare_workers(table: Table, installations: Installations, hit: Hit, key: str, upstream_pid: int) -> None:
     """Only one service runs at a time, so that all of the database's CPU is its own."""
-    rounds: dict[int, list[Round]] = {1: [], 2: []}
+    rounds: dict[str, list[Round]] = defaultdict(list)
     for _ in range(ROUNDS):
-        for workers, done in rounds.items():
+        for workers in (1, 2):
             with installations.start("service", "--workers", str(workers)) as ours:
                 call = ours.tool_call(key, hit, GITHUB_LABEL)
                 wait_until_quiet(ours)
                 calls_in(1, call, CONNECTIONS)
                 wait_until_quiet(ours)
-                done.append(one_round(call, ours, upstream_pid))
-    for workers, done in rounds.items():
-        table.figure(f"Calls a second, workers: {workers}", median(each.calls_a_second for each in done), "")
+                for connections, each in (("kept", call), ("new", reconnecting(call))):
+                    rounds[f"workers: {workers}, {connections} connections"].append(one_round(each, ours, upstream_pid))
+    for way, done in rounds.items():
+        table.figure(f"Calls a second, {way}", median(each.calls_a_second for each in done), "")
         table.figure("The busiest worker's share", 100 * median(each.busiest_share for each in done), "%")
         table.figure("The service's CPU for a call", median(each.service for each in done), "ms")
         table.figure("PostgreSQL's", median(each.database for each in done), "ms")
