@@ -9,6 +9,7 @@ from app.core.errors import invalid
 from app.people.flows import Flow
 from app.runtime.authentication import header
 from app.settings import Settings
+from app.upstream.net.outgoing import split_cookies
 
 # The gate reads a session on the event loop, where loading Litestar would hold up every call.
 if TYPE_CHECKING:
@@ -47,8 +48,7 @@ class Cookies:
 
     def _read(self, scope: Mapping[str, Any], name: str) -> str:
         # Our values are never quoted. `http.cookies` drops them all if another site on this host has set an odd one.
-        pairs = (each.strip().partition("=") for each in header(scope, b"cookie").split(";"))
-        return {given: value for given, _, value in pairs}.get(self._start + name, "")
+        return split_cookies(header(scope, b"cookie")).get(self._start + name, "")
 
     def _cookie(self, name: str, value: str, seconds: float) -> "Cookie":
         from litestar.datastructures import Cookie
