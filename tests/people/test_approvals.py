@@ -230,11 +230,12 @@ def test_approvals_survive_a_restart_and_expire(home, database_url, api):
     with Hosted(home, database_url=database_url) as server:
         remove, agent = add_pets(server.admin, "zoo", api)["DELETE /pets/{petId}"], server.admin.holder(*careful("zoo"))
         approval = held(agent.call(remove, petId="7"))
-    with Hosted(home, database_url=database_url, approval_seconds=1) as server:
+    with Hosted(home, database_url=database_url) as server:
         agent = on(server, agent)
         ok(decide(server.admin, approval))
         ok(agent.call(remove, {"petId": "7", "~approval": approval}))
-        waiting, approved = (held(agent.call(remove, petId=each)) for each in "89")
+        with server.changed(approval_seconds=2):
+            waiting, approved = (held(agent.call(remove, petId=each)) for each in "89")
         ok(decide(server.admin, approved))
         eventually(lambda: len(ok(agent.call("/system/approval/list", status="expired"))["items"]) == 2)
         assert reason(decide(server.admin, waiting)) == (409, "already_decided")

@@ -243,14 +243,15 @@ def test_a_maintenance_page_at_the_provider_ends_no_grant(home, provider, monkey
 
 def test_without_a_refresh_token_claims_last_as_long_as_a_session(home, provider):
     provider.gives_refresh = False
-    with public_site(home, **provider.settings, session_seconds=2, sign_in_seconds=2) as site:
+    with public_site(home, **provider.settings, session_seconds=3) as site:
         ok(site.admin.call("/system/role/write", EVERYONE))
         browser, late, subject, app = Browser(site.url), Browser(site.url), provider.person(), App(site.url)
         back = late.leave_for(provider, subject, late.get("/~oauth/sign-in").headers["location"])
         browser.sign_in(provider, subject)
         client, late.cookies = app.acting_for(browser), dict(late.cookies)
         eventually(lambda: client.get("/~access").status_code == browser.get("/~access").status_code == 401)
-        assert "took too long" in late.get(back).text
+        with site.changed(sign_in_seconds=1):
+            assert "took too long" in late.get(back).text
 
 
 def test_another_providers_subject_is_not_the_same_person(home, provider):

@@ -18,9 +18,9 @@ BACKTRACKING = r"^(?:(\w+\s?)*(?<!\s)|.*!)$"
 
 
 @pytest.fixture(scope="module")
-def admin(tmp_path_factory):
-    with Hosted(tmp_path_factory.mktemp("callers") / "home", caller_requests=REQUESTS, work_seconds=2) as server:
-        yield server.admin
+def server(tmp_path_factory):
+    with Hosted(tmp_path_factory.mktemp("callers") / "home", caller_requests=REQUESTS) as hosted:
+        yield hosted
 
 
 @pytest.fixture
@@ -74,9 +74,10 @@ def endless_check(admin, api, domain):
     return tool, {"body": ["a" * 16 + "!"] * 200_000}
 
 
-def test_a_calls_heavy_work_has_one_budget(agent, api, endless_check):
+def test_a_calls_heavy_work_has_one_budget(server, agent, api, endless_check):
     tool, arguments = endless_check
-    error = agent.call(tool, arguments).json()
+    with server.changed(work_seconds=2):
+        error = agent.call(tool, arguments).json()
     assert (error["reason"], error["details"]["setting"], api.received) == ("over_limit", "SPECBRIDGE_WORK_SECONDS", [])
     ok(agent.call(tool, body=["word"]))
 

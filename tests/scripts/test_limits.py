@@ -16,7 +16,6 @@ from tests.support.server import Server, eventually, ok, refused, scope
 from tests.support.steps import audit
 
 LIMITS = {
-    "script_seconds": 4,
     "script_cpu_seconds": 0.3,
     "script_bytes": 20_000_000,
     "script_calls": 12,
@@ -77,8 +76,10 @@ def test_a_limit_stops_the_script_and_names_its_setting(run, code, setting):
     assert ok(run("1 + 1"))["result"] == 2
 
 
-def test_time_runs_out_while_a_script_waits(run, release):
-    response = run("print('begun')\nawait call(DELETE, {'petId': 'slow'})")
+def test_time_runs_out_while_a_script_waits(server, run, release):
+    ok(run("'Starts the worker'"))
+    with server.changed(script_seconds=3):
+        response = run("print('begun')\nawait call(DELETE, {'petId': 'slow'})")
     assert refused(response, 400, "invalid_argument").startswith("Line 2: The script's time is over the limit")
     details = response.json()["details"]
     assert (details["output"], details["calls"][0]["outcome"]) == ("begun\n", "cancelled")

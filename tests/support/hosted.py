@@ -4,9 +4,11 @@ import io
 import logging
 import socket
 import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import uvicorn
+from msgspec.structs import force_setattr
 
 from app.core.logs import Formatter
 from app.settings import Settings
@@ -25,7 +27,8 @@ class Hosted:
         parts = {name: options.pop(name) for name in PARTS if name in options}
         self.home = Path(home)
         self.environment = environment(home, **options)
-        self.app = create_app(Settings.from_environment(self.environment), **parts)
+        self._settings = Settings.from_environment(self.environment)
+        self.app = create_app(self._settings, **parts)
         self._handler = logging.StreamHandler(io.StringIO())
         self._handler.setFormatter(Formatter(as_json=False))
 
@@ -34,12 +37,24 @@ class Hosted:
         """What every service in this process has logged while this one ran."""
         return self._handler.stream.getvalue()
 
+    @contextmanager
+    def changed(self, **settings):
+        """Changes settings for a while. A short time limit for a whole test would end other steps on a busy machine."""
+        before = {name: getattr(self._settings, name) for name in settings}
+        for name, value in settings.items():
+            force_setattr(self._settings, name, value)
+        try:
+            yield
+        finally:
+            for name, value in before.items():
+                force_setattr(self._settings, name, value)
+
     def __enter__(self):
         logging.getLogger().addHandler(self._handler)
         logging.getLogger("app").setLevel(logging.INFO)
         listener = socket.create_server(("127.0.0.1", self._port))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        sockets = uvicorn_options(Settings.from_environment(self.environment))
+        sockets = uvicorn_options(self._settings)
         config = uvicorn.Config(
             self.app, lifespan="on", log_config=None, access_log=False, timeout_keep_alive=600, **sockets
         )

@@ -25,7 +25,6 @@ LIMITS = {
     "stored_file_bytes": LARGEST + 20,
     "caller_files": 2,
     "max_reply_bytes": 1000,
-    "upstream_timeout": 1,
 }
 
 
@@ -111,11 +110,11 @@ def test_a_save_outlasts_the_timeout_while_bytes_come_and_ends_when_they_stop(se
             connection.sendall(bytes(CHUNK_BYTES))
         connection.recv(1)
 
-    with serving(lambda connection: drip(connection, 1)) as url:
+    with serving(lambda connection: drip(connection, 1)) as url, server.changed(upstream_timeout=1):
         response = agent.call(add_drive(admin, domain, url)["picture"], {"~save": True})
     assert "sent nothing for 1 s" in refused(response, 503, "unavailable") and response.json()["retryable"]
     eventually(lambda: rows(server) == NOTHING)
-    with serving(drip) as url:
+    with serving(drip) as url, server.changed(upstream_timeout=1):
         assert (
             ok(agent.call(add_drive(admin, domain, url)["picture"], {"~save": True}))["fileRef"]["size"]
             == 5 * CHUNK_BYTES
@@ -138,7 +137,7 @@ def test_a_save_whose_caller_leaves_is_stopped(server, admin, agent, domain):
         eventually(lambda: rows(server) == NOTHING)
 
 
-def test_sending_outlasts_the_timeout_while_the_server_reads(admin, agent, domain):
+def test_sending_outlasts_the_timeout_while_the_server_reads(server, admin, agent, domain):
     def sip(connection):
         with connection.makefile("rb") as body:
             for _ in range(4):
@@ -149,9 +148,9 @@ def test_sending_outlasts_the_timeout_while_the_server_reads(admin, agent, domai
             pass
 
     ref = stored(agent, bytes(LARGEST))
-    with serving(sip) as url:
+    with serving(sip) as url, server.changed(upstream_timeout=1):
         assert agent.call(add_drive(admin, domain, url)["put"], body=ref).headers["x-upstream-status"] == "204"
-    with serving(lambda _: time.sleep(2)) as url:
+    with serving(lambda _: time.sleep(2)) as url, server.changed(upstream_timeout=1):
         assert agent.call(add_drive(admin, domain, url)["put"], body=ref).json()["reason"] == "upstream_timeout"
 
 
