@@ -3,8 +3,9 @@
 import base64
 import hashlib
 import logging
-
-from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from app.core import home
 from app.core.errors import BridgeError
@@ -13,6 +14,9 @@ from app.state.change_feed import ChangeFeed
 from app.storage import secrets
 from app.storage.database import Database
 
+if TYPE_CHECKING:
+    from cryptography.fernet import Fernet
+
 log = logging.getLogger(__name__)
 
 
@@ -20,29 +24,36 @@ class Cipher:
     """Encrypts with the first of some comma-separated keys, and decrypts with any."""
 
     def __init__(self, keys: str) -> None:
-        digests = [hashlib.sha256(key.strip().encode()).digest() for key in keys.split(",")]
-        ciphers = [Fernet(base64.urlsafe_b64encode(digest)) for digest in digests]
-        self._first, self._any = ciphers[0], MultiFernet(ciphers)
+        self._digests = [hashlib.sha256(key.strip().encode()).digest() for key in keys.split(",")]
 
     @classmethod
     def of(cls, settings: Settings) -> "Cipher":
         return cls(settings.secret_key or home.read(settings.home_path, home.SECRET_KEY) or "")
 
     def encrypt(self, value: str) -> str:
-        return self._first.encrypt(value.encode()).decode()
+        return self._keys[0].encrypt(value.encode()).decode()
 
     def decrypt(self, ciphertext: str) -> str | None:
-        try:
-            return self._any.decrypt(ciphertext).decode()
-        except InvalidToken:
-            return None
+        return _decrypt(ciphertext, self._keys)
 
     def is_current(self, ciphertext: str) -> bool:
-        try:
-            self._first.decrypt(ciphertext)
-        except InvalidToken:
-            return False
-        return True
+        return _decrypt(ciphertext, self._keys[:1]) is not None
+
+    @cached_property
+    def _keys(self) -> list["Fernet"]:
+        # The library takes 8 MB, which a service without secrets is spared.
+        from cryptography.fernet import Fernet
+
+        return [Fernet(base64.urlsafe_b64encode(digest)) for digest in self._digests]
+
+
+def _decrypt(ciphertext: str, keys: list["Fernet"]) -> str | None:
+    from cryptography.fernet import InvalidToken
+
+    for key in keys:
+        with suppress(InvalidToken):
+            return key.decrypt(ciphertext).decode()
+    return None
 
 
 class Vault:

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from app.admin.chores import admin_on_demand, chores
-from app.core import logs, tracing
+from app.core import heap, logs, tracing
 from app.core.collector import Collector
 from app.providers.standard import mount_standard
 from app.runtime.authentication import Authenticator, KeyAuthenticator
@@ -80,4 +80,5 @@ def create_worker(settings: Settings, has_siblings: bool) -> ASGIApp:
     logs.configure(settings)
     # While a thread is busy, a call waits this long each time it needs the interpreter.
     sys.setswitchinterval(THREAD_SWITCH_SECONDS)
+    heap.share_among_threads()
     return _application(Service(settings, has_siblings=has_siblings), is_alone=True)
