@@ -23,7 +23,11 @@ SQLITE_LOCK_SECONDS = 60
 # A server that vanishes without closing its connections is noticed in seconds instead of minutes.
 POSTGRES_DEFAULTS = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "10"}
 # A replica that vanishes in the middle of a change would otherwise hold its lock against all others for hours.
-RELEASE_IF_ABANDONED = "SET LOCAL idle_in_transaction_session_timeout = '60s'"
+# The first limit holds between statements, and the others while the server waits for a COPY's rows or sends a result.
+RELEASE_IF_ABANDONED = (
+    "SET LOCAL idle_in_transaction_session_timeout = '60s'; SET LOCAL tcp_user_timeout = '60s'; "
+    "SET LOCAL tcp_keepalives_idle = '30s'; SET LOCAL tcp_keepalives_interval = '10s'"
+)
 
 
 def database_url(settings: Settings) -> URL:
