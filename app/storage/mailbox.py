@@ -1,6 +1,6 @@
 """Queued operations. Each change locks its row, so replicas cannot both make it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -70,10 +70,14 @@ def content(connection: Connection, queued: Queued) -> bytes:
     return found
 
 
-def next_for(connection: Connection, device_id: str, holder: str, *, lock: bool = False) -> Queued | None:
-    """Finds the oldest operation that can be claimed."""
+def next_for(
+    connection: Connection, device_id: str, holder: str, besides: Collection[str] = (), *, lock: bool = False
+) -> Queued | None:
+    """Finds the oldest operation that can be claimed, leaving out those for the mounts at some paths."""
     is_its = (operations.c.device_id == device_id) & (operations.c.device_holder == holder)
     query = select(operations.c.record).where(is_its, _is_claimable()).order_by(operations.c.number).limit(1)
+    if besides:
+        query = query.where(operations.c.record["operation"]["mountPath"].as_string().not_in(besides))
     return _first(connection, query.with_for_update(skip_locked=True) if lock else query)
 
 

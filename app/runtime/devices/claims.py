@@ -26,8 +26,14 @@ class Claims:
 
     async def claim(self, principal: Principal, device_id: str, journal: str | None) -> Claimed:
         def claim(connection: Connection) -> Claim | None:
-            while queued := mailbox.next_for(connection, device_id, principal.holder, lock=True):
-                rights.check_may_register(principal, queued.operation.mount_path)
+            refusals: dict[str, BridgeError] = {}
+            while queued := mailbox.next_for(connection, device_id, principal.holder, list(refusals), lock=True):
+                try:
+                    rights.check_may_register(principal, queued.operation.mount_path)
+                except BridgeError as error:
+                    # The device may have moved to a path that it still has.
+                    refusals[queued.operation.mount_path] = error
+                    continue
                 if queued.operation.state in UNFINISHED and _has_lost_its_caller(connection, queued):
                     message = "The key, client or person that queued this operation no longer has access."
                     ask_to_cancel(
@@ -35,6 +41,8 @@ class Claims:
                     )
                 if queued.operation.state in UNFINISHED:
                     return self._lend(connection, queued, journal)
+            if refusals:
+                raise refusals.popitem()[1]
             return None
 
         # Most claims find nothing, and those need no lock.

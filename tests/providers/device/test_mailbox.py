@@ -210,3 +210,17 @@ def test_only_an_owners_last_ended_operations_are_kept(home, database_url):
 
         eventually(lambda: len(kept()) < 5)
         assert kept() == ids[3::-1]
+
+
+def test_what_waits_at_a_path_that_the_device_has_lost_does_not_hold_up_the_rest(admin, domain):
+    old, new = (scope(f"device/{domain}/{name}/**", "register") for name in ("old", "new"))
+    key, waiting = admin.holder(old, new), {}
+    for name in ("old", "new"):
+        with Device(key, domain) as device:
+            device.ready(mountPath=f"device/{domain}/{name}")
+            waiting[name] = queued(admin.call(f"/device/{domain}/{name}/tools/print", MAILBOX))["operationId"]
+    ok(admin.call("/system/sk/update", id=key.key_id, patch={"scopes": [new]}))
+    assert device.claim()["operationId"] == waiting["new"]
+    assert reason(device.mailbox("claim")) == (403, "may_not_register")
+    ok(admin.call("/system/sk/update", id=key.key_id, patch={"scopes": [old, new]}))
+    assert device.claim()["operationId"] == waiting["old"]
