@@ -9,6 +9,7 @@ from aiohttp.http_exceptions import HttpProcessingError
 from yarl import URL
 
 from app.core.errors import BridgeError, limit_error
+from app.upstream.decoding import classify
 from app.upstream.net.addresses import origin_of
 from app.upstream.net.compression import BadCompression
 from app.upstream.net.outgoing import Answer, Budget, Outgoing
@@ -16,7 +17,6 @@ from app.upstream.net.outgoing import Answer, Budget, Outgoing
 # Real servers send Link and Content-Security-Policy headers beyond aiohttp's 8 KB, and more than its 128 headers.
 LONGEST_HEADER = 64 * 1024
 MOST_HEADERS = 1024
-STREAM_TYPES = ("text/event-stream", "application/x-ndjson")
 MAY_HAVE_ACTED = "The request may have taken effect: check before repeating it."
 
 
@@ -30,7 +30,7 @@ class Unfinished(BridgeError):
         else:
             reason, fault = "reply_broken", str(cause) if isinstance(cause, BadCompression) else "was cut short"
         message = f"The reply from {origin} {fault}." + ("" if request.repeatable else f" {MAY_HAVE_ACTED}")
-        if reason == "upstream_timeout" and answer.headers.get("Content-Type", "").lower().startswith(STREAM_TYPES):
+        if reason == "upstream_timeout" and classify(answer.headers.get("Content-Type", ""))[0] == "stream":
             message += " It is a stream, which the control field `stream` reads as events."
         details = {"origin": origin, "status": answer.status}
         super().__init__("unavailable", message, reason=reason, details=details, retryable=request.repeatable)

@@ -81,8 +81,9 @@ def test_a_wait_of_zero_beside_a_stream_is_a_field_that_was_only_filled_in(admin
     assert admin.catalog("invoke", toolPath=watch, stream={}, wait=0)["body"]["events"] == [{"data": 1}]
 
 
-def test_a_plain_call_of_an_endless_stream_is_told_how_to_read_it(admin, api, watch):
-    api.answer = trickle(then=b"data: 1\n\n")
+@pytest.mark.parametrize("content_type", ["text/event-stream", "application/jsonl"])
+def test_a_plain_call_of_an_endless_stream_is_told_how_to_read_it(admin, api, watch, content_type):
+    api.answer = trickle(headers={"Content-Type": content_type}, then=b"data: 1\n\n")
     assert "`stream`" in admin.call(watch, {"~timeout": 1}).json()["message"]
 
 
