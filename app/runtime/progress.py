@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from time import monotonic
 
+from app.core import background
 from app.runtime.context import RequestContext
 
 SHORTEST_GAP = 0.2
@@ -23,9 +24,7 @@ async def reporting(context: RequestContext, tell: Callable[[float, str], Awaita
             news.clear()
             await tell(round(monotonic() - started, 3), latest)
             await asyncio.sleep(SHORTEST_GAP)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(LONGEST_GAP):
-                    await news.wait()
+            await background.pause(LONGEST_GAP, until=news)
 
     def note(message: str) -> None:
         nonlocal latest, telling

@@ -13,6 +13,7 @@ from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 
+from app.core import background
 from app.core.background import Background
 from app.core.errors import BridgeError
 from app.core.wire import now
@@ -80,9 +81,7 @@ class Blobs:
             await self._database.give_back_room()
             # Another process gets SQLite's lock only if it is free at the moment when it tries.
             await asyncio.sleep((monotonic() - started) / 2)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(wait):
-                await self._has_expired.wait()
+        await background.pause(wait, until=self._has_expired)
 
     async def write(self, caller: str, change: Callable[..., Result], *arguments: Any) -> Result:
         """Makes a change in its caller's turn, so that many uploads of one caller are as slow as one of another."""

@@ -13,7 +13,18 @@ from benchmarks.harness.mcp import Mcp
 from tests.support.api import PETS, document
 from tests.support.server import Server, ok
 
-UNUSED = {"alembic", "cryptography", "limits", "litestar", "mcp", "numpy", "pydantic", "typer", "yaml", "app.admin.parts"}
+UNUSED = {
+    "alembic",
+    "cryptography",
+    "limits",
+    "litestar",
+    "mcp",
+    "numpy",
+    "pydantic",
+    "typer",
+    "yaml",
+    "app.admin.parts",
+}
 
 
 def as_typer_reads(words):

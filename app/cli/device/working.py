@@ -11,6 +11,7 @@ from msgspec import Raw
 from app.cli.device.gateway import Gateway
 from app.cli.device.journal import BEGUN, Journal
 from app.cli.device.offering import NO_SUCH_TOOL, Offering
+from app.core import background
 from app.core.devices import MAILBOX_BYTES, Claim, Claimed, Outcome, Renewed
 from app.core.errors import BridgeError
 
@@ -44,9 +45,7 @@ class Worker:
                     lease_seconds = (claim.lease_until - claimed.server_now).total_seconds()
                     await self._report(claim, await self._ending(claim, lease_seconds))
                     continue
-            with suppress(TimeoutError):
-                async with asyncio.timeout(LOOK_SECONDS):
-                    await self.has_work.wait()
+            await background.pause(LOOK_SECONDS, until=self.has_work)
 
     def stop(self) -> None:
         self._is_stopping = True
