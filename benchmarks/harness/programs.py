@@ -3,13 +3,15 @@
 import glob
 import itertools
 import os
+import secrets
 import shutil
 import socket
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -17,6 +19,9 @@ import psycopg
 import pytest
 
 from app.settings import Settings
+
+# Below those that the system gives to connections, and above those that browsers refuse.
+PORTS = range(11_000, 32_768)
 
 
 def program(name, *also_in):
@@ -41,9 +46,21 @@ def missing(why):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Gives a port that no earlier test had, since a service may still be asking for a server that was there."""
+    for port in _ports():
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise AssertionError("no port is free")
+
+
+@cache
+def _ports():
+    """Each of pytest's workers has its own share. Two runs at once start at different places."""
+    worker, workers = os.environ.get("PYTEST_XDIST_WORKER", "gw0"), os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")
+    share = PORTS[int(worker.removeprefix("gw")) :: int(workers)]
+    start = secrets.randbelow(len(share))
+    return itertools.chain(share[start:], share[:start])
 
 
 class Postgres:

@@ -188,7 +188,8 @@ def test_replicas_share_mounts_and_one_list_of_tools(tmp_path, database_url):
     # Its server has gone, and a new replica still has its tools.
     with Hosted(tmp_path / "three", **shared) as three:
         assert names(three.admin, "docs") == ["wombat"] and found(three.admin, "wombat") == ["/docs/wombat"]
-        eventually(lambda: health(three.admin, "docs")["state"] == "stale")
+        # A replica that stopped in the middle of a listing keeps its claim on it for a minute.
+        eventually(lambda: health(three.admin, "docs")["state"] == "stale", seconds=90)
 
 
 def test_they_are_exported(tmp_path, database_url, api):

@@ -9,6 +9,7 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
+from benchmarks.harness.programs import free_port
 from benchmarks.harness.samples import document as document
 from benchmarks.harness.samples import parameter as parameter
 
@@ -41,7 +42,7 @@ class Api:
     def __init__(self):
         self.received = []
         self.answer = Answer({"ok": True})
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler_for(self))
+        self._server = ThreadingHTTPServer(("127.0.0.1", free_port()), _handler_for(self))
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
     def __enter__(self):

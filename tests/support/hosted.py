@@ -17,6 +17,8 @@ from app.web.sockets import uvicorn_options
 from tests.support.server import Client, environment, eventually
 
 PARTS = ("transport", "providers", "authenticators")
+# A child process has a low priority, so beside other tests it can take many seconds to start.
+PATIENT = {"work_seconds": 60}
 
 
 class Hosted:
@@ -26,7 +28,7 @@ class Hosted:
         self._port = port
         parts = {name: options.pop(name) for name in PARTS if name in options}
         self.home = Path(home)
-        self.environment = environment(home, **options)
+        self.environment = environment(home, **PATIENT | options)
         self._settings = Settings.from_environment(self.environment)
         self.app = create_app(self._settings, **parts)
         self._handler = logging.StreamHandler(io.StringIO())
