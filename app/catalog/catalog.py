@@ -104,10 +104,10 @@ class Catalog:
 
     async def collection_of(self, kind: str, row_id: str) -> Collection | None:
         """Finds the collection of a `tag` or an `endpoint`. Their ids are made from it, so the answer never changes."""
-        collection_id = self._owners.get(row_id) or await self._database.read(contents.collection_of, kind, row_id)
-        if collection_id is None:
-            return None
-        self._owners[row_id] = collection_id
+        if (collection_id := self._owners.get(row_id)) is None:
+            if (collection_id := await self._database.read(contents.collection_of, kind, row_id)) is None:
+                return None
+            self._owners[row_id] = collection_id
         return self.collections.get(collection_id)
 
     async def _view_if_enabled(self, collection: Collection | None) -> View | None:

@@ -68,6 +68,7 @@ FORMS: dict[str, tuple[Any, str]] = {
         "and an idempotency key of up to 255 characters",
     ),
 }
+FIELDS = frozenset(f"~{name}" for name in FORMS)
 EXCLUSIVE = (("pages", "stream"), ("pages", "wait"), ("stream", "wait"), ("stream", "next"))
 # These read a tool's own reply, which a queued call does not have.
 NOT_QUEUED = ("select", "pages", "next", "stream", "wait", "save")
@@ -75,9 +76,11 @@ NOT_QUEUED = ("select", "pages", "next", "stream", "wait", "save")
 
 def take_controls(arguments: dict[str, Any], max_seconds: float, mark: str) -> Controls:
     """Removes the control fields from the arguments, and returns them. Errors put `mark` before their names."""
-    given = {name[1:]: arguments.pop(name) for name in [n for n in arguments if n[:1] == "~" and n[1:] in FORMS]}
-    # Models fill in the optional fields that they have no use for.
-    values = {name: _read(name, each, mark) for name, each in given.items() if each is not None and each is not False}
+    values = {}
+    for field in list(filter(FIELDS.__contains__, arguments)):
+        # Models fill in the optional fields that they have no use for.
+        if (given := arguments.pop(field)) is not None and given is not False:
+            values[field[1:]] = _read(field[1:], given, mark)
     if not values:
         return NO_CONTROLS
     if values.get("stream") is True:

@@ -76,7 +76,8 @@ class Mounts:
         return any(is_within(path, each.path) or is_within(each.path, path) for each in self._fixed.values())
 
     def provider_of(self, place: Place) -> Provider[Any]:
-        provider, _ = self._mounted_over(tuple(place.path.split("/")))
+        # A call asks several times, and most tools are below a mount of one segment.
+        provider = self._providers.get((place.path.partition("/")[0],)) or self.provider_over(place)
         if provider is None:
             raise not_found()
         return provider
@@ -104,7 +105,7 @@ class Mounts:
 
     async def by_id(self, tool_id: str) -> Target:
         """Finds a tool whoever asks, so that the audit can name it. The caller must then check access."""
-        if tool := await self._in_mount(self._mounts_by_id.get(tool_id), tool_id):
+        if self._registered and (tool := await self._in_mount(self._mounts_by_id.get(tool_id), tool_id)):
             return tool
         for at, provider in self._fixed.items():
             if path := self._paths_by_id.get(at, {}).get(tool_id):

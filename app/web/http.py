@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from litestar.datastructures import Cookie
 
 JSON = "application/json"
+JSON_HEADERS = ((b"content-type", JSON.encode()),)
 # What a request keeps in its ASGI scope's state.
 CONTEXT = "context"
 REQUEST_ID = "request_id"
@@ -64,10 +65,12 @@ def address_of(scope: Scope, public_url: str) -> str:
 def split_path(raw_path: bytes) -> list[str]:
     """Splits a path and decodes its segments one by one, so that an encoded slash separates nothing."""
     try:
+        text = raw_path.decode().removeprefix("/").removesuffix("/")
+        if "%" not in text:
+            return text.lower().split("/") if text else []
         if BAD_ESCAPE.search(raw_path):
             raise ValueError
-        text = raw_path.decode().removeprefix("/").removesuffix("/")
-        segments = [unquote(segment, errors="strict").lower() for segment in text.split("/")] if text else []
+        segments = [unquote(segment, errors="strict").lower() for segment in text.split("/")]
     except ValueError:
         raise invalid("The path is not percent-encoded UTF-8.") from None
     if any("/" in segment for segment in segments):
@@ -123,6 +126,8 @@ def json_reply(
 ) -> Whole:
     # A copy of a large reply would hold the event loop.
     body = cast("bytes", memoryview(value)) if isinstance(value, msgspec.Raw) else msgspec.json.encode(value)
+    if not (headers or cookies):
+        return Whole(status, JSON_HEADERS, body)
     named = {"content-type": JSON} | {name.lower(): text for name, text in (headers or {}).items()}
     pairs = [(name.encode("latin-1"), text.encode("latin-1")) for name, text in named.items()]
     return Whole(status, [*pairs, *(cookie.to_encoded_header() for cookie in cookies)], body)

@@ -28,7 +28,7 @@ from app.upstream.events import SSE
 from app.web import mcp_headers
 from app.web.asgi import ASGIApp, Receive, Scope, Send, Whole
 from app.web.events import with_progress
-from app.web.http import JSON, context_of, json_reply, read_arguments, split_path
+from app.web.http import JSON_HEADERS, context_of, json_reply, read_arguments, split_path
 from app.web.origins import Origins
 
 SESSION_HEADER = "mcp-session-id"
@@ -150,7 +150,7 @@ class McpEntrance:
                 await Whole(202)(scope, receive, send)
                 return
             out: Any = send
-            await out({"type": "http.response.start", "status": 200, "headers": [(b"content-type", JSON.encode())]})
+            await out({"type": "http.response.start", "status": 200, "headers": JSON_HEADERS})
             for number, each in enumerate(requests):
                 answer = each.answer() if isinstance(each, ProtocolError) else await self._methods.answer(*each)
                 text = (b"," if number else b"[") + msgspec.json.encode(answer)

@@ -27,6 +27,11 @@ class Overflow(Exception):
     """A layer of compression holds more than the limit."""
 
 
+def is_plain(headers: MultiMapping[str]) -> bool:
+    """Whether a body surely needs no `Decompressor`."""
+    return "Content-Encoding" not in headers and "Transfer-Encoding" not in headers
+
+
 class Decompressor:
     def __init__(self, codings: list[str], limit: int) -> None:
         self._layers = [_LAYERS[coding](limit) for coding in reversed(codings)]

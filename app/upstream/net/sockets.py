@@ -24,7 +24,7 @@ from app.core.upstream_settings import Network
 from app.settings import Settings
 from app.upstream.auth.secrets import SecretReader, proxy_login, read_secret
 from app.upstream.net.addresses import AllowedHosts, literal_address, origin_of, origins_of
-from app.upstream.net.compression import BadCompression, Decompressor, Overflow
+from app.upstream.net.compression import BadCompression, Decompressor, Overflow, is_plain
 from app.upstream.net.connection_errors import (
     LONGEST_HEADER,
     MOST_HEADERS,
@@ -132,6 +132,10 @@ class SocketTransport:
         stream = response.content
         if not stream.is_eof() and (response.content_length or 0) > budget.size:
             raise TooLarge(request, budget)
+        is_small = stream.total_bytes < min(_COUNTED_STEP, budget.size)
+        if stream.is_eof() and is_small and not stream.exception() and is_plain(response.headers):
+            # Most replies come whole with their head.
+            return Answer(response.status, response.headers, stream.read_nowait())
         # Unlike a bytearray, it hands over its bytes without a copy.
         content = BytesIO()
         counted = 0
