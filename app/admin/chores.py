@@ -47,14 +47,11 @@ async def chores(service: Service, admin: OnDemand["Admin"], collector: Collecto
             collector.collect_if_due(is_quiet=service.allowances.quiet_seconds > QUIET_SECONDS)
         await asyncio.to_thread(heap.trim)
 
-    async def index() -> None:
-        # The writer's memory would add to the reader's peak. A search still has the index catch up.
-        if not service.ingest_jobs.is_reading_much:
-            await service.indexer.index_in_good_time()
-
     tasks = [
         asyncio.create_task(_repeat(1, service.audit.flush)),
-        asyncio.create_task(_repeat(1, index)),
+        asyncio.create_task(
+            _repeat(1, lambda: service.ingest_jobs.between_large_reads(service.indexer.index_in_good_time))
+        ),
         asyncio.create_task(_repeat(0.5, service.meaning.keep_up)),
         asyncio.create_task(_repeat(1, service.webhook.tell_news)),
         asyncio.create_task(_repeat(3, return_freed_memory)),

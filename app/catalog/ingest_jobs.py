@@ -1,8 +1,10 @@
 """Reads, compares and exports documents in child processes."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Awaitable, Callable
 from typing import Any
 
+from app.core import background
 from app.core.children import ChildDied, ChildPool, Result
 from app.core.errors import BridgeError, invalid, limit_error
 from app.settings import Settings
@@ -17,6 +19,7 @@ IDLE_SECONDS = 6
 MOST_IDLE_BYTES = 140 << 20
 MANY_BYTES = 16 << 20
 """Reading takes about ten times a document's size in memory."""
+LONGEST_WAIT_FOR_INDEX = 30
 
 
 class IngestJobs:
@@ -25,14 +28,24 @@ class IngestJobs:
         self.children = ChildPool(PROCESSES, idle_seconds=IDLE_SECONDS, most_idle_bytes=MOST_IDLE_BYTES)
         """They write the index too, so that an upload pays for starting one process and not two."""
         self._bytes_being_read = 0
+        self._indexing: asyncio.Event | None = None
+        """While there is one, the index is being written in the background. It is set when that ends."""
 
-    @property
-    def is_reading_much(self) -> bool:
-        return self._bytes_being_read > MANY_BYTES
+    async def between_large_reads(self, index: Callable[[], Awaitable[None]]) -> None:
+        """Indexes unless much is being read, and has such a read wait, since their peaks of memory would add up."""
+        if self._bytes_being_read <= MANY_BYTES:
+            self._indexing = ended = asyncio.Event()
+            try:
+                await index()
+            finally:
+                self._indexing = None
+                ended.set()
 
     async def read(self, source: Source, domain: str, name: str, strict: bool) -> tuple[CollectionRows, PackedSource]:
         self._bytes_being_read += len(source.content)
         try:
+            if self._indexing and self._bytes_being_read > MANY_BYTES:
+                await background.pause(LONGEST_WAIT_FOR_INDEX, until=self._indexing)
             return await self._run(worker.read, source, domain, name, strict)
         finally:
             self._bytes_being_read -= len(source.content)

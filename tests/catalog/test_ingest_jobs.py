@@ -1,23 +1,65 @@
+"""Reading a large document and writing the index each take much memory, so they keep apart."""
+
 import asyncio
+import json
+from contextlib import closing
 
 import pytest
 
-from app.catalog.ingest_jobs import MANY_BYTES, IngestJobs
-from app.core.errors import BridgeError
+from app.catalog import ingest_jobs
 from app.settings import Settings
 from ingest.rows import Source
+from tests.support.api import PETS, document
+
+SMALL = json.dumps(document(PETS)).encode()
+LARGE = SMALL + b" "
 
 
-@pytest.mark.parametrize(("size", "is_much"), [(100, False), (MANY_BYTES + 1, True)])
-def test_only_a_large_document_counts_as_reading_much_and_only_until_it_is_refused(size, is_much):
-    async def read():
-        reading = asyncio.create_task(jobs.read(Source(b" " * size), "shop", "main", strict=False))
+@pytest.fixture
+def jobs(monkeypatch):
+    monkeypatch.setattr(ingest_jobs, "MANY_BYTES", len(SMALL))
+    with closing(ingest_jobs.IngestJobs(Settings())) as jobs:
+        yield jobs
+
+
+def read(jobs, content):
+    return asyncio.create_task(jobs.read(Source(content), "zoo", "pets", False))
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"), [(SMALL, ["during", "after"]), (LARGE, ["after"])], ids=["small", "large"]
+)
+def test_indexing_does_not_begin_during_a_large_read(jobs, content, expected):
+    indexed = []
+
+    async def index_at(moment):
+        async def index():
+            indexed.append(moment)
+
+        await jobs.between_large_reads(index)
+
+    async def run():
+        reading = read(jobs, content)
         await asyncio.sleep(0)
-        assert jobs.is_reading_much == is_much
-        with pytest.raises(BridgeError, match="empty"):
-            await reading
+        await index_at("during")
+        await reading
+        await index_at("after")
 
-    jobs = IngestJobs(Settings())
-    asyncio.run(read())
-    jobs.close()
-    assert not jobs.is_reading_much
+    asyncio.run(run())
+    assert indexed == expected
+
+
+def test_a_large_read_waits_for_indexing_but_not_for_ever(jobs, monkeypatch):
+    async def run():
+        written = asyncio.Event()
+        indexing = asyncio.create_task(jobs.between_large_reads(written.wait))
+        await read(jobs, SMALL)
+        monkeypatch.setattr(ingest_jobs, "LONGEST_WAIT_FOR_INDEX", 0.01)
+        await read(jobs, LARGE)
+        monkeypatch.setattr(ingest_jobs, "LONGEST_WAIT_FOR_INDEX", 600)
+        _, waiting = await asyncio.wait([read(jobs, LARGE)], timeout=0.5)
+        assert waiting
+        written.set()
+        await asyncio.gather(indexing, *waiting)
+
+    asyncio.run(run())
