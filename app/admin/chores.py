@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from datetime import timedelta
+from functools import partial
 from typing import TYPE_CHECKING
 
 from app.core import heap
@@ -47,11 +48,10 @@ async def chores(service: Service, admin: OnDemand["Admin"], collector: Collecto
             collector.collect_if_due(is_quiet=service.allowances.quiet_seconds > QUIET_SECONDS)
         await asyncio.to_thread(heap.trim)
 
+    index = partial(service.ingest_jobs.between_large_reads, service.indexer.index_in_good_time)
     tasks = [
         asyncio.create_task(_repeat(1, service.audit.flush)),
-        asyncio.create_task(
-            _repeat(1, lambda: service.ingest_jobs.between_large_reads(service.indexer.index_in_good_time))
-        ),
+        asyncio.create_task(_repeat(1, index)),
         asyncio.create_task(_repeat(0.5, service.meaning.keep_up)),
         asyncio.create_task(_repeat(1, service.webhook.tell_news)),
         asyncio.create_task(_repeat(3, return_freed_memory)),
