@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from app.catalog import ingest_jobs
+from app.core.errors import BridgeError
 from app.settings import Settings
 from ingest.rows import Source
 from tests.support.api import PETS, document
@@ -26,10 +27,8 @@ def read(jobs, content):
     return asyncio.create_task(jobs.read(Source(content), "zoo", "pets", False))
 
 
-@pytest.mark.parametrize(
-    ("content", "expected"), [(SMALL, ["during", "after"]), (LARGE, ["after"])], ids=["small", "large"]
-)
-def test_indexing_does_not_begin_during_a_large_read(jobs, content, expected):
+@pytest.mark.parametrize(("size", "expected"), [(len(SMALL), ["during", "after"]), (len(LARGE), ["after"])])
+def test_indexing_does_not_begin_until_a_large_document_is_read_or_refused(jobs, size, expected):
     indexed = []
 
     async def index_at(moment):
@@ -39,10 +38,11 @@ def test_indexing_does_not_begin_during_a_large_read(jobs, content, expected):
         await jobs.between_large_reads(index)
 
     async def run():
-        reading = read(jobs, content)
+        reading = read(jobs, b" " * size)
         await asyncio.sleep(0)
         await index_at("during")
-        await reading
+        with pytest.raises(BridgeError, match="empty"):
+            await reading
         await index_at("after")
 
     asyncio.run(run())
