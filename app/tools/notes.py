@@ -1,10 +1,12 @@
 """`system/annotation`: the admin's notes, which help and `inspect` show."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta
+from sqlalchemy import Connection
 
 from app.core.errors import BridgeError, invalid, not_found
+from app.core.expectations import check_whole
 from app.core.mount_records import is_within, tree_path
 from app.core.principal import Principal
 from app.core.rules import MAX_DEPTH
@@ -12,7 +14,7 @@ from app.core.wire import NOT_BLANK, Done, Input, Output, Text, now
 from app.runtime.mounts import SEES_ALL, Mounts
 from app.state.change_feed import ChangeFeed
 from app.state.notes import Notes
-from app.storage import notes
+from app.storage import changes, notes
 from app.storage.audit import Record
 from app.storage.notes import Note
 from app.tools.builtin import Module
@@ -28,7 +30,11 @@ class OneNote(Input):
     path: NotePath
 
 
-class NewNote(OneNote):
+class NoteChange(OneNote):
+    expect: Annotated[dict[str, Any], Meta(description="Refuse unless `get` gives this. {} is absent.")] | None = None
+
+
+class NewNote(NoteChange, kw_only=True):
     text: Annotated[str, Meta(pattern=NOT_BLANK)]
 
 
@@ -49,7 +55,12 @@ async def set_note(arguments: NewNote, principal: Principal, mounts: Mounts, fee
         raise invalid(f"A note has at most {NOTE_LENGTH} characters, and this one has {len(note.text)}.")
     if note.path and not await _is_in_tree(mounts, note.path):
         raise not_found()
-    await feed.write(notes.put, note)
+
+    def store(connection: Connection) -> None:
+        _check_expected(connection, arguments)
+        notes.put(connection, note)
+
+    await feed.write(store)
     return note
 
 
@@ -72,12 +83,24 @@ async def list_notes(arguments: NoteQuery, principal: Principal, known: Notes) -
 
 
 @annotation.tool("remove", action="admin", effect="destructive")
-async def remove_note(arguments: OneNote, feed: ChangeFeed, record: Record) -> Done:
+async def remove_note(arguments: NoteChange, feed: ChangeFeed, record: Record) -> Done:
     """Remove the note on a path."""
     record.subject = f"/{tree_path(arguments.path)}"
-    if not await feed.write(notes.remove, tree_path(arguments.path)):
+
+    def remove(connection: Connection) -> bool:
+        _check_expected(connection, arguments)
+        return notes.remove(connection, tree_path(arguments.path))
+
+    if not await feed.write(remove):
         raise not_found()
     return Done(True)
+
+
+def _check_expected(connection: Connection, change: NoteChange) -> None:
+    if change.expect is not None:
+        changes.begin(connection)
+        path = tree_path(change.path)
+        check_whole(f"The note on /{path}", notes.every(connection).get(path), change.expect)
 
 
 def _may_read(principal: Principal, note: Note) -> bool:

@@ -164,6 +164,21 @@ def test_a_note_is_shown_in_the_help_of_its_path(admin, mount, domain):
     assert [call(admin, "remove", path="").status_code for _ in range(2)] == [200, 404]
 
 
+def test_a_note_is_changed_only_if_it_is_as_expected(admin, mount, domain):
+    def change(name, **arguments):
+        return admin.call(f"/system/annotation/{name}", path=f"{domain}/a", **arguments)
+
+    ok(mount(admin, "a"))
+    first = ok(change("set", text="First.", expect={}))
+    second = ok(change("set", text="Second.", expect=first))
+    for stale in ({}, first):
+        assert reason(change("set", text="Third.", expect=stale)) == (409, "not_as_expected")
+        assert reason(change("remove", expect=stale)) == (409, "not_as_expected")
+    assert ok(change("get")) == second
+    ok(change("remove", expect=second))
+    assert reason(change("set", text="Third.", expect=second)) == (409, "not_as_expected")
+
+
 def test_replicas_share_mounts_and_one_list_of_tools(tmp_path, database_url):
     shared = {
         "database_url": database_url or f"sqlite:///{tmp_path}/shared.db",

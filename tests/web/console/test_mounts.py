@@ -3,9 +3,9 @@ import json
 from playwright.sync_api import expect
 
 from tests.support.api import Answer
-from tests.support.mounts import McpServer, register, tool
+from tests.support.mounts import McpServer, PluginServer, register, tool
 from tests.support.server import ok, scope
-from tests.web.console.actions import agree, follow, heading, press, send
+from tests.web.console.actions import agree, choose, follow, heading, press, send
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -81,4 +81,90 @@ def test_a_caller_reaches_a_mounted_tool_from_search(page, visit, admin, domain)
         follow(page, "Look up a quokka")
         send(page, "{}")
         expect(page.get_by_role("link", name="Mounts")).to_have_count(0)
+    ok(admin.call("/system/registry/delete", path=domain))
+
+
+def test_a_plugin_is_registered_mounted_turned_off_and_deleted(page, visit, admin, domain):
+    dialog, row = page.get_by_role("dialog"), page.get_by_role("row").filter(has_text=domain)
+    with PluginServer(tool("send")) as plugin:
+        plugin.healthy, plugin.exports[0]["description"] = False, MARKUP
+        visit("/mounts")
+        follow(page, "Plugins")
+        press(page, "Add a plugin")
+        dialog.get_by_label("Id").fill(domain)
+        dialog.get_by_label("URL").fill(f"{plugin.url}/plugin")
+        press(dialog, "Register")
+        expect(dialog.get_by_role("alert")).to_contain_text("not healthy")
+        plugin.healthy = True
+        press(dialog, "Register")
+        token = page.get_by_role("group", name="Token").inner_text()
+        press(page, "Done")
+
+        press(row, "Mount")
+        dialog.get_by_label("Path").fill(domain)
+        press(dialog, "Mount")
+        expect(page.locator("main")).to_contain_text(MARKUP)
+        ok(admin.call(f"/{domain}/send"))
+        assert plugin.received[-1].headers["Authorization"] == f"Bearer {token}"
+
+        visit("/mounts?tab=plugins")
+        plugin.healthy = False
+        press(row, "Check")
+        expect(page.get_by_text("/healthz answered 200")).to_be_visible()
+        press(row, "Edit")
+        ok(admin.call("/system/secret/set", name=domain, value="from-another-tab"))
+        ok(admin.call("/system/plugin/update", id=domain, patch={"auth": {"kind": "bearer", "secretRef": domain}}))
+        dialog.get_by_label("Its mounts may be called").uncheck()
+        press(dialog, "Save plugin")
+        expect(row).to_contain_text("Off")
+        assert ok(admin.call("/system/plugin/get", id=domain))["auth"]["secretRef"] == domain
+    press(row, "Delete")
+    agree(page, "Delete")
+    expect(row).to_have_count(0)
+    ok(admin.call("/system/registry/delete", path=domain))
+
+
+def test_a_key_that_only_keeps_the_gateway_hosts_adds_and_removes_one(page, visit, admin, domain):
+    host, dialog = f"{domain}.example", page.get_by_role("dialog")
+    visit("/", admin.holder(scope("system/federation", "read admin")).key)
+    follow(page, "Mounts")
+    press(page, "Add a host")
+    dialog.get_by_label("Host").fill(f"https://{host}")
+    press(dialog, "Add")
+    expect(dialog.get_by_role("alert")).to_contain_text("no scheme")
+    dialog.get_by_label("Host").fill(host)
+    press(dialog, "Add")
+    press(page.get_by_role("row").filter(has_text=host), "Remove")
+    agree(page, "Remove")
+    expect(page.get_by_text("Host removed")).to_be_visible()
+    assert host not in admin.call("/system/federation/list").text
+
+
+def test_a_note_is_written_and_never_replaces_one_that_was_not_shown(page, visit, admin, domain):
+    dialog, row = page.get_by_role("dialog"), page.get_by_role("row").filter(has_text=domain)
+    ok(register(admin, domain, "context", provider="storage"))
+    visit(f"/mounts/{domain}")
+    press(page, "Note")
+    dialog.get_by_label("Text").fill(MARKUP)
+    press(dialog, "Save note")
+    expect(page.locator("main")).to_contain_text(MARKUP)
+
+    choose(page, "Notes")
+    press(page, "New note")
+    dialog.get_by_label("Text").fill("Another.")
+    for path, said in {"nowhere": "nothing at that path", domain: "has a note already"}.items():
+        dialog.get_by_label("Path").fill(path)
+        press(dialog, "Save note")
+        expect(dialog.get_by_role("alert")).to_contain_text(said)
+    press(dialog, "Cancel")
+
+    press(row, "Edit")
+    ok(admin.call("/system/annotation/set", path=domain, text="From another tab."))
+    press(dialog, "Save note")
+    expect(dialog.get_by_role("alert")).to_contain_text("someone else has changed this")
+    press(dialog, "Cancel")
+    expect(row).to_contain_text("From another tab.")
+    press(row, "Remove")
+    agree(page, "Remove")
+    expect(row).to_have_count(0)
     ok(admin.call("/system/registry/delete", path=domain))

@@ -28,7 +28,7 @@ const LOGINS = {
 };
 const IN_FIELDS = ["kind", ...Object.values(URL_FIELDS), "provider", "authRef", "skRef", "auth", "perUser", "tools"];
 
-/** `given` is the mount to change, or `{ config: { url } }` to start from. */
+/** `given` is the mount to change, or one without a path to start from. */
 export async function mountDialog(route, given = { config: {} }) {
   const { config } = given;
   const isNew = !given.path;

@@ -1,55 +1,22 @@
-// What is mounted: the list, one mount with its health and its tools, and whatever is below that.
+// One mount with its health and its tools, and whatever is below that.
 
 import { href, placeHref } from "../core/address.js";
-import { NotFound, get, help, listAll, optional, post } from "../core/api.js";
+import { NotFound, get, help, optional, post } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number } from "../core/format.js";
 import { can } from "../core/session.js";
+import { noteButton } from "../pages/notes.js";
 import { button, toast } from "../parts/controls.js";
 import { confirmed } from "../parts/dialogs.js";
-import { icon } from "../parts/icons.js";
-import { filtered, list, table } from "../parts/lists.js";
+import { filtered, list } from "../parts/lists.js";
 import { loadManaged, managedBadge } from "../parts/managed.js";
 import { badge, card, empty, errorNotice, facts, notice, pageHead, when } from "../parts/widgets.js";
 import { EFFECTS, toolPage } from "../tool/page.js";
 import { mountDialog } from "./dialog.js";
 import { KINDS, healthBadge, healthNotices, serverOf } from "./health.js";
-
-const HEADINGS = ["Path", "Kind", "Health", "Tools", "Listed"];
-const ABOUT = "MCP servers, HTTP tools, other gateways and plugins. Agents use their tools as they do an API's.";
+import { listPage } from "./list.js";
 
 export const mountsPage = (route) => (route.path.length > 1 ? placePage(route) : listPage(route));
-
-async function listPage(route) {
-  const [nodes, fileOf] = await Promise.all([listAll("/system/registry/list"), loadManaged()]);
-  const mounts = nodes.filter(({ health }) => health);
-  const add = can("registry/write") && button([icon("plus"), "Add a mount"], () => mountDialog(route), "primary");
-  // The upload page leads here with an MCP server's URL.
-  if (add && route.query.url) {
-    await mountDialog(route, { config: { url: route.query.url } });
-    route.remember({ url: "" });
-  }
-  const cells = (mount) => [
-    [
-      h("a.name.mono", { href: placeHref(mount.path) }, mount.path),
-      h("p.hint", {}, mount.description),
-      managedBadge(fileOf("mount", mount.path)),
-    ],
-    [KINDS[mount.kind] ?? mount.kind, h("p.hint.mono", {}, serverOf(mount))],
-    healthBadge(mount.health),
-    number(mount.health.tools),
-    mount.health.listedAt ? when(mount.health.listedAt) : "Never",
-  ];
-  return [
-    pageHead({ title: "Mounts", details: ABOUT, actions: add }),
-    mounts.length
-      ? filtered(route, "Filter by path, kind or health", (matches) => {
-          const shown = mounts.filter(({ path, kind, health }) => matches(`${path} ${kind} ${health.state}`));
-          return shown.length ? table(HEADINGS, shown, cells) : empty("Nothing matches", "No mount has that name.");
-        })
-      : empty("Nothing is mounted", "Add an MCP server by its URL, and its tools can be searched and called here."),
-  ];
-}
 
 async function placePage(route) {
   const segments = route.path.slice(1);
@@ -71,7 +38,7 @@ async function placePage(route) {
         mount && [healthBadge(mount.health), managedBadge((await loadManaged())("mount", path))],
         h("span", {}, mount?.description ?? page.node?.description),
       ],
-      actions: mount && actions(mount, route),
+      actions: [noteButton(route, path), mount && actions(mount, route)],
     }),
     mount && [healthNotices(mount.health), card(null, aboutMount(mount))],
     (!mount || mount.deviceId) && page.warning && notice("warn", page.warning),

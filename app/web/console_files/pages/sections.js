@@ -3,6 +3,7 @@
 
 import { can, me } from "../core/session.js";
 import { keysPage } from "../keys/page.js";
+import { openTabs } from "../mounts/list.js";
 import { mountsPage } from "../mounts/page.js";
 import { accountsPage } from "../people/accounts.js";
 import { approvalsPage } from "../people/approvals.js";
@@ -19,6 +20,7 @@ import { activityPage } from "./activity.js";
 import { catalogPage } from "./catalog.js";
 import { devicesPage, operationsPage } from "./devices.js";
 import { filesPage } from "./files.js";
+import { notesPage } from "./notes.js";
 import { searchPage } from "./search.js";
 import { secretsPage } from "./secrets.js";
 
@@ -27,7 +29,7 @@ const PAGES_BY_DEPTH = [catalogPage, catalogPage, specPage, specPage, specPage, 
 const SECTIONS = [
   { name: "apis", label: "APIs", page: (route) => PAGES_BY_DEPTH[route.path.length]?.(route) },
   // Anyone can be led to a mounted tool by search, so only its place in the bar takes a right.
-  { name: "mounts", label: "Mounts", page: mountsPage, isInBar: () => can("registry/list") },
+  { name: "mounts", label: "Mounts", page: mountsPage, isInBar: () => openTabs().length > 0 },
   { name: "devices", label: "Devices", page: devicesPage, isOpen: () => can("device/list") },
   { name: "search", page: searchPage },
   { name: "upload", page: uploadPage, isOpen: () => me.admin.includes("write") },
@@ -42,6 +44,7 @@ const SECTIONS = [
   { name: "clients", inMenu: "Connected clients", page: clientsPage },
   { name: "operations", inMenu: "Queued calls", page: operationsPage },
   { name: "toolsets", inMenu: "Tool sets", page: toolSetsPage, isOpen: () => can("toolset/list") },
+  { name: "notes", inMenu: "Notes", page: notesPage, isOpen: () => can("annotation/list") },
   { name: "consent", isFocused: true, page: consentPage },
   { name: "connect", isFocused: true, page: connectPage },
 ];
