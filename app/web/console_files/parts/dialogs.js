@@ -7,11 +7,16 @@ import { withCode } from "./widgets.js";
 /** With the class `stays`, it holds something that would be lost: neither Back nor one Escape closes it. */
 export function openDialog(title, ...content) {
   const heading = h("h2", { id: newId() }, title);
+  function onclose() {
+    dialog.remove();
+    // The button that opened it is gone if the page was drawn anew meanwhile.
+    if (document.activeElement === document.body) document.querySelector("main")?.focus({ preventScroll: true });
+  }
   const dialog = h(
     "dialog",
     {
       "aria-labelledby": heading.id,
-      onclose: () => dialog.remove(),
+      onclose,
       // A file chooser's own `cancel` bubbles up to here.
       oncancel: (event) => event.target === dialog && dialog.matches(".stays") && event.preventDefault(),
     },
