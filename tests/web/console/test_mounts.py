@@ -124,6 +124,24 @@ def test_a_plugin_is_registered_mounted_turned_off_and_deleted(page, visit, admi
     ok(admin.call("/system/registry/delete", path=domain))
 
 
+def test_an_export_that_needs_a_credential_is_mounted_with_one(page, visit, admin, domain):
+    dialog = page.get_by_role("dialog")
+    with PluginServer(tool("send")) as plugin:
+        plugin.exports[0] |= {"description": "Sends", "auth": {"kind": "single", "required": True}}
+        ok(admin.call("/system/plugin/write", plugin.manifest(domain)))
+        ok(admin.call("/system/secret/set", name=domain, value="for-the-export"))
+        visit("/mounts?tab=plugins")
+        press(page.get_by_role("row").filter(has_text=domain), "Mount")
+        dialog.get_by_label("Path").fill(domain)
+        press(dialog, "Mount")
+        expect(dialog.get_by_role("alert")).to_contain_text("Name its secret in “Credential”")
+        dialog.get_by_label("Credential").select_option(domain)
+        press(dialog, "Mount")
+        expect(heading(page)).to_have_text(domain)
+    ok(admin.call("/system/registry/delete", path=domain))
+    ok(admin.call("/system/plugin/delete", id=domain))
+
+
 def test_a_key_that_only_keeps_the_gateway_hosts_adds_and_removes_one(page, visit, admin, domain):
     host, dialog = f"{domain}.example", page.get_by_role("dialog")
     visit("/", admin.holder(scope("system/federation", "read admin")).key)
@@ -159,11 +177,15 @@ def test_a_note_is_written_and_never_replaces_one_that_was_not_shown(page, visit
     press(dialog, "Cancel")
 
     press(row, "Edit")
+    dialog.get_by_label("Text").fill("From this tab.")
     ok(admin.call("/system/annotation/set", path=domain, text="From another tab."))
     press(dialog, "Save note")
     expect(dialog.get_by_role("alert")).to_contain_text("someone else has changed this")
-    press(dialog, "Cancel")
-    expect(row).to_contain_text("From another tab.")
+    expect(dialog).to_contain_text("From another tab.")
+    assert ok(admin.call("/system/annotation/get", path=domain))["text"] == "From another tab."
+    press(dialog, "Save note")
+    expect(row).to_contain_text("From this tab.")
+    expect(page.locator("main")).to_be_focused()
     press(row, "Remove")
     agree(page, "Remove")
     expect(row).to_have_count(0)

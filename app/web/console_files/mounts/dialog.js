@@ -43,7 +43,7 @@ export async function mountDialog(route, given = { config: {} }) {
   const description = input({ required: true, maxlength: 2000, value: given.description });
   const logins = Object.entries(LOGINS).map(([value, { label }]) => [value, label]);
   const own = config.auth ? (config.perUser ? OWN_OAUTH : OAUTH) : config.perUser && OWN_TOKEN;
-  const login = select([[NONE, "None"], ...secrets, ...logins], { value: own || bound || NONE });
+  const login = select([[NONE, "None"], ...secrets, ...logins], { name: "authRef", value: own || bound || NONE });
   const tools = jsonArea(config.tools, { rows: 5, placeholder: TOOLS });
   const allowsHost = h("input", { type: "checkbox" });
   const more = jsonArea(Object.keys(others).length ? others : undefined, { placeholder: '{"timeout": 60}' });

@@ -2,14 +2,14 @@
 
 import { placeHref } from "../core/address.js";
 import { optional, post } from "../core/api.js";
-import { h } from "../core/dom.js";
+import { fill, h } from "../core/dom.js";
 import { can } from "../core/session.js";
 import { button, field, input, toast } from "../parts/controls.js";
 import { confirmed } from "../parts/dialogs.js";
 import { formDialog } from "../parts/forms.js";
 import { icon } from "../parts/icons.js";
 import { filtered, table } from "../parts/lists.js";
-import { empty, pageHead, when } from "../parts/widgets.js";
+import { empty, notice, pageHead, when } from "../parts/widgets.js";
 
 const ABOUT = "What agents should know of a node or a tool. They read it in the help of its path.";
 const TAKEN = "That path has a note already. Edit that one.";
@@ -47,20 +47,32 @@ export async function notesPage(route) {
   ];
 }
 
+const noteOn = (path) => optional(post("/system/annotation/get", { path }));
+
 /** Opens the note on a path, for whoever may write it. */
 export const noteButton = (route, path) =>
   can("annotation/set") &&
   can("annotation/get") &&
-  button("Note", async () => noteDialog(route, path, await optional(post("/system/annotation/get", { path }))));
+  button("Note", async () => noteDialog(route, path, await noteOn(path)));
 
 function noteDialog(route, at, note) {
   const path = input({ value: at, placeholder: "tools/docs" });
   const text = h("textarea.grows", { required: true, rows: 4, maxlength: 2000, value: note?.text });
+  const storedNow = h("div", { hidden: true });
+  let shown = note;
+
+  /** Shows what someone else stored, so that the text entered here can still be saved. */
+  async function explain(error) {
+    if (error.reason !== "not_as_expected") throw error;
+    if (at === undefined) throw new Error(TAKEN);
+    shown = await noteOn(at);
+    const said = shown ? `Saving again replaces this:\n${shown.text}` : "It was removed. Saving again writes it anew.";
+    fill(storedNow, notice("warn", h("p.lines", {}, said))).hidden = false;
+    throw error;
+  }
   async function save() {
-    const written = { path: path.value.trim(), text: text.value, expect: note ?? {} };
-    const isSaved = await optional(post("/system/annotation/set", written))
-      .catch((error) => Promise.reject(!note && error.reason === "not_as_expected" ? new Error(TAKEN) : error))
-      .finally(route.reload);
+    const written = { path: path.value.trim(), text: text.value, expect: shown ?? {} };
+    const isSaved = await optional(post("/system/annotation/set", written)).catch(explain).finally(route.reload);
     if (!isSaved) throw new Error("The tree has nothing at that path.");
     toast("Note saved");
   }
@@ -70,5 +82,6 @@ function noteDialog(route, at, note) {
     save,
     at === undefined && field("Path", path, "Of a node or a tool. Leave it empty for the root."),
     field("Text", text),
+    storedNow,
   );
 }
