@@ -25,8 +25,9 @@ class Claims:
         self._database = database
 
     async def claim(self, principal: Principal, device_id: str, journal: str | None) -> Claimed:
+        refusals: dict[str, BridgeError] = {}
+
         def claim(connection: Connection) -> Claim | None:
-            refusals: dict[str, BridgeError] = {}
             while queued := mailbox.next_for(connection, device_id, principal.holder, list(refusals), lock=True):
                 try:
                     rights.check_may_register(principal, queued.operation.mount_path)
@@ -41,13 +42,14 @@ class Claims:
                     )
                 if queued.operation.state in UNFINISHED:
                     return self._lend(connection, queued, journal)
-            if refusals:
-                raise refusals.popitem()[1]
             return None
 
         # Most claims find nothing, and those need no lock.
         is_any = await self._database.read(mailbox.next_for, device_id, principal.holder)
         claimed = await self._database.write(claim) if is_any else None
+        # Raised only now, so that what was cancelled on the way stays so.
+        if refusals and not claimed:
+            raise refusals.popitem()[1]
         return Claimed(now(), claimed)
 
     async def renew(self, principal: Principal, device_id: str, operation_id: str, lease_id: str) -> Renewed:

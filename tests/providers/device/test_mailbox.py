@@ -221,6 +221,10 @@ def test_what_waits_at_a_path_that_the_device_has_lost_does_not_hold_up_the_rest
             waiting[name] = queued(admin.call(f"/device/{domain}/{name}/tools/print", MAILBOX))["operationId"]
     ok(admin.call("/system/sk/update", id=key.key_id, patch={"scopes": [new]}))
     assert device.claim()["operationId"] == waiting["new"]
+    leaver = admin.holder(scope(f"device/{domain}/**"))
+    abandoned = queued(leaver.call(f"/device/{domain}/new/tools/print", MAILBOX))
+    ok(admin.call("/system/sk/delete", id=leaver.key_id))
     assert reason(device.mailbox("claim")) == (403, "may_not_register")
+    assert operation(admin, abandoned)["state"] == "cancelled"
     ok(admin.call("/system/sk/update", id=key.key_id, patch={"scopes": [old, new]}))
     assert device.claim()["operationId"] == waiting["old"]
