@@ -14,6 +14,8 @@ from app.core.wire import NOT_BLANK, Input, Output, Text
 from ingest.model import Effect, Schema
 
 DIRECTORY = "directory"
+OWN_STORES = ("storage", "r2", "s3")
+"""A mount's `provider` is one of these, or else a plugin's id."""
 MOUNT_DEPTH = 16
 ACCOUNT_SCHEME = "mount"
 """An account with a mount has this as its scheme, and the mount's path as its domain."""

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from app.core.mount_records import StoredMount
-from app.providers.context.mounted import PROVIDERS
+from app.core.mount_records import OWN_STORES, StoredMount
 from app.providers.context.provider import ContextProvider
 from app.providers.declared.provider import DeclaredProvider, Toolbox, new_toolbox
 from app.providers.device.provider import DeviceProvider
@@ -19,7 +18,7 @@ from app.runtime.service import Service
 
 
 def _context(service: Service, toolbox: Toolbox, stored: StoredMount) -> DeclaredProvider[Any]:
-    is_own = (stored.mount.config or {}).get("provider") in PROVIDERS
+    is_own = (stored.mount.config or {}).get("provider") in OWN_STORES
     return (ContextProvider if is_own else ContextExport)(service, toolbox, stored)
 
 

@@ -39,7 +39,6 @@ from app.state.leases import Leases
 from app.tools.paging import Paged
 from app.upstream.request.refs import REF
 
-PROVIDERS = ("storage", "r2", "s3")
 INLINE_BYTES = 1024 * 1024
 PAGED = Pagination(type="cursor", parameter="opts.cursor", next="cursor", items="items")
 

@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 
 from app.core.access import new_secret
 from app.core.errors import BridgeError, invalid
+from app.core.mount_records import OWN_STORES
 from app.core.upstream_settings import UpstreamSettings
 from app.core.wire import decoded
 from app.state.change_feed import ChangeFeed
@@ -69,6 +70,9 @@ class Plugins(Mirror[Plugin]):
 
     async def write(self, manifest: Manifest, before: Plugin | None = None) -> tuple[Plugin, str | None]:
         """Stores a plugin, and gives its new token if it has one. `before` is the one that is being patched."""
+        if manifest.id in OWN_STORES and not before:
+            message = f"To a mount, `{manifest.id}` is one of the service's own stores. Give the plugin another `id`."
+            raise invalid(message, "bad_setting", field="id")
         try:
             check_settings(UpstreamSettings(base_url=manifest.endpoint))
         except BridgeError as error:

@@ -63,6 +63,7 @@ def test_what_is_not_a_healthy_plugin_or_one_of_its_exports_is_refused(admin, pl
     assert {
         write(**each).status_code for each in ({"endpoint": "x"}, {"auth": {"kind": "bearer"}}, {"healthPath": "@x"})
     } == {400}
+    assert reason(write(id="storage")) == reason(write(id="s3")) == (400, "bad_setting")
     plugin.healthy = False
     assert reason(write()) == (503, "plugin_unhealthy")
     plugin.healthy, exports, plugin.exports = True, plugin.exports, [{"id": "a", "profile": "other/v9"}]
