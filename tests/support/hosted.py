@@ -14,6 +14,7 @@ from app.core.logs import Formatter
 from app.settings import Settings
 from app.web.application import create_app
 from app.web.sockets import uvicorn_options
+from benchmarks.harness.programs import free_port
 from tests.support.server import Client, environment, eventually
 
 PARTS = ("transport", "providers", "authenticators")
@@ -54,7 +55,7 @@ class Hosted:
     def __enter__(self):
         logging.getLogger().addHandler(self._handler)
         logging.getLogger("app").setLevel(logging.INFO)
-        listener = socket.create_server(("127.0.0.1", self._port))
+        listener = socket.create_server(("127.0.0.1", self._port or free_port()))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         sockets = uvicorn_options(self._settings)
         config = uvicorn.Config(
