@@ -4,7 +4,7 @@ import signal
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 
 import httpx
 import psycopg
@@ -26,8 +26,11 @@ class Crashes:
 
     def __enter__(self):
         self._start()
-        self._publish()
-        self._seconds = self._time_phases()
+        with ExitStack() as on_failure:
+            on_failure.push(self)
+            self._publish()
+            self._seconds = self._time_phases()
+            on_failure.pop_all()
         return self
 
     def __exit__(self, *_):
@@ -101,7 +104,7 @@ class Crashes:
     def _written_segments(self):
         """Tantivy fills this file of a segment only when it commits."""
         written = set()
-        for file in (self._home / "index").rglob("*.fieldnorm"):
+        for file in (self._home / "index" / "tantivy").glob("*.fieldnorm"):
             with suppress(FileNotFoundError):
                 written |= {file} if file.stat().st_size else set()
         return written

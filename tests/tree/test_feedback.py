@@ -74,11 +74,12 @@ def test_feedback_leaves_the_index_and_its_cursors_alone(admin, server, pets, vo
         return ok(admin.call("/~search", query=query, opts={"pathPrefix": pets.path} | opts))
 
     cursor = search("pets", limit=1)["cursor"]
-    second, files = search("pets", cursor=cursor), sorted(server.home.rglob("*.store"))
+    second, files = search("pets", cursor=cursor), sorted(server.home.glob("index/tantivy/*.store"))
+    assert files
     board = f"/{pets.path}/staff/~feedback"
     entry = ok(admin.call(board, title="Payroll lives here", detail="x"))["id"]
     assert search("payroll")["items"]
     for voter in voters:
         ok(voter.call(f"{board}/{entry}", vote="down"))
     assert not search("payroll")["items"]
-    assert (search("pets", cursor=cursor), sorted(server.home.rglob("*.store"))) == (second, files)
+    assert (search("pets", cursor=cursor), sorted(server.home.glob("index/tantivy/*.store"))) == (second, files)
