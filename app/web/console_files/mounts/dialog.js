@@ -33,8 +33,7 @@ export async function mountDialog(route, given = { config: {} }) {
   const { config } = given;
   const isNew = !given.path;
   const bound = config.authRef ?? config.skRef;
-  const stored = (await listIfAllowed("secret")).map(({ name }) => name);
-  const secrets = [...new Set([...stored, bound])].filter(Boolean).map((name) => [name, `The secret ${name}`]);
+  const secrets = await secretOptions(bound);
   const others = Object.fromEntries(Object.entries(config).filter(([name]) => !IN_FIELDS.includes(name)));
 
   const kind = select(Object.entries(KINDS), { value: given.kind ?? "mcp", disabled: !isNew, onchange: suit });
@@ -113,6 +112,12 @@ export async function mountDialog(route, given = { config: {} }) {
       field("Changes to its tools", virtualize, "`hide`, `rename`, `prefix` and `describe`."),
     ),
   );
+}
+
+/** The stored secrets as options of a select. The one in use is among them, even if it cannot be listed. */
+export async function secretOptions(inUse) {
+  const stored = (await listIfAllowed("secret")).map(({ name }) => name);
+  return [...new Set([...stored, inUse])].filter(Boolean).map((name) => [name, `The secret ${name}`]);
 }
 
 const jsonArea = (value, attributes) =>

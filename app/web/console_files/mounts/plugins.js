@@ -2,14 +2,14 @@
 
 import { listAll, optional, post } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { can, listIfAllowed } from "../core/session.js";
+import { can } from "../core/session.js";
 import { codeBlock } from "../parts/code.js";
 import { button, field, input, select, toast } from "../parts/controls.js";
 import { confirmed, openDialog } from "../parts/dialogs.js";
 import { formDialog } from "../parts/forms.js";
 import { table } from "../parts/lists.js";
 import { badge, empty, notice } from "../parts/widgets.js";
-import { mountDialog } from "./dialog.js";
+import { mountDialog, secretOptions } from "./dialog.js";
 
 const KIND_OF_PROFILE = { "tools/v1": "tool", "context/v1": "context" };
 const NEW_PLUGIN = { healthPath: "/healthz", enabled: true, auth: {} };
@@ -59,14 +59,11 @@ async function remove({ id }, route) {
 
 export async function pluginDialog(route, given = NEW_PLUGIN) {
   const isNew = given === NEW_PLUGIN;
-  const stored = (await listIfAllowed("secret")).map(({ name }) => name);
-  const secrets = [...new Set([...stored, given.auth.secretRef])].filter(Boolean);
+  const secrets = await secretOptions(given.auth.secretRef);
   const id = input({ name: "id", required: true, maxlength: 128, value: given.id, readonly: !isNew });
   const endpoint = input({ name: "endpoint", required: true, value: given.endpoint });
   const healthPath = input({ name: "healthPath", required: true, value: given.healthPath });
-  const token = select([["", "One that Specbridge makes"], ...secrets.map((name) => [name, `The secret ${name}`])], {
-    value: given.auth.secretRef ?? "",
-  });
+  const token = select([["", "One that Specbridge makes"], ...secrets], { value: given.auth.secretRef ?? "" });
   const enabled = h("input", { type: "checkbox", checked: given.enabled });
 
   async function save() {
