@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import logging
-from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -48,12 +47,12 @@ class Cipher:
 
 
 def _decrypt(ciphertext: str, keys: list["Fernet"]) -> str | None:
-    from cryptography.fernet import InvalidToken
+    from cryptography.fernet import InvalidToken, MultiFernet
 
-    for key in keys:
-        with suppress(InvalidToken):
-            return key.decrypt(ciphertext).decode()
-    return None
+    try:
+        return MultiFernet(keys).decrypt(ciphertext).decode()
+    except InvalidToken:
+        return None
 
 
 class Vault:
