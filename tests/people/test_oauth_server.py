@@ -148,13 +148,13 @@ def test_of_many_who_race_for_a_code_one_wins(app, key):
     assert sorted(statuses) == [200, *[400] * 5]
 
 
-def test_codes_and_tokens_expire(home, monkeypatch):
+def test_codes_and_tokens_expire(home):
     with Hosted(home, access_token_seconds=1, grant_days=1 / 86_400) as server:
         app = App(server.url)
         client = app.acting_for(server.admin)
         client.get("/~access")
-        monkeypatch.setattr("app.people.grants.CODE_SECONDS", 1)
-        code = app.code(server.admin)
+        with server.changed(sign_in_seconds=1):
+            code = app.code(server.admin)
         time.sleep(1.1)
         assert reason(app.redeem(code)) == reason(app.refresh(client.refresh_token)) == BAD_GRANT
         assert 'error="invalid_token"' in client.post("/~mcp", json=LIST).headers["www-authenticate"]
